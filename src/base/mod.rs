@@ -1,0 +1,8 @@
+//! Plumbing that every layer shares. It knows nothing of agents.
+
+mod environment;
+pub mod files;
+pub mod http;
+pub mod text;
+
+pub use environment::Environment;

@@ -1,0 +1,181 @@
+//! The ACP client that every front end uses. It knows nothing of the engine.
+
+pub mod mentions;
+
+use agent_client_protocol::schema::ProtocolVersion;
+use agent_client_protocol::v1::{ConnectionTo, Responder};
+use agent_client_protocol::{
+    Agent, Client, Error, JsonRpcNotification, JsonRpcRequest, on_receive_notification,
+    on_receive_request,
+};
+use anyhow::{Context, Result};
+use tokio::sync::{mpsc, oneshot};
+
+use crate::protocol::{self, Launch, Pipe, acp};
+
+/// What the agent sends unasked, in order. The stream ends when the agent is gone.
+#[allow(clippy::large_enum_variant, reason = "the large variant is nearly every message")]
+pub enum Incoming {
+    Update(acp::SessionNotification),
+    Permission(acp::RequestPermissionRequest, Responder<acp::RequestPermissionResponse>),
+    Elicitation(acp::CreateElicitationRequest, Responder<acp::CreateElicitationResponse>),
+    /// A `_kit/` notification, or another that has no variant here.
+    Other(agent_client_protocol::UntypedMessage),
+}
+
+/// Everything sent before a reply is in here by the time that the reply arrives.
+pub type Inbox = mpsc::UnboundedReceiver<Incoming>;
+
+/// Which session a front end starts in.
+#[derive(Clone, Debug)]
+pub enum Start {
+    New,
+    /// The latest one in the folder.
+    Continue,
+    Resume(String),
+}
+
+#[derive(Clone)]
+pub struct Connection {
+    peer: ConnectionTo<Agent>,
+    pub agent: std::sync::Arc<acp::InitializeResponse>,
+    /// The connection closes with the last clone.
+    _open: mpsc::Sender<()>,
+}
+
+pub struct Opened {
+    pub id: acp::SessionId,
+    pub modes: Option<acp::SessionModeState>,
+    pub options: Vec<acp::SessionConfigOption>,
+}
+
+impl Connection {
+    /// Connects and initializes.
+    pub async fn open(pipe: Pipe, capabilities: acp::ClientCapabilities) -> Result<(Self, Inbox)> {
+        let (incoming, inbox) = mpsc::unbounded_channel();
+        let (connected, peer) = oneshot::channel();
+        let (open, all_dropped) = mpsc::channel(1);
+        tokio::spawn(converse(pipe, incoming, connected, all_dropped));
+        let peer = peer.await.context("the agent hung up")?;
+        let hello = acp::InitializeRequest::new(ProtocolVersion::V1)
+            .client_capabilities(capabilities)
+            .client_info(acp::Implementation::new("kit", env!("CARGO_PKG_VERSION")));
+        let agent = peer.send_request(hello).block_task().await.map_err(Refused)?;
+        Ok((Self { peer, agent: agent.into(), _open: open }, inbox))
+    }
+
+    /// Sends the request at once; the future only waits for the reply.
+    pub fn request<R: JsonRpcRequest>(
+        &self,
+        request: R,
+    ) -> impl Future<Output = Result<R::Response, Refused>> + use<R> {
+        let sent = self.peer.send_request(request);
+        async move { sent.block_task().await.map_err(Refused) }
+    }
+
+    /// A lost connection shows as the end of the inbox.
+    pub fn notify(&self, notification: impl JsonRpcNotification) {
+        let _ = self.peer.send_notification(notification);
+    }
+
+    /// Opens a session. With `replay`, a stored one's history arrives in the inbox first.
+    pub async fn start(
+        &self,
+        start: Start,
+        cwd: &std::path::Path,
+        launch: Option<&Launch>,
+        replay: bool,
+    ) -> Result<Opened> {
+        let meta = launch.map(protocol::to_meta);
+        let (id, modes, options) = match self.stored_id(start, cwd).await? {
+            None => {
+                let new = self.request(acp::NewSessionRequest::new(cwd).meta(meta)).await?;
+                (new.session_id, new.modes, new.config_options)
+            }
+            Some(id) if replay => {
+                let loaded =
+                    self.request(acp::LoadSessionRequest::new(id.clone(), cwd).meta(meta)).await?;
+                (id, loaded.modes, loaded.config_options)
+            }
+            Some(id) => {
+                let resumed = self
+                    .request(acp::ResumeSessionRequest::new(id.clone(), cwd).meta(meta))
+                    .await?;
+                (id, resumed.modes, resumed.config_options)
+            }
+        };
+        Ok(Opened { id, modes, options: options.unwrap_or_default() })
+    }
+
+    async fn stored_id(
+        &self,
+        start: Start,
+        cwd: &std::path::Path,
+    ) -> Result<Option<acp::SessionId>> {
+        Ok(match start {
+            Start::New => None,
+            Start::Resume(id) => Some(id.into()),
+            Start::Continue => {
+                let listed =
+                    self.request(acp::ListSessionsRequest::new().cwd(cwd.to_owned())).await?;
+                let latest = listed.sessions.into_iter().next();
+                let none = || {
+                    format!(
+                        "there is no session to continue in {}; leave out --continue to start one",
+                        cwd.display()
+                    )
+                };
+                Some(latest.with_context(none)?.session_id)
+            }
+        })
+    }
+}
+
+/// The agent's error reply.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.message)]
+pub struct Refused(pub Error);
+
+impl Refused {
+    pub fn needs_sign_in(&self) -> bool {
+        self.0.code == agent_client_protocol::ErrorCode::AUTH_REQUIRED
+    }
+}
+
+async fn converse(
+    pipe: Pipe,
+    incoming: mpsc::UnboundedSender<Incoming>,
+    connected: oneshot::Sender<ConnectionTo<Agent>>,
+    mut all_dropped: mpsc::Receiver<()>,
+) -> Result<(), Error> {
+    // A front end that has stopped listening is on its way out.
+    let deliver = |message| incoming.send(message).or(Ok(()));
+    let (transport, ..) = protocol::transport(pipe);
+    Client
+        .v1()
+        .on_receive_notification(
+            async |update, _| deliver(Incoming::Update(update)),
+            on_receive_notification!(),
+        )
+        .on_receive_notification(
+            async |other, _| deliver(Incoming::Other(other)),
+            on_receive_notification!(),
+        )
+        .on_receive_request(
+            async |ask, reply, _| deliver(Incoming::Permission(ask, reply)),
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            async |ask, reply, _| deliver(Incoming::Elicitation(ask, reply)),
+            on_receive_request!(),
+        )
+        .connect_with(transport, async |peer: ConnectionTo<Agent>| {
+            let _ = connected.send(peer.clone());
+            tokio::select! {
+                () = peer.incoming_closed() => {}
+                _ = all_dropped.recv() => {}
+            }
+            Ok(())
+        })
+        .await
+}

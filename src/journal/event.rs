@@ -1,0 +1,143 @@
+//! The journal's format. Stored sessions must keep opening, so only add to it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Card, Content};
+use crate::model::{Assistant, Part, ToolResult, ToolSpec, Usage};
+
+pub type EntryId = u32;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    /// Ids rise through the file.
+    pub id: EntryId,
+    /// The entry that this one follows. Going back starts a second branch.
+    pub parent: Option<EntryId>,
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    /// The system prompt and tools of every request from here on.
+    Prefix(Arc<Prefix>),
+    /// The user's message. `typed` is what to show, if a command or attachment made it differ.
+    Prompt {
+        parts: Arc<[Part]>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        typed: Option<String>,
+        /// It holds a skill, which compaction must keep.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pinned: bool,
+    },
+    /// For the model alone, such as a folder's instructions or the end of a job.
+    Context {
+        parts: Arc<[Part]>,
+        /// Compaction must keep it word for word.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pinned: bool,
+    },
+    Reply {
+        message: Arc<Assistant>,
+        usage: Usage,
+        /// The client saw it, but a retry replaced it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        void: bool,
+    },
+    /// A call's card, as first shown.
+    Call {
+        id: String,
+        card: Card,
+    },
+    /// How a call ended. `shown` replaces the card's content; see `tools::Output`.
+    Result {
+        result: Arc<ToolResult>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        shown: Option<Vec<Content>>,
+    },
+    Plan(Vec<Step>),
+    /// Written just before a tool changes a file, so that the change can be undone.
+    FileChange(FileChange),
+    /// For the user alone.
+    Notice {
+        severity: Severity,
+        text: String,
+    },
+    /// A slash command that needed no model, and what it said.
+    Command {
+        typed: String,
+        answer: String,
+    },
+    /// The conversation left `from` for this entry's parent.
+    Moved {
+        from: Option<EntryId>,
+        undo: bool,
+    },
+    /// The model no longer sees the output of tools before this entry.
+    Pruned {
+        before: EntryId,
+    },
+    /// The model sees `summary` in place of everything before `keep_from`.
+    Compacted {
+        summary: Arc<[Part]>,
+        keep_from: EntryId,
+    },
+    /// Tokens used beside the conversation: by subagents, summaries and titles.
+    Spent(Usage),
+    /// A value that holds for the whole session, on every branch: the last one wins.
+    Set {
+        key: String,
+        value: Value,
+    },
+}
+
+impl Event {
+    pub fn context(text: impl Into<String>) -> Self {
+        Self::Context { parts: [Part::Text(text.into())].into(), pinned: false }
+    }
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Prefix {
+    /// A digest of the choices that it was made for, such as the model.
+    pub recipe: String,
+    pub system: String,
+    pub tools: Vec<ToolSpec>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Step {
+    #[serde(alias = "step")]
+    pub content: String,
+    #[serde(default)]
+    pub status: StepStatus,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StepStatus {
+    #[default]
+    Pending,
+    InProgress,
+    Completed,
+}
+
+/// `before` and `after` name snapshots of the file's content; absent when there was no file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FileChange {
+    pub path: PathBuf,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Info,
+    Warning,
+}

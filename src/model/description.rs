@@ -1,0 +1,83 @@
+//! All that a wire needs to know about a model.
+
+use url::Url;
+
+use super::providers::Credential;
+use crate::base::http::Network;
+use crate::config::Wire;
+
+/// A model that is ready to be asked.
+#[derive(Clone)]
+pub struct Model {
+    pub info: ModelInfo,
+    pub endpoint: Endpoint,
+    pub options: Options,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ModelInfo {
+    pub provider: String,
+    /// The name that the provider knows it by.
+    pub name: String,
+    /// The name to show.
+    pub label: String,
+    /// The context window, in tokens.
+    pub context: u64,
+    pub max_output: Option<u64>,
+    pub takes_images: bool,
+    pub takes_pdf: bool,
+    pub takes_audio: bool,
+    /// The thinking levels that it accepts, lowest first, without `off`. Empty if it cannot think.
+    pub thinking_levels: Vec<String>,
+    /// It takes a budget of thinking tokens, not a named effort.
+    pub thinks_by_budget: bool,
+    /// The Chat Completions field in which it wants its reasoning back.
+    pub reasoning_field: Option<String>,
+    /// Sorted by `above`; empty if unknown.
+    pub prices: Vec<Price>,
+}
+
+impl ModelInfo {
+    /// provider/name
+    pub fn id(&self) -> String {
+        format!("{}/{}", self.provider, self.name)
+    }
+}
+
+/// US dollars per million tokens, for requests of more than `above` input tokens.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Price {
+    pub above: u64,
+    pub input: f64,
+    pub output: f64,
+    pub cache_read: f64,
+    pub cache_write: f64,
+}
+
+#[derive(Clone)]
+pub struct Endpoint {
+    pub wire: Wire,
+    /// The base address, with or without the wire's version segment, such as `/v1`.
+    pub url: Url,
+    pub credential: Credential,
+    pub network: Network,
+}
+
+/// What the user set. An unset option is not sent.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// One of the model's `thinking_levels`.
+    pub thinking: Option<String>,
+    pub max_tokens: Option<u64>,
+    pub temperature: Option<f64>,
+    pub top_p: Option<f64>,
+    pub top_k: Option<u64>,
+    pub frequency_penalty: Option<f64>,
+    pub presence_penalty: Option<f64>,
+    pub stop_sequences: Vec<String>,
+    /// Replaces kit's own system prompt.
+    pub system_prompt: Option<String>,
+    pub stream: bool,
+    pub stream_timeout: std::time::Duration,
+    pub max_retries: usize,
+}

@@ -1,0 +1,37 @@
+//! How a client was started.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::base::Environment;
+
+/// `_meta.kit` on `session/new`, `load`, `resume` and `fork`.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Launch {
+    /// The settings given as flags, under their config keys.
+    pub flags: Map<String, Value>,
+    /// Empty to use the server's.
+    pub env: Environment,
+    /// The folder that relative paths in `flags` and `env` start from.
+    pub dir: PathBuf,
+    /// Nobody can answer: a question is a refusal, and an untrusted project is skipped.
+    pub unattended: bool,
+}
+
+impl Launch {
+    /// Fills what a client left unsaid from the server's own launch.
+    pub fn or(mut self, server: &Self) -> Self {
+        if self.env.is_empty() {
+            self.env = server.env.clone();
+        }
+        if self.dir.as_os_str().is_empty() {
+            self.dir = server.dir.clone();
+        }
+        self.flags = server.flags.clone().into_iter().chain(self.flags).collect();
+        self
+    }
+}

@@ -1,0 +1,160 @@
+//! JSON-RPC lines over a [`Pipe`]: input is capped, output is batched and counted.
+
+use std::borrow::Cow;
+use std::io;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use agent_client_protocol::{ConnectTo, Lines, Role};
+use futures::Sink;
+use serde_json::json;
+use tokio::io::{
+    AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader,
+};
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+
+use super::Pipe;
+use crate::base::text;
+
+const MAX_FRAME: usize = 64 << 20;
+/// Producers pause while this much waits for a slow reader.
+const COMFORTABLE_BACKLOG: usize = 256 << 10;
+
+/// Returns the transport for an ACP connection, its backlog, and the task that writes the
+/// backlog out. That task ends once the connection has, and everything is written.
+pub fn transport<R: Role>(pipe: Pipe) -> (impl ConnectTo<R>, Backlog, JoinHandle<()>) {
+    let backlog = Backlog::default();
+    let writing = tokio::spawn(backlog.clone().write_to(pipe.writer));
+    let start = (BufReader::new(pipe.reader), backlog.clone());
+    let incoming = futures::stream::unfold(start, async |(mut reader, backlog)| {
+        // A failed read is the end of the input, like any other.
+        let frame = read_frame(&mut reader, &backlog).await.ok()??;
+        Some((Ok(frame), (reader, backlog)))
+    });
+    (Lines::new(Outgoing(backlog.clone()), incoming), backlog, writing)
+}
+
+/// Lines that cannot be frames are answered here, since the ACP library would hang up on them.
+async fn read_frame(
+    reader: &mut (impl AsyncBufRead + Unpin),
+    replies: &Backlog,
+) -> io::Result<Option<String>> {
+    let refuse = |code: i32, message: &str| {
+        replies.push(
+            &json!({"jsonrpc": "2.0", "id": null, "error": {"code": code, "message": message}})
+                .to_string(),
+        );
+    };
+    loop {
+        let mut line = Vec::new();
+        if (&mut *reader).take(MAX_FRAME as u64 + 1).read_until(b'\n', &mut line).await? == 0 {
+            return Ok(None);
+        }
+        if line.len() > MAX_FRAME && !line.ends_with(b"\n") {
+            refuse(-32600, "The frame is larger than the limit of 64 MiB.");
+            while !line.is_empty() && !line.ends_with(b"\n") {
+                line.clear();
+                (&mut *reader).take(1 << 16).read_until(b'\n', &mut line).await?;
+            }
+            continue;
+        }
+        match String::from_utf8(line) {
+            Err(_) => refuse(-32700, "The frame is not UTF-8."),
+            Ok(frame) if frame.trim().is_empty() => {}
+            Ok(frame) => match text::mend_surrogates(&frame) {
+                Cow::Owned(mended) => return Ok(Some(mended)),
+                Cow::Borrowed(_) => return Ok(Some(frame)),
+            },
+        }
+    }
+}
+
+/// The frames that the peer has yet to read.
+#[derive(Clone, Default)]
+pub struct Backlog(Arc<watch::Sender<Unwritten>>);
+
+#[derive(Default)]
+struct Unwritten {
+    bytes: Vec<u8>,
+    being_written: usize,
+    closed: bool,
+}
+
+impl Backlog {
+    pub fn bytes(&self) -> usize {
+        let unwritten = self.0.borrow();
+        unwritten.bytes.len() + unwritten.being_written
+    }
+
+    /// Waits until the peer has nearly caught up, or is gone.
+    pub async fn drained(&self) {
+        let is_short =
+            |u: &Unwritten| u.closed || u.bytes.len() + u.being_written < COMFORTABLE_BACKLOG;
+        let _ = self.0.subscribe().wait_for(is_short).await;
+    }
+
+    fn push(&self, frame: &str) {
+        self.0.send_modify(|unwritten| {
+            if !unwritten.closed {
+                unwritten.bytes.extend_from_slice(frame.as_bytes());
+                unwritten.bytes.push(b'\n');
+            }
+        });
+    }
+
+    fn close(&self) {
+        self.0.send_modify(|unwritten| unwritten.closed = true);
+    }
+
+    async fn write_to(self, mut writer: impl AsyncWrite + Unpin) {
+        let mut changes = self.0.subscribe();
+        while changes.wait_for(|u| u.closed || !u.bytes.is_empty()).await.is_ok() {
+            let mut batch = Vec::new();
+            self.0.send_modify(|unwritten| {
+                batch = std::mem::take(&mut unwritten.bytes);
+                unwritten.being_written = batch.len();
+            });
+            if batch.is_empty()
+                || writer.write_all(&batch).await.is_err()
+                || writer.flush().await.is_err()
+            {
+                break;
+            }
+            self.0.send_modify(|unwritten| unwritten.being_written = 0);
+        }
+        self.close();
+        let _ = writer.shutdown().await;
+    }
+}
+
+/// Never makes the ACP library wait, so that no frame hides from the count in its own queue.
+struct Outgoing(Backlog);
+
+impl Sink<String> for Outgoing {
+    type Error = io::Error;
+
+    fn start_send(self: Pin<&mut Self>, frame: String) -> io::Result<()> {
+        self.0.push(&frame);
+        Ok(())
+    }
+
+    fn poll_ready(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_close(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl Drop for Outgoing {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}

@@ -1,0 +1,68 @@
+//! A tool's argument type gives both its schema and a forgiving parser.
+
+use anyhow::{Result, anyhow};
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::model::ToolSpec;
+
+/// Describes a tool in as few bytes as will do, since every request carries it.
+pub fn spec<Arguments: JsonSchema>(name: &str, description: &str) -> ToolSpec {
+    ToolSpec {
+        name: name.into(),
+        description: description.into(),
+        parameters: schema::<Arguments>(),
+    }
+}
+
+/// Takes a number, boolean or list that came as a string, and a lone item for a list.
+/// Other names for a field are `#[serde(alias)]`es on the type.
+pub fn parse<Arguments: DeserializeOwned + JsonSchema>(mut arguments: Value) -> Result<Arguments> {
+    Arguments::deserialize(&arguments).or_else(|_| {
+        coerce(&mut arguments, &schema::<Arguments>());
+        serde_path_to_error::deserialize(arguments)
+            .map_err(|error| anyhow!("Invalid arguments: {error}. Correct them and call again."))
+    })
+}
+
+fn schema<Arguments: JsonSchema>() -> Value {
+    let trim = RecursiveTransform(|schema: &mut schemars::Schema| {
+        for keyword in ["title", "format", "minimum", "default"] {
+            schema.remove(keyword);
+        }
+        // An optional field is one that is not required; some wires reject a list of types.
+        if let Some(Value::Array(types)) = schema.get("type") {
+            let first = types.first().cloned().unwrap_or_default();
+            schema.insert("type".into(), first);
+        }
+        if let Some(Value::Array(values)) = schema.get_mut("enum") {
+            values.retain(|value| !value.is_null());
+        }
+    });
+    let mut settings = SchemaSettings::draft07().with_transform(trim);
+    (settings.inline_subschemas, settings.meta_schema) = (true, None);
+    settings.into_generator().into_root_schema_for::<Arguments>().into()
+}
+
+fn coerce(value: &mut Value, schema: &Value) {
+    let wanted = schema["type"].as_str().unwrap_or("string");
+    if let Some(parsed) =
+        value.as_str().filter(|_| wanted != "string").and_then(|text| text.parse().ok())
+    {
+        *value = parsed;
+    }
+    if wanted == "array" && !value.is_array() && !value.is_null() {
+        *value = Value::Array(vec![value.take()]);
+    }
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.iter_mut().for_each(|(name, field)| coerce(field, &schema["properties"][name]));
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| coerce(item, &schema["items"])),
+        _ => {}
+    }
+}

@@ -1,0 +1,24 @@
+//! A session's files and processes, reached through its editor or directly.
+
+pub mod files;
+pub mod process;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::base::Environment;
+
+pub struct Workspace {
+    pub cwd: PathBuf,
+    pub additional_directories: Vec<PathBuf>,
+    pub env: Environment,
+    /// The session's own folder, for snapshots and long output. Whoever needs it creates it.
+    pub storage: PathBuf,
+    pub editor: Arc<dyn Editor>,
+}
+
+/// What the session's clients offer just now. They come and go, so ask each time.
+pub trait Editor: Send + Sync {
+    fn files(&self) -> Option<Arc<dyn files::EditorFiles>>;
+    fn terminals(&self) -> Option<Arc<dyn process::EditorTerminals>>;
+}

@@ -1,0 +1,9 @@
+mod config;
+mod customize;
+mod files;
+mod mcp;
+mod policy;
+mod providers;
+mod shell;
+mod tui;
+mod wires;
