@@ -1,5 +1,6 @@
 //! Plumbing that every layer shares. It knows nothing of agents.
 
+pub mod callback;
 mod environment;
 pub mod files;
 pub mod http;

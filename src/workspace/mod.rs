@@ -2,6 +2,8 @@
 
 pub mod files;
 pub mod process;
+pub mod protected;
+mod sandbox;
 
 use std::path::PathBuf;
 use std::sync::Arc;

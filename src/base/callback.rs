@@ -1,0 +1,1 @@
+//! The loopback page that a browser sign-in returns to.

@@ -1,0 +1,1 @@
+//! The places that tools and sandboxed commands must leave alone.
