@@ -8,6 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::mcp::WrittenServer;
+use super::{CustomModel, CustomProvider, Generation};
+
 #[derive(Clone, Default, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "kebab-case")]
 #[command(next_help_heading = "Settings")]
@@ -75,6 +78,17 @@ pub struct Settings {
     /// A PEM file of certificates to trust beside the system's
     #[arg(long, value_name = "FILE")]
     pub ca_file: Option<PathBuf>,
+    /// Models that the catalogue does not list, each used as custom/NAME
+    #[arg(skip)]
+    #[serde(rename = "customModels")]
+    pub custom_models: BTreeMap<String, CustomModel>,
+    /// Defaults for single models, by provider/name
+    #[arg(skip)]
+    #[serde(rename = "modelSettings")]
+    pub model_settings: BTreeMap<String, Generation>,
+    /// Providers that the catalogue does not list, by id; `kit connect` adds one
+    #[arg(skip)]
+    pub providers: BTreeMap<String, CustomProvider>,
 
     /// Replaces kit's system prompt: the text, or a file that holds it
     #[arg(long, value_name = "TEXT|FILE")]
@@ -138,6 +152,7 @@ pub struct Settings {
     /// MCP servers, by name
     #[arg(skip)]
     #[serde(rename = "mcpServers")]
+    #[schemars(with = "BTreeMap<String, WrittenServer>")]
     pub mcp_servers: BTreeMap<String, Value>,
 
     /// Read this file in place of ~/.kit.yml
@@ -166,10 +181,16 @@ pub struct Settings {
 impl Settings {
     /// The settings that differ from their defaults, under their keys.
     pub fn given(&self) -> Map<String, Value> {
-        let unset = serde_json::json!(Self::default());
-        let Value::Object(mut given) = serde_json::json!(self) else { return Map::new() };
-        given.retain(|key, value| unset[key] != *value);
+        let (unset, mut given) = (Self::default().to_map(), self.to_map());
+        given.retain(|key, value| unset.get(key) != Some(value));
         given
+    }
+
+    pub(super) fn to_map(&self) -> Map<String, Value> {
+        match serde_json::to_value(self) {
+            Ok(Value::Object(map)) => map,
+            _ => Map::new(),
+        }
     }
 }
 
@@ -183,7 +204,10 @@ pub enum Wire {
     Ollama,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum, Serialize, Deserialize, JsonSchema)]
+/// What runs without asking, strictest first.
+#[derive(
+    Clone, Copy, Debug, PartialEq, PartialOrd, ValueEnum, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 #[value(rename_all = "snake_case")]
 pub enum Approval {
@@ -197,7 +221,10 @@ pub enum Approval {
     Auto,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum, Serialize, Deserialize, JsonSchema)]
+/// What confines commands, strictest first.
+#[derive(
+    Clone, Copy, Debug, PartialEq, PartialOrd, ValueEnum, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Sandbox {
     /// Commands write only to the workspace, and have no network

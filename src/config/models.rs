@@ -1,0 +1,232 @@
+//! The settings that belong to one model or provider.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Config, Layer, Source, Wire, decode};
+
+/// The model that an address means when it is given with none.
+pub const UNNAMED_MODEL: &str = "custom/custom";
+
+/// How one model generates.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Generation {
+    /// Sampling temperature
+    pub temperature: Option<f64>,
+    /// The most tokens in one reply
+    pub max_tokens: Option<u64>,
+    /// Sample from the likeliest tokens that add up to this probability
+    pub top_p: Option<f64>,
+    /// Sample from this many of the likeliest tokens
+    pub top_k: Option<u64>,
+    /// Penalty on tokens by how often they have appeared
+    pub frequency_penalty: Option<f64>,
+    /// Penalty on tokens that have appeared at all
+    pub presence_penalty: Option<f64>,
+    /// Texts that end a reply
+    pub stop_sequences: Vec<String>,
+    /// How hard the model thinks
+    pub thinking_level: Option<String>,
+    /// Replaces kit's system prompt: the text, or a file that holds it
+    pub system_prompt: Option<String>,
+}
+
+/// A model that the catalogue does not list, used as `custom/NAME`.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CustomModel {
+    /// The name to show
+    pub name: Option<String>,
+    /// Where to reach it
+    pub base_url: Option<String>,
+    /// The key to send there
+    pub api_key: Option<String>,
+    /// The API that it speaks [default: chat]
+    pub wire_api: Option<Wire>,
+    /// It can think
+    pub reasoning: bool,
+    /// It accepts a temperature [default: true]
+    pub temperature: Option<bool>,
+    /// It takes images [default: true]
+    pub attachment: Option<bool>,
+    /// Its prices
+    pub cost: Cost,
+    /// Its sizes
+    pub limit: Limit,
+    /// Its defaults, which `modelSettings` overrides
+    pub params: Generation,
+}
+
+/// What a custom model costs.
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Cost {
+    /// US dollars per thousand input tokens
+    pub input: f64,
+    /// US dollars per thousand output tokens
+    pub output: f64,
+}
+
+/// How much a custom model holds.
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Limit {
+    /// The context window, in tokens
+    pub context: Option<u64>,
+    /// The most tokens in one reply
+    pub output: Option<u64>,
+}
+
+/// A provider that the catalogue does not list. Its key is stored under its id.
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CustomProvider {
+    /// Where to reach it
+    pub url: String,
+    /// The API that it speaks [default: chat]
+    pub wire: Option<Wire>,
+    /// The name to show
+    pub label: Option<String>,
+    /// The models to offer in lists; any other name works too
+    #[serde(default)]
+    pub models: Vec<String>,
+}
+
+/// All that the configuration says of one model.
+#[derive(Clone, Default)]
+pub struct ForModel {
+    pub generation: Generation,
+    pub url: Option<String>,
+    pub key: Option<String>,
+    pub wire: Option<Wire>,
+    /// `url` is a project's choice, so no stored or environment key may go to it.
+    pub url_from_project: bool,
+}
+
+/// The address, key and wire of one layer, with the model that they belong to.
+#[derive(Clone)]
+pub(super) struct Connection {
+    pub model: String,
+    pub url: Option<String>,
+    pub key: Option<String>,
+    pub wire: Option<Wire>,
+    pub from_project: bool,
+}
+
+/// Ties each layer's address, key and wire to its model. A key or wire that comes alone is for
+/// the model that the user named in a lower layer, never for a saved or a project's choice.
+pub(super) fn connections(layers: &[Layer]) -> Vec<Connection> {
+    let mut users_model = UNNAMED_MODEL.to_owned();
+    let mut connections = Vec::new();
+    for layer in layers {
+        let model = layer.text("model").unwrap_or_else(|| users_model.clone());
+        if !matches!(layer.source, Source::Preferences(_) | Source::Project(_)) {
+            users_model.clone_from(&model);
+        }
+        connections.push(Connection {
+            model,
+            url: layer.text("provider-url"),
+            key: layer.text("provider-api-key"),
+            wire: layer.values.get("wire-api").and_then(|wire| Some(decode(wire).ok()?.0)),
+            from_project: layer.is_project(),
+        });
+    }
+    connections
+}
+
+impl Config {
+    /// Leaves in the settings only the address, key and wire of the chosen model.
+    pub(super) fn settle_connection(&mut self) {
+        let model = self.settings.model.clone().unwrap_or_else(|| UNNAMED_MODEL.into());
+        let ForModel { url, key, wire, .. } = self.for_model(&model);
+        let is_stray = |it: &Connection| it.model == UNNAMED_MODEL && it.url.is_some();
+        if url.is_none() && model.starts_with("custom/") && self.connections.iter().any(is_stray) {
+            self.warnings.push(format!(
+                "provider-url was given without a model, so it is for {UNNAMED_MODEL}. \
+                 To use it for {model}, give the two in the same place."
+            ));
+        }
+        let settings = &mut self.settings;
+        (settings.provider_url, settings.provider_api_key, settings.wire_api) = (url, key, wire);
+    }
+
+    pub fn for_model(&self, id: &str) -> ForModel {
+        let name = id.strip_prefix("custom/").unwrap_or(id);
+        self.for_model_where(&|written| written.strip_prefix("custom/").unwrap_or(written) == name)
+    }
+
+    /// Like [`Self::for_model`], for a model that goes by several ids. `is_it` is asked about ids
+    /// as the user wrote them.
+    pub fn for_model_where(&self, is_it: &dyn Fn(&str) -> bool) -> ForModel {
+        let settings = &self.settings;
+        let mut custom = settings.custom_models.iter().map(|(name, model)| {
+            let connection = Connection {
+                model: format!("custom/{name}"),
+                url: model.base_url.clone(),
+                key: model.api_key.clone(),
+                wire: model.wire_api,
+                from_project: self
+                    .layer_defining("customModels", name)
+                    .is_some_and(Layer::is_project),
+            };
+            (connection, &model.params)
+        });
+        let (custom, params) = custom.find(|(it, _)| is_it(&it.model)).unzip();
+        let given = self.connections.iter().rev().filter(|it| is_it(&it.model));
+        let mut connections = given.chain(&custom);
+
+        let address = connections.clone().find(|it| it.url.is_some());
+        let url_from_project = address.is_some_and(|it| it.from_project);
+        let mut keys = connections.clone().filter(|it| it.from_project || !url_from_project);
+
+        let tuned = settings.model_settings.iter().find(|(id, _)| is_it(id)).map(|(_, it)| it);
+        ForModel {
+            generation: self.generation(tuned.into_iter().chain(params)),
+            url: address.and_then(|it| it.url.clone()),
+            key: keys.find_map(|it| it.key.clone()),
+            wire: connections.find_map(|it| it.wire),
+            url_from_project,
+        }
+    }
+
+    /// Every model key that the configuration holds, in use or not.
+    pub fn given_keys(&self) -> impl Iterator<Item = &str> {
+        let custom = self.settings.custom_models.values().map(|model| &model.api_key);
+        self.connections.iter().map(|it| &it.key).chain(custom).filter_map(Option::as_deref)
+    }
+
+    fn generation<'a>(&self, defaults: impl Iterator<Item = &'a Generation>) -> Generation {
+        let all = &self.settings;
+        let is_saved = matches!(self.source_of("thinking-level"), Some(Source::Preferences(_)));
+        let given = Generation {
+            temperature: all.temperature,
+            max_tokens: all.max_tokens,
+            top_p: all.top_p,
+            top_k: all.top_k,
+            frequency_penalty: all.frequency_penalty,
+            presence_penalty: all.presence_penalty,
+            stop_sequences: all.stop_sequences.clone(),
+            thinking_level: all.thinking_level.clone().filter(|_| !is_saved),
+            system_prompt: all.system_prompt.clone(),
+        };
+        let saved = Generation { thinking_level: all.thinking_level.clone(), ..Default::default() };
+        defaults.cloned().chain([saved]).fold(given, Generation::or)
+    }
+}
+
+impl Generation {
+    fn or(self, lower: Self) -> Self {
+        let stop_sequences = Some(self.stop_sequences).filter(|stops| !stops.is_empty());
+        Self {
+            temperature: self.temperature.or(lower.temperature),
+            max_tokens: self.max_tokens.or(lower.max_tokens),
+            top_p: self.top_p.or(lower.top_p),
+            top_k: self.top_k.or(lower.top_k),
+            frequency_penalty: self.frequency_penalty.or(lower.frequency_penalty),
+            presence_penalty: self.presence_penalty.or(lower.presence_penalty),
+            stop_sequences: stop_sequences.unwrap_or(lower.stop_sequences),
+            thinking_level: self.thinking_level.or(lower.thinking_level),
+            system_prompt: self.system_prompt.or(lower.system_prompt),
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! The one config file that kit writes itself, so that the user's own keep their comments.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use serde_json::{Map, Value};
+
+use super::{Document, same_name};
+use crate::base::{Environment, files};
+
+pub fn preferences_file(env: &Environment) -> PathBuf {
+    env.config_dir().join("preferences.yml")
+}
+
+/// Remembers a choice such as `model`, `thinking-level` or `theme` for later sessions.
+pub fn save_preference(env: &Environment, key: &str, value: &str) -> Result<()> {
+    update_preferences(env, |saved| {
+        saved.retain(|written, _| written == key || !same_name(written, key));
+        saved.insert(key.into(), value.into());
+        Ok(())
+    })
+}
+
+/// Changes the saved settings under a lock. If `change` fails, they stay as they were.
+pub fn update_preferences(
+    env: &Environment,
+    change: impl FnOnce(&mut Map<String, Value>) -> Result<()>,
+) -> Result<()> {
+    let path = preferences_file(env);
+    files::update(&path, |text| {
+        let mut saved = match Document::parse(&path, text.unwrap_or_default())?.value {
+            Value::Object(saved) => saved,
+            Value::Null => Map::new(),
+            _ => bail!("{} holds no keys with values; correct or delete it", path.display()),
+        };
+        change(&mut saved)?;
+        Ok(serde_saphyr::to_string(&saved)?)
+    })
+}
