@@ -1,23 +1,100 @@
+//! The tools that read, change and search files, and `@` mentions, which share their code.
+
+mod edit;
+mod find;
+mod grep;
+mod listing;
+mod ls;
+pub mod matching;
+mod mentions;
+mod page;
+mod read;
+mod write;
+
+use std::path::PathBuf;
 use std::sync::Arc;
 
-pub fn tools() -> Vec<Arc<dyn super::Tool>> {
-    Vec::new()
+use anyhow::{Result, anyhow};
+pub use mentions::{attach, find_mentions};
+
+use super::{Context, Output, Tool};
+use crate::base::text::{code_span, nearest};
+use crate::journal::{Card, Event, Kind, Location};
+use crate::policy;
+use crate::workspace::files::Change;
+
+/// The room that a result leaves for saying how to go on.
+const NOTE_BYTES: usize = 300;
+
+pub fn tools() -> Vec<Arc<dyn Tool>> {
+    vec![
+        Arc::new(read::Read),
+        Arc::new(write::Write),
+        Arc::new(edit::Edit),
+        Arc::new(grep::Grep),
+        Arc::new(find::Find),
+        Arc::new(ls::Ls),
+    ]
 }
 
-/// What an `@` mention of a resolved path puts in the prompt: a file's text or media, or a
-/// folder's listing. The caller has checked that the policy lets it be read.
-pub async fn attach(
-    path: &std::path::Path,
-    _context: &super::Context,
-) -> anyhow::Result<Vec<crate::model::Part>> {
-    Ok(vec![crate::model::Part::Text(std::fs::read_to_string(path)?)])
+/// The file or folder that a call is about.
+struct Target {
+    /// Resolved once, so that the path used is the path judged.
+    path: PathBuf,
+    name: String,
+    editor_path: PathBuf,
 }
 
-/// The workspace's paths and the `others` that best match an unfinished `@` mention.
-pub async fn find_mentions(
-    _query: &str,
-    _others: Vec<String>,
-    _context: &super::Context,
-) -> Vec<String> {
-    Vec::new()
+impl Target {
+    /// With no path, the session's folder.
+    fn new(path: Option<&str>, context: &Context) -> Result<Self> {
+        let path = path.filter(|path| !path.is_empty()).unwrap_or(".");
+        Ok(Self::resolved(policy::resolve(&context.workspace, path)?, context))
+    }
+
+    fn resolved(path: PathBuf, context: &Context) -> Self {
+        Self {
+            name: context.files.name(&path),
+            editor_path: context.files.editor_path(&path),
+            path,
+        }
+    }
+
+    /// A card that an editor can follow to the file.
+    fn card(&self, kind: Kind, verb: &str, line: Option<u32>) -> Card {
+        let mut card = Card::new(kind, format!("{verb} {}", code_span(&self.name)));
+        if !self.path.is_dir() {
+            card.locations.push(Location { path: self.editor_path.clone(), line });
+        }
+        card
+    }
+
+    /// How a search's title ends.
+    fn scope(&self) -> String {
+        if self.name == "." { String::new() } else { format!(" in {}", code_span(&self.name)) }
+    }
+
+    fn not_found(&self, context: &Context) -> anyhow::Error {
+        let similar = || {
+            let siblings = self.path.parent()?.read_dir().ok()?.flatten().take(1000);
+            let visible = siblings.filter(|entry| !context.policy.hides(&entry.path()));
+            let names: Vec<_> = visible.flat_map(|entry| entry.file_name().into_string()).collect();
+            let name = nearest(self.path.file_name()?.to_str()?, names.iter().map(String::as_str))?;
+            Some(context.files.name(&self.path.with_file_name(name)))
+        };
+        match similar() {
+            Some(other) => anyhow!("{} does not exist. Did you mean {other}?", self.name),
+            None => anyhow!("{} does not exist. Use find or ls to get the path.", self.name),
+        }
+    }
+}
+
+/// Makes a change, and leaves its diff on the card.
+async fn apply(change: Change, summary: String, context: &Context) -> Result<Output> {
+    let record = |change| context.host.record(Event::FileChange(change));
+    let text = match context.files.apply(change, record).await? {
+        Some(remark) => format!("{summary} {remark}"),
+        None => summary,
+    };
+    Ok(Output::text(text).showing(Vec::new()))
 }

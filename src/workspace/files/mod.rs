@@ -1,13 +1,34 @@
 //! Reading and changing the user's files.
 
-use std::path::Path;
-use std::sync::Arc;
+mod change;
+mod disk;
+mod fuzzy;
+mod ignores;
+pub mod search;
+mod snapshots;
+mod text;
+mod undo;
+mod version;
+pub mod walk;
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hasher};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use async_trait::async_trait;
+pub use change::Change;
+pub use disk::MAX_FILE;
+use parking_lot::Mutex;
+pub use text::Text;
+pub use version::{Found, Standing, Version};
 
 use super::Workspace;
-use crate::journal::FileChange;
+use crate::base::text::{printable, relative};
+
+/// Work on fewer bytes than this is over before another thread could have started it.
+const INLINE_BYTES: usize = 128 << 10;
 
 /// An editor's buffers.
 #[async_trait]
@@ -20,29 +41,79 @@ pub trait EditorFiles: Send + Sync {
 
 /// One model's view of the files: it remembers what that model has seen.
 pub struct Files {
-    _workspace: Arc<Workspace>,
+    workspace: Arc<Workspace>,
+    real_cwd: OnceLock<PathBuf>,
+    seen: Mutex<HashMap<PathBuf, Fingerprint>>,
+    sightings: Mutex<HashMap<PathBuf, version::Sighting>>,
+    finder: Arc<fuzzy::Finder>,
 }
 
 impl Files {
     pub fn new(workspace: Arc<Workspace>) -> Self {
-        Self { _workspace: workspace }
+        Self {
+            workspace,
+            real_cwd: OnceLock::new(),
+            seen: Mutex::default(),
+            sightings: Mutex::default(),
+            finder: Arc::default(),
+        }
+    }
+
+    pub fn mark_seen(&self, path: &Path, text: &Text) {
+        self.seen.lock().insert(path.into(), text.fingerprint());
+    }
+
+    /// Whether `text` is what the model last saw at `path`. `None` if it has seen nothing there.
+    pub fn matches_seen(&self, path: &Path, text: &Text) -> Option<bool> {
+        self.seen.lock().get(path).map(|seen| *seen == text.fingerprint())
     }
 
     /// What the model saw has left its context.
-    pub fn forget_seen(&self) {}
-
-    /// Takes back `undo` and then makes `redo`, both given oldest first. All or nothing: it stops
-    /// on a file that has changed since, or a missing snapshot. Returns the files restored.
-    pub async fn restore(
-        &self,
-        _undo: &[FileChange],
-        _redo: &[FileChange],
-    ) -> Result<Vec<std::path::PathBuf>> {
-        Ok(Vec::new())
+    pub fn forget_seen(&self) {
+        self.seen.lock().clear();
     }
 
-    /// The net effect of `changes`, as a unified diff.
-    pub fn diff(&self, _changes: &[FileChange]) -> Result<String> {
-        Ok(String::new())
+    /// The session's folder, with its links resolved.
+    pub fn real_cwd(&self) -> &Path {
+        let cwd = &self.workspace.cwd;
+        self.real_cwd.get_or_init(|| cwd.canonicalize().unwrap_or_else(|_| cwd.clone()))
     }
+
+    /// What to call a resolved path in titles and messages.
+    pub fn name(&self, path: &Path) -> String {
+        printable(&relative(path, self.real_cwd())).into()
+    }
+
+    /// A resolved path as an editor knows it: it may have opened the project through a link.
+    pub fn editor_path(&self, path: &Path) -> PathBuf {
+        let inside = path.strip_prefix(self.real_cwd());
+        inside.map_or_else(|_| path.into(), |rest| self.workspace.cwd.join(rest))
+    }
+}
+
+/// Tells one text from another, within this process.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Fingerprint(u64);
+
+impl Fingerprint {
+    fn of(text: &str) -> Self {
+        let mut hasher = DefaultHasher::new();
+        hasher.write(text.as_bytes());
+        Self(hasher.finish())
+    }
+}
+
+/// Does `work` on a blocking thread.
+pub async fn offload<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await?
+}
+
+/// Does `work` at once if it handles few `bytes`, and otherwise on a blocking thread.
+pub async fn offload_if_large<T: Send + 'static>(
+    bytes: usize,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    if bytes < INLINE_BYTES { work() } else { offload(work).await }
 }

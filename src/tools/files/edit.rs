@@ -1,0 +1,113 @@
+//! `edit`: replacements in one file, all or none.
+
+use anyhow::{Context as _, Result, ensure};
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Target, apply, matching};
+use crate::journal::{Card, Content, Kind};
+use crate::model::ToolSpec;
+use crate::policy::Access;
+use crate::tools::{self, Call, Context, Output, Tool};
+use crate::workspace::files::{Change, Text};
+
+pub struct Edit;
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    #[serde(alias = "file_path", alias = "filePath", alias = "file", alias = "filename")]
+    path: String,
+    edits: Vec<Replacement>,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+struct Replacement {
+    #[serde(alias = "old_string", alias = "oldText", alias = "oldString", alias = "old_str")]
+    old_text: String,
+    #[serde(alias = "new_string", alias = "newText", alias = "newString", alias = "new_str")]
+    new_text: String,
+    #[serde(default, alias = "replaceAll")]
+    replace_all: bool,
+}
+
+impl Tool for Edit {
+    fn name(&self) -> &str {
+        "edit"
+    }
+
+    fn spec(&self) -> ToolSpec {
+        tools::spec::<Arguments>(
+            self.name(),
+            "Change part of a file. Each old_text must be copied exactly from it and occur once, \
+             unless replace_all. Edits apply in order.",
+        )
+    }
+
+    fn call(&self, mut arguments: Value, context: &Context) -> Result<Box<dyn Call>> {
+        // Models often give a single replacement's fields beside the path.
+        if let Some(fields) = arguments.as_object_mut()
+            && fields.get("edits").is_none_or(Value::is_null)
+        {
+            fields.insert("edits".into(), vec![Value::from(fields.clone())].into());
+        }
+        let Arguments { path, edits } = tools::parse(arguments)?;
+        ensure!(!edits.is_empty(), "edits is empty. Give an old_text and a new_text.");
+        Ok(Box::new(Editing { target: Target::new(Some(&path), context)?, edits, change: None }))
+    }
+}
+
+struct Editing {
+    target: Target,
+    edits: Vec<Replacement>,
+    /// What the preview showed.
+    change: Option<Change>,
+}
+
+#[async_trait]
+impl Call for Editing {
+    fn card(&self) -> Card {
+        self.target.card(Kind::Edit, "Edit", self.change.as_ref().map(|change| change.line))
+    }
+
+    fn access(&self) -> Access {
+        Access::Edit(self.target.path.clone())
+    }
+
+    async fn preview(&mut self, context: &Context) -> Result<Vec<Content>> {
+        let change = self.plan(context).await?;
+        Ok(vec![self.change.insert(change).diff.clone()])
+    }
+
+    async fn run(mut self: Box<Self>, context: &Context) -> Result<Output> {
+        let change = match self.change.take() {
+            Some(change) => change,
+            None => self.plan(context).await?,
+        };
+        let summary = format!("Edited {} at line {}.", self.target.name, change.line);
+        apply(change, summary, context).await
+    }
+}
+
+impl Editing {
+    async fn plan(&self, context: &Context) -> Result<Change> {
+        let (edits, name) = (self.edits.clone(), self.target.name.clone());
+        let rewrite = move |old: Option<&Text>| {
+            let missing = || format!("{name} does not exist. Use write to create a file.");
+            let mut text = old.with_context(missing)?.as_str().to_owned();
+            for (index, edit) in edits.iter().enumerate() {
+                let [old, new] = [&edit.old_text, &edit.new_text].map(|t| t.replace("\r\n", "\n"));
+                let replaced = matching::replace(&text, &old, &new, edit.replace_all);
+                text = replaced.with_context(|| match edits.len() {
+                    1 => format!("{name} is unchanged"),
+                    all => format!("{name} is unchanged, as edit {} of {all} failed", index + 1),
+                })?;
+            }
+            Ok(text)
+        };
+        let change = context.files.plan(&self.target.path, rewrite).await?;
+        ensure!(!change.is_empty(), "These edits change nothing: new_text equals old_text.");
+        Ok(change)
+    }
+}

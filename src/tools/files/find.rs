@@ -1,0 +1,82 @@
+//! `find`: the files and folders whose names match a glob.
+
+use anyhow::Result;
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Target;
+use super::listing::{self, Advice};
+use crate::base::text::{code_span, one_line};
+use crate::journal::{Card, Kind};
+use crate::model::ToolSpec;
+use crate::policy::Access;
+use crate::tools::{self, Call, Context, Output, Tool};
+use crate::workspace::files::search::Glob;
+use crate::workspace::files::walk::Entry;
+
+pub struct Find;
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    #[serde(alias = "glob", alias = "name", alias = "query")]
+    pattern: String,
+    #[serde(alias = "directory", alias = "dir")]
+    path: Option<String>,
+}
+
+impl Tool for Find {
+    fn name(&self) -> &str {
+        "find"
+    }
+
+    fn spec(&self) -> ToolSpec {
+        tools::spec::<Arguments>(self.name(), "Find files by name glob at any depth, e.g. *.py")
+    }
+
+    fn is_parallel(&self) -> bool {
+        true
+    }
+
+    fn call(&self, arguments: Value, context: &Context) -> Result<Box<dyn Call>> {
+        let Arguments { pattern, path } = tools::parse(arguments)?;
+        Ok(Box::new(Finding { target: Target::new(path.as_deref(), context)?, pattern }))
+    }
+}
+
+struct Finding {
+    target: Target,
+    pattern: String,
+}
+
+#[async_trait]
+impl Call for Finding {
+    fn card(&self) -> Card {
+        let pattern = code_span(&one_line(&self.pattern, 60));
+        Card::new(Kind::Search, format!("Find {pattern}{}", self.target.scope()))
+    }
+
+    fn access(&self) -> Access {
+        Access::Read(self.target.path.clone())
+    }
+
+    async fn run(self: Box<Self>, context: &Context) -> Result<Output> {
+        // A plain word is a part of a name.
+        let glob = match self.pattern.contains(['*', '?', '[', '{', '/', '!']) {
+            true => Glob::new(&self.pattern, false)?,
+            false => Glob::new(&format!("*{}*", self.pattern), true)?,
+        };
+        let advice = Advice {
+            none: "Nothing found. Ignored files were left out.",
+            too_many: "For the rest, narrow the pattern or path.",
+        };
+        let paths = listing::collect(&self.target, advice, context, move |tree, enough| {
+            let note = |entry: &Entry, paths: &mut Vec<String>| {
+                paths.extend(glob.picks(tree, entry).then(|| tree.label(entry)))
+            };
+            tree.gather(enough, || note)
+        });
+        Ok(Output::text(paths.await?))
+    }
+}

@@ -1,0 +1,93 @@
+//! `grep`: the lines that match a regular expression.
+
+use anyhow::Result;
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Target;
+use super::listing::{self, Advice};
+use crate::base::text::{code_span, one_line};
+use crate::journal::{Card, Kind};
+use crate::model::ToolSpec;
+use crate::policy::Access;
+use crate::tools::{self, Call, Context, Output, Tool};
+use crate::workspace::files::offload;
+use crate::workspace::files::search::{Glob, Pattern, grep};
+
+pub struct Grep;
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    #[serde(alias = "query", alias = "regex")]
+    pattern: String,
+    #[serde(alias = "file_path", alias = "directory", alias = "dir")]
+    path: Option<String>,
+    #[serde(alias = "include")]
+    glob: Option<String>,
+    // Not advertised, since `(?i)` does the same, but models know it from other tools.
+    #[serde(default, alias = "ignoreCase", alias = "case_insensitive", alias = "-i")]
+    #[schemars(skip)]
+    ignore_case: bool,
+}
+
+impl Tool for Grep {
+    fn name(&self) -> &str {
+        "grep"
+    }
+
+    fn spec(&self) -> ToolSpec {
+        tools::spec::<Arguments>(
+            self.name(),
+            "Search file contents by regex; (?i) ignores case. glob picks files, e.g. *.py",
+        )
+    }
+
+    fn is_parallel(&self) -> bool {
+        true
+    }
+
+    fn call(&self, arguments: Value, context: &Context) -> Result<Box<dyn Call>> {
+        let arguments: Arguments = tools::parse(arguments)?;
+        Ok(Box::new(Search { target: Target::new(arguments.path.as_deref(), context)?, arguments }))
+    }
+}
+
+struct Search {
+    target: Target,
+    arguments: Arguments,
+}
+
+#[async_trait]
+impl Call for Search {
+    fn card(&self) -> Card {
+        let pattern = code_span(&one_line(&self.arguments.pattern, 60));
+        Card::new(Kind::Search, format!("Search for {pattern}{}", self.target.scope()))
+    }
+
+    fn access(&self) -> Access {
+        Access::Read(self.target.path.clone())
+    }
+
+    async fn run(self: Box<Self>, context: &Context) -> Result<Output> {
+        let Arguments { pattern, glob, ignore_case, .. } = self.arguments;
+        let (pattern, glob) = offload(move || {
+            let glob = glob.filter(|glob| !glob.is_empty()).map(|glob| Glob::new(&glob, false));
+            Ok((Pattern::new(&pattern, ignore_case)?, glob.transpose()?))
+        })
+        .await?;
+        let remark = match pattern.is_literal {
+            true => "\n[The pattern is not a valid regex, so it was taken as plain text.]",
+            false => "",
+        };
+        let advice = Advice {
+            none: "No matches. Ignored and binary files were not searched.",
+            too_many: "For the rest, narrow the pattern, path or glob.",
+        };
+        let lines = listing::collect(&self.target, advice, context, move |tree, enough| {
+            grep(tree, &pattern, glob.as_ref(), enough)
+        });
+        Ok(Output::text(lines.await? + remark))
+    }
+}

@@ -1,0 +1,75 @@
+//! `ls`: the names in one folder.
+
+use anyhow::{Result, ensure};
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Target;
+use super::listing::{self, Advice};
+use crate::base::text::code_span;
+use crate::journal::{Card, Kind};
+use crate::model::ToolSpec;
+use crate::policy::Access;
+use crate::tools::{self, Call, Context, Output, Tool};
+
+pub struct Ls;
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    #[serde(alias = "file_path", alias = "directory", alias = "dir")]
+    path: Option<String>,
+}
+
+impl Tool for Ls {
+    fn name(&self) -> &str {
+        "ls"
+    }
+
+    fn spec(&self) -> ToolSpec {
+        tools::spec::<Arguments>(self.name(), "List a folder.")
+    }
+
+    fn is_parallel(&self) -> bool {
+        true
+    }
+
+    fn call(&self, arguments: Value, context: &Context) -> Result<Box<dyn Call>> {
+        let Arguments { path } = tools::parse(arguments)?;
+        Ok(Box::new(Listing(Target::new(path.as_deref(), context)?)))
+    }
+}
+
+struct Listing(Target);
+
+#[async_trait]
+impl Call for Listing {
+    fn card(&self) -> Card {
+        Card::new(Kind::Read, format!("List {}", code_span(&self.0.name)))
+    }
+
+    fn access(&self) -> Access {
+        Access::Read(self.0.path.clone())
+    }
+
+    async fn run(self: Box<Self>, context: &Context) -> Result<Output> {
+        ensure!(!self.0.path.is_file(), "{} is a file. Use read.", self.0.name);
+        list(&self.0, context).await.map(Output::text)
+    }
+}
+
+pub(super) async fn list(folder: &Target, context: &Context) -> Result<String> {
+    let advice =
+        Advice { none: "The folder is empty.", too_many: "For the rest, use find with a pattern." };
+    let names = listing::collect(folder, advice, context, |tree, _| {
+        let mut names = Vec::new();
+        let left_out = tree.list(|entry| {
+            let is_folder = entry.kind.is_dir() || (entry.kind.is_symlink() && entry.path.is_dir());
+            names.push(format!("{}{}", entry.name.display(), if is_folder { "/" } else { "" }));
+        })?;
+        names.extend((left_out > 0).then(|| format!("[{left_out} ignored]")));
+        Ok(names)
+    });
+    names.await
+}

@@ -1,0 +1,149 @@
+//! `read`: some lines of a text file, or an image, PDF or recording.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::os::unix::fs::FileExt;
+
+use anyhow::{Context as _, Result, bail, ensure};
+use async_trait::async_trait;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::page::Page;
+use super::{NOTE_BYTES, Target, ls};
+use crate::journal::{Card, Kind};
+use crate::model::{Part, ToolSpec, media};
+use crate::policy::Access;
+use crate::tools::{self, Call, Context, Output, Tool};
+use crate::workspace::files::search::Cancellable;
+use crate::workspace::files::{
+    Found, MAX_FILE, Standing, Text, Version, offload, offload_if_large,
+};
+
+const STREAM_BUFFER: usize = 64 << 10;
+
+pub struct Read;
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    #[serde(alias = "file_path", alias = "filePath", alias = "file", alias = "filename")]
+    path: String,
+    #[serde(alias = "start_line", alias = "line")]
+    offset: Option<usize>,
+    limit: Option<usize>,
+}
+
+impl Tool for Read {
+    fn name(&self) -> &str {
+        "read"
+    }
+
+    fn spec(&self) -> ToolSpec {
+        tools::spec::<Arguments>(
+            self.name(),
+            "Read a text file, image or PDF. offset is the first line (from 1), limit the number of lines.",
+        )
+    }
+
+    fn is_parallel(&self) -> bool {
+        true
+    }
+
+    fn call(&self, arguments: Value, context: &Context) -> Result<Box<dyn Call>> {
+        let Arguments { path, offset, limit } = tools::parse(arguments)?;
+        Ok(Box::new(Reading { target: Target::new(Some(&path), context)?, offset, limit }))
+    }
+}
+
+pub(super) struct Reading {
+    pub target: Target,
+    pub offset: Option<usize>,
+    pub limit: Option<usize>,
+}
+
+#[async_trait]
+impl Call for Reading {
+    fn card(&self) -> Card {
+        self.target.card(Kind::Read, "Read", self.offset.and_then(|line| line.try_into().ok()))
+    }
+
+    fn access(&self) -> Access {
+        Access::Read(self.target.path.clone())
+    }
+
+    async fn run(self: Box<Self>, context: &Context) -> Result<Output> {
+        let parts = vec![self.content(context).await?];
+        Ok(Output { parts, ..Output::default() }.showing(Vec::new()))
+    }
+}
+
+impl Reading {
+    pub(super) async fn content(&self, context: &Context) -> Result<Part> {
+        let target = &self.target;
+        let page = Page {
+            offset: self.offset.unwrap_or(1),
+            limit: self.limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX),
+            max_bytes: context.max_bytes.saturating_sub(NOTE_BYTES),
+        };
+        let version = match context.files.look(&target.path).await? {
+            Found::Folder => return ls::list(target, context).await.map(Part::Text),
+            Found::Huge(file) => return self.stream(file, page, context).await.map(Part::Text),
+            Found::Version(version) if version.exists() => version,
+            Found::Version(_) => return Err(target.not_found(context)),
+        };
+        // A PDF can be plain text throughout.
+        if version.text().is_none() || version.disk_bytes().starts_with(b"%PDF-") {
+            return self.media(version).await;
+        }
+        let size = version.disk_bytes().len();
+        let (mut lines, version) = offload_if_large(size, move || {
+            let text = version.text().map_or("", Text::as_str);
+            Ok((page.take(&mut text.as_bytes(), Some(text.lines().count()))?, version))
+        })
+        .await?;
+        if let Some(text) = version.text() {
+            context.files.mark_seen(&target.path, text);
+        }
+        lines += match version.standing {
+            Standing::Same | Standing::Lagging => "",
+            Standing::Unsaved | Standing::Diverged => {
+                "\n[This is the editor's unsaved text. The file on disk differs.]"
+            }
+            Standing::Conflict => {
+                "\n[This is the editor's unsaved text, and the file has also changed on disk.]"
+            }
+        };
+        Ok(Part::Text(lines))
+    }
+
+    async fn media(&self, version: Box<Version>) -> Result<Part> {
+        let (name, bytes) = (&self.target.name, version.disk_bytes());
+        ensure!(
+            media::sniff(bytes).is_some(),
+            "{name} is a binary file of {} bytes. Inspect it with a shell command.",
+            bytes.len()
+        );
+        let label = Some(name.clone());
+        let prepared = offload(move || media::prepare(version.disk_bytes(), label)).await;
+        prepared.map(Part::Media).with_context(|| format!("Cannot read {name}"))
+    }
+
+    async fn stream(&self, file: File, page: Page, context: &Context) -> Result<String> {
+        let mut start = [0; 4096];
+        file.read_exact_at(&mut start, 0)?;
+        if Text::is_binary(&start) || start.starts_with(b"%PDF-") {
+            let (name, limit) = (&self.target.name, MAX_FILE >> 20);
+            bail!("{name} is not text, and is larger than the limit of {limit} MiB.");
+        }
+        let cancel = context.cancel.child_token();
+        let _stop_when_dropped = cancel.clone().drop_guard();
+        offload(move || {
+            let file = Cancellable(file, cancel);
+            let decoded = DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
+            page.take(&mut BufReader::with_capacity(STREAM_BUFFER, decoded), None)
+        })
+        .await
+    }
+}

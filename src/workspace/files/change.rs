@@ -1,0 +1,213 @@
+//! A change to one file: planned, shown, and then made exactly as it was shown.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+
+use anyhow::{Context, Result, bail, ensure};
+use parking_lot::Mutex;
+use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
+
+use super::text::diff_lines;
+use super::{Files, MAX_FILE, Standing, Text, Version, disk, offload};
+use crate::journal::{Content, FileChange};
+
+/// A diff of a larger file shows only the changed regions.
+const WHOLE_DIFF_BYTES: usize = 8 << 10;
+const CONTEXT_LINES: usize = 3;
+
+pub struct Change {
+    base: Version,
+    text: String,
+    bytes: Vec<u8>,
+    /// What the user is shown.
+    pub diff: Content,
+    /// The first line that differs, counting from 1.
+    pub line: u32,
+}
+
+impl Change {
+    fn new(base: Version, text: String, editor_path: PathBuf) -> Result<Self> {
+        let bytes = base.encode(&text)?;
+        ensure!(
+            bytes.len() <= MAX_FILE,
+            "The file would be larger than the limit of {} MiB.",
+            MAX_FILE >> 20
+        );
+        let old = base.text().map(Text::as_str);
+        let pairs = old.unwrap_or_default().lines().zip(text.lines());
+        let line = pairs.take_while(|(old, new)| old == new).count() as u32 + 1;
+        let (old, new) = match old {
+            Some(old) if old.len() > WHOLE_DIFF_BYTES => {
+                let (old, new) = changed_regions(old, &text);
+                (Some(old), new)
+            }
+            old => (old.map(String::from), text.clone()),
+        };
+        Ok(Self { base, text, bytes, diff: Content::Diff { path: editor_path, old, new }, line })
+    }
+
+    /// The text that the change starts from; `None` if it creates the file.
+    pub fn old(&self) -> Option<&Text> {
+        self.base.text()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.old().is_some_and(|old| old.as_str() == self.text)
+    }
+}
+
+impl Files {
+    /// `rewrite` gets the file's text, if there is a file, and runs on a blocking thread.
+    pub async fn plan(
+        &self,
+        path: &Path,
+        rewrite: impl FnOnce(Option<&Text>) -> Result<String> + Send + 'static,
+    ) -> Result<Change> {
+        let base = self.version(path).await?;
+        let name = self.name(path);
+        match base.standing {
+            Standing::Conflict => bail!(
+                "{name} changed on disk while it had unsaved edits in the editor. \
+                 Ask the user to save or reload it."
+            ),
+            Standing::Diverged => {
+                bail!("{name} has changed both on disk and in the editor. Read it again.")
+            }
+            _ => ensure!(base.text().is_some() || !base.exists(), "{name} is not a text file."),
+        }
+        if base.disk.is_some() {
+            disk::writable(path).with_context(|| format!("Cannot write {name}"))?;
+        }
+        let editor_path = self.editor_path(path);
+        offload(move || {
+            let text = rewrite(base.text())?;
+            Change::new(base, text, editor_path)
+        })
+        .await
+    }
+
+    /// Makes the change, unless the file has moved on since it was planned. `record` gets what
+    /// undoing it takes. Returns what the model should know, if the result is not as planned.
+    pub async fn apply(
+        &self,
+        change: Change,
+        record: impl Fn(FileChange) -> Result<()>,
+    ) -> Result<Option<String>> {
+        let Change { base, text, bytes, .. } = change;
+        let (path, name) = (&base.path, self.name(&base.path));
+        let _turn = take_turn(path).await;
+        let before = self.snapshots().save(base.bytes()?).await?;
+        let after = self.snapshots().save(Some(bytes.clone())).await?;
+
+        let now = self.version(path).await?;
+        let fingerprint = |version: &Version| version.text().map(Text::fingerprint);
+        // The user's saving their edits meanwhile is no change.
+        let is_same_on_disk = now.disk == base.disk || now.disk == base.bytes()?;
+        ensure!(
+            is_same_on_disk && fingerprint(&now) == fingerprint(&base),
+            "{name} changed while this call waited, so nothing was written. Read it again."
+        );
+        let is_known = base.text().is_none_or(|old| {
+            old.as_str().is_empty() || self.matches_seen(path, old) == Some(true)
+        });
+
+        record(FileChange { path: path.clone(), before, after: after.clone() })?;
+        let outcome = self.write(now, &text, bytes).await;
+        // Keep the record true, whether the write failed or the editor reformatted it.
+        let result = self.version(path).await?;
+        let actual = self.snapshots().save(result.bytes()?).await?;
+        let is_as_planned = actual == after;
+        if !is_as_planned {
+            record(FileChange { path: path.clone(), before: after, after: actual })?;
+        }
+        outcome.with_context(|| format!("Cannot write {name}"))?;
+
+        let Some(left) = result.text() else { bail!("{name} was not saved.") };
+        if is_known {
+            self.mark_seen(path, left);
+        }
+        Ok(if result.is_unsaved() {
+            Some("The editor holds the change, but the file on disk still differs.".into())
+        } else if is_as_planned {
+            None
+        } else if left.as_str() == text {
+            Some("The editor changed its line endings or byte-order mark.".into())
+        } else if fingerprint(&result) == fingerprint(&base) {
+            bail!("The editor took the change, but left {name} as it was.")
+        } else {
+            Some("The editor reformatted it; read it before you edit it again.".into())
+        })
+    }
+
+    async fn write(&self, now: Version, text: &str, bytes: Vec<u8>) -> Result<()> {
+        if self.write_through_editor(&now, text).await? {
+            return Ok(());
+        }
+        self.write_to_disk(&now.path, now.disk, Some(bytes)).await
+    }
+
+    /// Returns whether the editor took the text.
+    pub(super) async fn write_through_editor(&self, now: &Version, text: &str) -> Result<bool> {
+        let editor = self.workspace.editor.files().filter(|editor| editor.can_write());
+        let Some(editor) = editor else { return Ok(false) };
+        let evens_out = |buffer: &Text| {
+            now.saved.as_ref().is_some_and(Text::has_mixed_endings) && !buffer.has_mixed_endings()
+        };
+        // Some editors serve a file's own line endings, and write just what they are sent.
+        let raw = match &now.buffer {
+            Some(buffer) if evens_out(buffer) && !now.is_unsaved() => return Ok(false),
+            Some(buffer) => buffer.restyle(text),
+            None if now.exists() => return Ok(false),
+            None => text.into(),
+        };
+        disk::create_parents(&now.path)?;
+        let is_taken = editor.write(&self.editor_path(&now.path), &raw).await.is_ok();
+        if is_taken && !now.exists() {
+            self.expect_buffer(&now.path);
+        }
+        Ok(is_taken)
+    }
+
+    pub(super) async fn write_to_disk(
+        &self,
+        path: &Path,
+        old: Option<Vec<u8>>,
+        new: Option<Vec<u8>>,
+    ) -> Result<()> {
+        let target = path.to_owned();
+        offload(move || Ok(disk::replace(&target, old.as_deref(), new.as_deref())?)).await?;
+        self.expect_reload(path);
+        Ok(())
+    }
+}
+
+/// Keeps other sessions and subagents from writing a file between the check and the write.
+pub(super) async fn take_turn(path: &Path) -> OwnedMutexGuard<()> {
+    static TURNS: Mutex<BTreeMap<PathBuf, Weak<AsyncMutex<()>>>> = Mutex::new(BTreeMap::new());
+    let turn = {
+        let mut turns = TURNS.lock();
+        turns.retain(|_, turn| turn.strong_count() > 0);
+        let turn = turns.get(path).and_then(Weak::upgrade).unwrap_or_default();
+        turns.insert(path.into(), Arc::downgrade(&turn));
+        turn
+    };
+    turn.lock_owned().await
+}
+
+/// Both texts without their long common stretches.
+fn changed_regions(old: &str, new: &str) -> (String, String) {
+    let diff = diff_lines(old, new);
+    let (mut before, mut after) = (String::new(), String::new());
+    for (index, region) in diff.grouped_ops(CONTEXT_LINES).iter().enumerate() {
+        if index > 0 {
+            before.push_str("⋯\n");
+            after.push_str("⋯\n");
+        }
+        for op in region {
+            before.extend(op.old_range().filter_map(|line| diff.old_slice(line)));
+            after.extend(op.new_range().filter_map(|line| diff.new_slice(line)));
+        }
+    }
+    (before, after)
+}

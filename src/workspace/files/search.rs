@@ -1,0 +1,187 @@
+//! Finding the lines that match a pattern, and the names that match a glob.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result, bail};
+use globset::{GlobBuilder, GlobMatcher};
+use grep_regex::{ErrorKind, RegexMatcher, RegexMatcherBuilder};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+use regex::bytes::Regex;
+use tokio_util::sync::CancellationToken;
+
+use super::disk;
+use super::walk::{Entry, Tree};
+
+/// A smaller file takes three system calls: open, one read, close.
+const FIRST_READ: usize = 128 << 10;
+const PAGE: usize = 4 << 10;
+/// A file with a longer line counts as unreadable.
+const MAX_LINE: usize = 64 << 20;
+/// How much of a line is shown, and how much of that comes before the match.
+const EXCERPT: usize = 300;
+const LEAD_IN: usize = 80;
+
+pub struct Pattern {
+    matcher: RegexMatcher,
+    source: String,
+    /// Finds the match within a long line.
+    locator: OnceLock<Option<Regex>>,
+    /// It was no regular expression, and so stands for itself.
+    pub is_literal: bool,
+}
+
+impl Pattern {
+    pub fn new(pattern: &str, ignore_case: bool) -> Result<Self> {
+        let build = |source: &str, is_literal| {
+            let source = format!("{}{source}", if ignore_case { "(?i)" } else { "" });
+            let mut builder = RegexMatcherBuilder::new();
+            builder.multi_line(true).crlf(true).line_terminator(Some(b'\n'));
+            let matcher = builder.build(&source)?;
+            Ok::<_, grep_regex::Error>(Self {
+                matcher,
+                source,
+                locator: OnceLock::new(),
+                is_literal,
+            })
+        };
+        match build(pattern, false) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotAllowed(_)) => {
+                bail!("A pattern matches within one line. Leave the line break out.")
+            }
+            built => built.or_else(|_| build(&regex::escape(pattern), true)).context("Bad pattern"),
+        }
+    }
+
+    fn excerpt(&self, line: &[u8]) -> String {
+        let line = line.trim_ascii_end();
+        if line.len() <= EXCERPT {
+            return String::from_utf8_lossy(line).into();
+        }
+        let locator = self.locator.get_or_init(|| Regex::new(&self.source).ok());
+        let found = locator.as_ref().and_then(|locator| locator.find(line));
+        let start = found.map_or(0, |found| found.start().saturating_sub(LEAD_IN));
+        let end = line.len().min(start + EXCERPT);
+        let text = String::from_utf8_lossy(&line[start..end]);
+        let mark = |is_cut| if is_cut { "…" } else { "" };
+        let whole_characters = text.trim_matches(char::REPLACEMENT_CHARACTER);
+        format!("{}{whole_characters}{}", mark(start > 0), mark(end < line.len()))
+    }
+}
+
+/// Without a slash, a glob is for names at any depth. A leading `!` turns it around.
+pub struct Glob {
+    matcher: GlobMatcher,
+    is_for_paths: bool,
+    is_negated: bool,
+}
+
+impl Glob {
+    pub fn new(glob: &str, ignore_case: bool) -> Result<Self> {
+        let positive = glob.strip_prefix('!');
+        let glob = positive.unwrap_or(glob).trim_end_matches('/');
+        let mut builder = GlobBuilder::new(glob.trim_start_matches("./"));
+        let built = builder.literal_separator(true).case_insensitive(ignore_case).build()?;
+        Ok(Self {
+            matcher: built.compile_matcher(),
+            is_for_paths: glob.contains('/'),
+            is_negated: positive.is_some(),
+        })
+    }
+
+    /// A path may be given from the tree's root, from the session's folder, or in full.
+    pub fn picks(&self, tree: &Tree, entry: &Entry) -> bool {
+        let is_match = if self.is_for_paths {
+            let from_root = entry.path.strip_prefix(&tree.root).unwrap_or(entry.path);
+            [from_root, tree.relative(entry.path), entry.path]
+                .iter()
+                .any(|path| self.matcher.is_match(path))
+        } else {
+            self.matcher.is_match(entry.name)
+        };
+        is_match != self.is_negated
+    }
+}
+
+/// Gives `path:line:text` for the matches in a tree, whose root may be a single file.
+/// Stops soon after it has `enough` bytes.
+pub fn grep(
+    tree: &Tree,
+    pattern: &Pattern,
+    glob: Option<&Glob>,
+    enough: usize,
+) -> io::Result<Vec<String>> {
+    if let Some((file, metadata)) = disk::open(&tree.root)?
+        && metadata.is_file()
+    {
+        let mut lines = Vec::new();
+        Scanner::new(tree, pattern, enough).scan(file, &tree.root, &mut lines)?;
+        return Ok(lines);
+    }
+    tree.gather(enough, || {
+        let mut scanner = Scanner::new(tree, pattern, enough);
+        move |entry: &Entry, lines: &mut Vec<String>| {
+            if entry.kind.is_file()
+                && glob.is_none_or(|glob| glob.picks(tree, entry))
+                && entry.open().and_then(|file| scanner.scan(file, entry.path, lines)).is_err()
+            {
+                tree.count_unreadable();
+            }
+        }
+    })
+}
+
+/// What one thread needs to search files.
+struct Scanner<'a> {
+    tree: &'a Tree,
+    pattern: &'a Pattern,
+    enough: usize,
+    /// Threads that shared one would contend for its scratch space.
+    matcher: RegexMatcher,
+    searcher: Searcher,
+    buffer: Vec<u8>,
+}
+
+impl<'a> Scanner<'a> {
+    fn new(tree: &'a Tree, pattern: &'a Pattern, enough: usize) -> Self {
+        let searcher = SearcherBuilder::new()
+            .binary_detection(BinaryDetection::quit(0))
+            .heap_limit(Some(MAX_LINE))
+            .build();
+        let matcher = pattern.matcher.clone();
+        Self { tree, pattern, enough, matcher, searcher, buffer: vec![0; FIRST_READ] }
+    }
+
+    fn scan(&mut self, mut file: File, path: &Path, lines: &mut Vec<String>) -> io::Result<()> {
+        let mut bytes = 0;
+        let sink = sinks::Bytes(|number, line| {
+            let path = self.tree.relative(path).display();
+            let line = format!("{path}:{number}:{}", self.pattern.excerpt(line));
+            bytes += line.len() + 1;
+            lines.push(line);
+            Ok(bytes <= self.enough)
+        });
+        let length = file.read(&mut self.buffer)?;
+        let start = &self.buffer[..length];
+        // File systems that hand out less than was asked for do so in whole pages.
+        if length % PAGE != 0 {
+            return self.searcher.search_slice(&self.matcher, start, sink);
+        }
+        let rest = Cancellable(file, self.tree.cancel.clone());
+        self.searcher.search_reader(&self.matcher, start.chain(rest), sink)
+    }
+}
+
+/// A file whose reading fails once the token is cancelled.
+pub struct Cancellable(pub File, pub CancellationToken);
+
+impl Read for Cancellable {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.1.is_cancelled() {
+            return Err(io::Error::other("cancelled"));
+        }
+        self.0.read(buffer)
+    }
+}

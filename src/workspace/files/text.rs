@@ -1,0 +1,159 @@
+//! A file's text as the model sees it, and the way back to the file's own bytes.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use similar::{DiffTag, TextDiff};
+
+use super::Fingerprint;
+
+const BOM: char = '\u{feff}';
+/// How far into a file a zero byte marks it as binary.
+const BINARY_WINDOW: usize = 8 << 10;
+/// After this, a diff settles for being right without being the shortest.
+const DIFF_PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Debug)]
+pub struct Text {
+    /// With `\n` endings and no byte-order mark.
+    plain: String,
+    fingerprint: Fingerprint,
+    endings: Endings,
+    has_bom: bool,
+    encoding: &'static Encoding,
+}
+
+#[derive(Debug)]
+enum Endings {
+    Lf,
+    CrLf,
+    /// For each line that has an ending, whether that is CRLF.
+    Mixed(Vec<bool>),
+}
+
+impl Text {
+    pub fn new(mut raw: String) -> Self {
+        let has_bom = raw.starts_with(BOM);
+        if has_bom {
+            raw.remove(0);
+        }
+        let (plain, endings) = if raw.contains("\r\n") {
+            let ended = raw.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+            let crlf: Vec<bool> = ended.map(|line| line.ends_with("\r\n")).collect();
+            let endings = if crlf.contains(&false) { Endings::Mixed(crlf) } else { Endings::CrLf };
+            (raw.replace("\r\n", "\n"), endings)
+        } else {
+            (raw, Endings::Lf)
+        };
+        Self { fingerprint: Fingerprint::of(&plain), plain, endings, has_bom, encoding: UTF_8 }
+    }
+
+    /// Never lossy: encoding the result gives the same bytes. `None` for a binary file.
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        let decode_as = |encoding: &'static Encoding| {
+            let raw = encoding.decode_without_bom_handling_and_without_replacement(bytes)?;
+            let is_faithful = encoding == UTF_8 || to_bytes(&raw, encoding)? == bytes;
+            is_faithful.then(|| Self { encoding, ..Self::new(raw.into()) })
+        };
+        match Encoding::for_bom(bytes) {
+            _ if Self::is_binary(bytes) => None,
+            Some((encoding, _)) if encoding != UTF_8 => decode_as(encoding),
+            // Windows-1252 has a character for every byte.
+            _ => decode_as(UTF_8)
+                .or_else(|| decode_as(guess_encoding(bytes)))
+                .or_else(|| decode_as(WINDOWS_1252)),
+        }
+    }
+
+    /// Whether a file that starts this way holds no text.
+    pub fn is_binary(start: &[u8]) -> bool {
+        let window = start.get(..BINARY_WINDOW).unwrap_or(start);
+        Encoding::for_bom(start).is_none() && memchr::memchr(0, window).is_some()
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.plain
+    }
+
+    /// The bytes of a file that holds `plain` in this text's place.
+    pub fn encode(&self, plain: &str) -> Result<Vec<u8>> {
+        to_bytes(&self.restyle(plain), self.encoding).with_context(|| {
+            format!(
+                "The file's encoding, {}, lacks some of the new characters. \
+                 Write them as escapes, or convert the file to UTF-8 first.",
+                self.encoding.name()
+            )
+        })
+    }
+
+    /// Gives `plain` this text's byte-order mark and line endings.
+    pub(super) fn restyle(&self, plain: &str) -> String {
+        let mut raw = match &self.endings {
+            Endings::Lf => plain.into(),
+            Endings::CrLf => plain.replace('\n', "\r\n"),
+            Endings::Mixed(crlf) => self.with_mixed_endings(plain, crlf),
+        };
+        if self.has_bom {
+            raw.insert(0, BOM);
+        }
+        raw
+    }
+
+    /// Kept lines keep their endings, and new ones take their neighbour's.
+    fn with_mixed_endings(&self, plain: &str, crlf: &[bool]) -> String {
+        let old: Vec<&str> = self.plain.split_inclusive('\n').collect();
+        let new: Vec<&str> = plain.split_inclusive('\n').collect();
+        let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_slices(&old, &new);
+        let mut raw = String::with_capacity(plain.len() + new.len());
+        for (tag, from, to) in diff.ops().iter().map(|op| op.as_tag_tuple()) {
+            let last = from.end.saturating_sub(1);
+            for (step, line) in new.iter().skip(to.start).take(to.len()).enumerate() {
+                let neighbour =
+                    if tag == DiffTag::Insert { last } else { last.min(from.start + step) };
+                match line.strip_suffix('\n') {
+                    Some(body) if crlf.get(neighbour).or(crlf.last()) == Some(&true) => {
+                        raw.extend([body, "\r\n"])
+                    }
+                    _ => raw.push_str(line),
+                }
+            }
+        }
+        raw
+    }
+
+    pub(super) fn fingerprint(&self) -> Fingerprint {
+        self.fingerprint
+    }
+
+    pub(super) fn is_utf8(&self) -> bool {
+        self.encoding == UTF_8
+    }
+
+    pub(super) fn has_mixed_endings(&self) -> bool {
+        matches!(self.endings, Endings::Mixed(_))
+    }
+}
+
+pub(super) fn diff_lines<'a>(old: &'a str, new: &'a str) -> TextDiff<'a, 'a, str> {
+    TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(old, new)
+}
+
+fn guess_encoding(bytes: &[u8]) -> &'static Encoding {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(bytes, true);
+    detector.guess(None, Utf8Detection::Deny)
+}
+
+/// `None` if the encoding lacks one of the characters.
+fn to_bytes(raw: &str, encoding: &'static Encoding) -> Option<Vec<u8>> {
+    if encoding == UTF_16LE {
+        Some(raw.encode_utf16().flat_map(u16::to_le_bytes).collect())
+    } else if encoding == UTF_16BE {
+        Some(raw.encode_utf16().flat_map(u16::to_be_bytes).collect())
+    } else {
+        let (bytes, _, is_lossy) = encoding.encode(raw);
+        (!is_lossy).then(|| bytes.into())
+    }
+}

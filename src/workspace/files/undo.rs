@@ -1,0 +1,133 @@
+//! Taking recorded changes back, making them again, and showing what they came to.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::change::take_turn;
+use super::text::diff_lines;
+use super::{Files, Standing, Text, disk, offload};
+use crate::base::files::digest;
+use crate::journal::FileChange;
+
+/// The name of a snapshot; `None` for no file.
+type State = Option<String>;
+
+/// A file's content on either side of a restore.
+struct Move<'a> {
+    path: &'a Path,
+    from: Option<Vec<u8>>,
+    to: Option<Vec<u8>>,
+}
+
+impl Files {
+    /// Takes back `undo` and then makes `redo`, both given oldest first. All or nothing: it stops
+    /// on a file that has changed since, or a missing snapshot. Returns the files restored.
+    pub async fn restore(&self, undo: &[FileChange], redo: &[FileChange]) -> Result<Vec<PathBuf>> {
+        let mut steps: BTreeMap<&Path, Vec<(&State, &State)>> = BTreeMap::new();
+        for change in undo.iter().rev() {
+            steps.entry(&change.path).or_default().push((&change.after, &change.before));
+        }
+        for change in redo {
+            steps.entry(&change.path).or_default().push((&change.before, &change.after));
+        }
+        let (mut turns, mut moves) = (Vec::new(), Vec::new());
+        for (path, steps) in steps {
+            turns.push(take_turn(path).await);
+            moves.extend(self.plan_move(path, &steps).await?);
+        }
+        for (done, Move { path, from, to }) in moves.iter().enumerate() {
+            let Err(error) = self.put(path, from, to).await else { continue };
+            for Move { path, from, to } in moves.iter().take(done) {
+                let stranded = || format!("{error:#}; {} stays restored", self.name(path));
+                self.put(path, to, from).await.with_context(stranded)?;
+            }
+            return Err(error.context("No file was restored"));
+        }
+        Ok(moves.iter().map(|moved| moved.path.into()).collect())
+    }
+
+    /// The net effect of `changes`, as a unified diff.
+    pub fn diff(&self, changes: &[FileChange]) -> Result<String> {
+        // What others did to a file between two changes is left out, by starting a new span.
+        let mut spans: BTreeMap<&Path, Vec<(&State, &State)>> = BTreeMap::new();
+        for change in changes {
+            let spans = spans.entry(&change.path).or_default();
+            match spans.last_mut() {
+                Some((_, end)) if **end == change.before => *end = &change.after,
+                _ => spans.push((&change.before, &change.after)),
+            }
+        }
+        let mut patch = String::new();
+        for (path, spans) in spans {
+            let side = |prefix: &str, state: &State| -> Result<_> {
+                let content = self.snapshot(path, state)?;
+                let label = format!("{prefix}/{}", self.name(path).trim_start_matches('/'));
+                let text = content.as_deref().and_then(Text::decode);
+                let text = text.map(|text| text.as_str().to_owned()).unwrap_or_default();
+                Ok((if content.is_some() { label } else { "/dev/null".into() }, text))
+            };
+            for (before, after) in spans {
+                let ((old_label, old), (new_label, new)) = (side("a", before)?, side("b", after)?);
+                let diff = diff_lines(&old, &new);
+                patch += &diff.unified_diff().header(&old_label, &new_label).to_string();
+            }
+        }
+        Ok(patch)
+    }
+
+    /// Follows a file's steps from its present state. `None` if they lead back to it.
+    async fn plan_move<'a>(
+        &self,
+        path: &'a Path,
+        steps: &[(&State, &State)],
+    ) -> Result<Option<Move<'a>>> {
+        let version = self.version(path).await?;
+        let content = version.bytes()?;
+        let present = content.as_deref().map(digest);
+        let mut state = &present;
+        for (from, to) in steps {
+            // A file is already at `to` if kit stopped between recording a change and making it.
+            ensure!(
+                (state == *from || state == *to) && version.standing != Standing::Conflict,
+                "{} has changes that kit's file tools did not make, so no file was restored. \
+                 Take those back first, or revert the files yourself.",
+                self.name(path)
+            );
+            state = to;
+        }
+        if *state == present {
+            return Ok(None);
+        }
+        let to = self.snapshot(path, state).context("No file was restored")?;
+        Ok(Some(Move { path, from: content, to }))
+    }
+
+    fn snapshot(&self, path: &Path, state: &State) -> Result<Option<Vec<u8>>> {
+        let missing = || format!("kit no longer has its copy of {}", self.name(path));
+        state.as_ref().map(|name| self.snapshots().load(name).with_context(missing)).transpose()
+    }
+
+    /// Brings the editor's buffer along, but leaves the exact bytes on disk, however it formats.
+    async fn put(&self, path: &Path, from: &Option<Vec<u8>>, to: &Option<Vec<u8>>) -> Result<()> {
+        let attempt = async {
+            let now = self.version(path).await?;
+            ensure!(now.bytes()? == *from, "something else has just changed it");
+            let mut on_disk = now.disk.clone();
+            if let Some(text) = to.as_deref().and_then(Text::decode).filter(Text::is_utf8)
+                && self.write_through_editor(&now, text.as_str()).await?
+            {
+                let path = path.to_owned();
+                on_disk = offload(move || Ok(disk::content(&path)?)).await?;
+                self.version(&now.path).await?;
+            }
+            if on_disk != *to {
+                self.write_to_disk(path, on_disk, to.clone()).await?;
+            }
+            self.expect_reload(path);
+            Ok(())
+        };
+        attempt.await.with_context(|| format!("cannot write {}", self.name(path)))
+    }
+}

@@ -1,0 +1,253 @@
+//! Visiting a tree of files on every core, with results in a fixed order.
+//!
+//! One thread at a time lists the next folder; all of them then work on its entries. Results
+//! therefore come in the order of a sorted walk, and a walk that has found enough can stop.
+//! The listing also tells which ignore files exist, so no folder is probed for them.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File, FileType};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use nix::fcntl::{OFlag, openat};
+use nix::sys::stat::Mode;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::ignores::Ignores;
+use super::{Files, disk};
+
+const MAX_THREADS: usize = 8;
+/// A larger folder is shared among the threads.
+const BATCH: usize = 128;
+
+pub struct Tree {
+    pub root: PathBuf,
+    pub cancel: CancellationToken,
+    cwd: PathBuf,
+    global_ignores: PathBuf,
+    hides: Box<dyn Fn(&Path) -> bool + Send + Sync>,
+    unreadable: AtomicUsize,
+}
+
+/// Something in a tree that is neither ignored nor hidden. Links are not followed.
+pub struct Entry<'a> {
+    pub path: &'a Path,
+    pub name: &'a OsStr,
+    pub kind: FileType,
+    folder: &'a Folder,
+}
+
+struct Folder {
+    path: PathBuf,
+    /// Sorted by name.
+    entries: Vec<(OsString, FileType)>,
+    ignores: Ignores,
+    handle: OnceLock<Option<File>>,
+}
+
+/// How far a walk has come.
+struct Frontier {
+    /// The folder being handed out, and where its next batch starts.
+    current: Option<(Arc<Folder>, usize)>,
+    /// The next folder is last.
+    pending: Vec<(PathBuf, Ignores)>,
+    /// A place for the results of each batch handed out.
+    results: Vec<Vec<String>>,
+    result_bytes: usize,
+}
+
+impl Files {
+    /// The tree under a resolved path, without what `hides` picks.
+    pub fn tree(
+        &self,
+        root: PathBuf,
+        hides: impl Fn(&Path) -> bool + Send + Sync + 'static,
+        cancel: CancellationToken,
+    ) -> Tree {
+        Tree {
+            root,
+            cancel,
+            cwd: self.real_cwd().into(),
+            global_ignores: self.workspace.env.config_home().join("git/ignore"),
+            hides: Box::new(hides),
+            unreadable: AtomicUsize::new(0),
+        }
+    }
+}
+
+impl Entry<'_> {
+    /// Opens the file from its folder, which spares the kernel the rest of the path.
+    pub(super) fn open(&self) -> io::Result<File> {
+        let folder = self.folder.handle.get_or_init(|| File::open(&self.folder.path).ok());
+        let folder = folder.as_ref().ok_or(io::ErrorKind::NotFound)?;
+        let flags = OFlag::O_RDONLY | OFlag::O_CLOEXEC | OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK;
+        Ok(openat(folder, self.name, flags, Mode::empty())?.into())
+    }
+}
+
+impl Tree {
+    /// A path as results give it: from the session's folder, if it lies inside.
+    pub(super) fn relative<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.cwd).unwrap_or(path)
+    }
+
+    /// An entry's relative path, with a slash after a folder's.
+    pub fn label(&self, entry: &Entry) -> String {
+        let slash = if entry.kind.is_dir() { "/" } else { "" };
+        [&self.relative(entry.path).to_string_lossy(), slash].concat()
+    }
+
+    /// How many files and folders could not be read so far.
+    pub fn unreadable(&self) -> usize {
+        self.unreadable.load(Relaxed)
+    }
+
+    pub(super) fn count_unreadable(&self) {
+        self.unreadable.fetch_add(1, Relaxed);
+    }
+
+    /// Visits the root's own entries. Returns how many more it has.
+    pub fn list(&self, mut visit: impl FnMut(&Entry)) -> io::Result<usize> {
+        let root = self.open_root()?;
+        let mut left_out = root.entries.len();
+        self.visit(&root, &root.entries, |entry| {
+            left_out -= 1;
+            visit(entry)
+        });
+        Ok(left_out)
+    }
+
+    /// Collects the lines that visitors give for each entry, a folder's own entries before those
+    /// of its subfolders. Each thread has a visitor. Stops soon after it has `enough` bytes.
+    pub fn gather<Visitor: FnMut(&Entry, &mut Vec<String>)>(
+        &self,
+        enough: usize,
+        new_visitor: impl Fn() -> Visitor + Sync,
+    ) -> io::Result<Vec<String>> {
+        let mut frontier =
+            Frontier { current: None, pending: Vec::new(), results: Vec::new(), result_bytes: 0 };
+        self.descend(&mut frontier, self.open_root()?);
+        let frontier = Mutex::new(frontier);
+        on_every_core(&|| self.work(&frontier, enough, &mut new_visitor()));
+        Ok(frontier.into_inner().results.into_iter().flatten().collect())
+    }
+
+    fn work(
+        &self,
+        frontier: &Mutex<Frontier>,
+        enough: usize,
+        visitor: &mut dyn FnMut(&Entry, &mut Vec<String>),
+    ) {
+        loop {
+            let Some((folder, start, place)) = self.next_batch(&mut frontier.lock(), enough) else {
+                return;
+            };
+            let (mut lines, mut bytes) = (Vec::new(), 0);
+            let batch = folder.entries.iter().skip(start).take(BATCH);
+            self.visit(&folder, batch, |entry| {
+                let had = lines.len();
+                if bytes <= enough {
+                    visitor(entry, &mut lines);
+                }
+                bytes += lines.iter().skip(had).map(|line| line.len() + 1).sum::<usize>();
+            });
+            if bytes > 0 {
+                let mut frontier = frontier.lock();
+                frontier.result_bytes += bytes;
+                frontier.results[place] = lines;
+            }
+        }
+    }
+
+    /// A folder, where the batch starts in it, and the place for its results.
+    fn next_batch(
+        &self,
+        frontier: &mut Frontier,
+        enough: usize,
+    ) -> Option<(Arc<Folder>, usize, usize)> {
+        while frontier.result_bytes <= enough && !self.cancel.is_cancelled() {
+            if let Some((folder, start)) = frontier.current.take()
+                && start < folder.entries.len()
+            {
+                frontier.current = Some((folder.clone(), start + BATCH));
+                frontier.results.push(Vec::new());
+                return Some((folder, start, frontier.results.len() - 1));
+            }
+            let (path, ignores) = frontier.pending.pop()?;
+            match self.open(path, &ignores) {
+                Ok(folder) => self.descend(frontier, folder),
+                Err(_) => self.count_unreadable(),
+            }
+        }
+        None
+    }
+
+    fn descend(&self, frontier: &mut Frontier, folder: Folder) {
+        let subfolders = folder.entries.iter().rev().filter(|(_, kind)| kind.is_dir());
+        self.visit(&folder, subfolders, |entry| {
+            frontier.pending.push((entry.path.into(), folder.ignores.clone()))
+        });
+        frontier.current = Some((folder.into(), 0));
+    }
+
+    fn visit<'a>(
+        &self,
+        folder: &Folder,
+        entries: impl IntoIterator<Item = &'a (OsString, FileType)>,
+        mut visit: impl FnMut(&Entry),
+    ) {
+        let mut path = PathBuf::new();
+        for (name, kind) in entries {
+            path.clone_from(&folder.path);
+            path.push(name);
+            if name != ".git"
+                && !folder.ignores.exclude(&path, kind.is_dir())
+                && !(self.hides)(&path)
+            {
+                visit(&Entry { path: &path, name, kind: *kind, folder });
+            }
+        }
+    }
+
+    /// The root obeys the ignore files above it, up to its repository or the session's folder.
+    fn open_root(&self) -> io::Result<Folder> {
+        disk::refuse_links(&self.root)?;
+        let repository = self.root.ancestors().find(|folder| folder.join(".git").exists());
+        let top = repository.unwrap_or(&self.cwd);
+        let above: Vec<&Path> =
+            self.root.ancestors().skip(1).take_while(|folder| folder.starts_with(top)).collect();
+        let ignores = above.iter().rev().fold(Ignores::default(), |outer, folder| {
+            outer.enter(folder, |name| folder.join(name).exists(), &self.global_ignores)
+        });
+        self.open(self.root.clone(), &ignores)
+    }
+
+    fn open(&self, path: PathBuf, outer: &Ignores) -> io::Result<Folder> {
+        let mut entries = Vec::new();
+        for entry in fs::read_dir(&path)? {
+            let entry = entry?;
+            entries.extend(entry.file_type().map(|kind| (entry.file_name(), kind)));
+        }
+        entries.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
+        let holds = |wanted: &str| {
+            entries.binary_search_by(|(name, _)| name.as_os_str().cmp(wanted.as_ref())).is_ok()
+        };
+        let ignores = outer.enter(&path, holds, &self.global_ignores);
+        Ok(Folder { path, entries, ignores, handle: OnceLock::new() })
+    }
+}
+
+fn on_every_core(work: &(dyn Fn() + Sync)) {
+    static CORES: OnceLock<usize> = OnceLock::new();
+    let cores = CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from));
+    std::thread::scope(|scope| {
+        for _ in 1..MAX_THREADS.min(*cores) {
+            // If the system has no thread to spare, the others do its share.
+            _ = std::thread::Builder::new().spawn_scoped(scope, work);
+        }
+        work()
+    })
+}
