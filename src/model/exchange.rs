@@ -4,8 +4,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use backon::{BackoffBuilder, ExponentialBuilder};
 
+use super::wires::{self, Cause, Concession, Prompt, Setback};
 use super::{Assistant, BlockContent, Model, Part, ToolResult, ToolSpec, Usage};
+
+const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(500))
+    .with_max_delay(Duration::from_secs(30))
+    .with_jitter();
+
+/// A provider that asks for a longer pause than this counts as down.
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 /// Each call of an `Assistant` message is followed by its `Result`, in the calls' order.
 #[derive(Clone, Debug)]
@@ -90,9 +100,72 @@ impl Model {
     /// Dropping the future ends the request.
     pub async fn complete(
         &self,
-        _request: &Request<'_>,
-        _listener: &mut dyn Listener,
+        request: &Request<'_>,
+        listener: &mut dyn Listener,
     ) -> Result<Reply, Failure> {
-        Err(Failure { kind: FailureKind::Other, message: "no wire".into() })
+        let mut waits = BACKOFF.with_max_times(self.options.max_retries).build();
+        let mut concessions = Vec::new();
+        let mut prompt = Prompt::new(self, request, &concessions);
+        for notice in std::mem::take(&mut prompt.notices) {
+            tell(listener, Progress::Notice(notice)).await?;
+        }
+        loop {
+            let token = self.endpoint.credential.token().await?;
+            let refusal = match wires::attempt(&prompt, token.as_deref(), listener).await {
+                Ok(mut reply) => {
+                    if let Some(notice) = prompt.truncation_notice(reply.usage.input) {
+                        tell(listener, Progress::Notice(notice)).await?;
+                        concessions.push(Concession::SmallWindow);
+                    }
+                    Concession::record(&concessions, &mut reply.message);
+                    reply.usage.cost = self.cost(&reply.usage);
+                    return Ok(reply);
+                }
+                Err(Setback::Final(failure)) => return Err(failure),
+                Err(Setback::Refused(refusal)) => refusal.without(token.as_deref()),
+            };
+            let reason = refusal.describe(self);
+            if let Some(concession) = prompt.concession_for(&refusal) {
+                let reason = format!("{reason} {}", concession.explain());
+                tell(listener, Progress::Retrying { reason, wait: Duration::ZERO }).await?;
+                concessions.push(concession);
+                prompt = Prompt::new(self, request, &concessions);
+                continue;
+            }
+            let wait = waits.next().map(|backoff| refusal.retry_after.unwrap_or(backoff));
+            match wait {
+                Some(wait) if refusal.cause() == Cause::Passing && wait <= LONGEST_WAIT => {
+                    tell(listener, Progress::Retrying { reason, wait }).await?;
+                    tokio::time::sleep(wait).await;
+                }
+                _ => return Err(refusal.into_failure(self)),
+            }
+        }
+    }
+
+    fn cost(&self, usage: &Usage) -> f64 {
+        let prices = &self.info.prices;
+        let Some(price) = prices.iter().rfind(|price| usage.input > price.above).or(prices.first())
+        else {
+            return 0.0;
+        };
+        let fresh = usage.input.saturating_sub(usage.cache_read).saturating_sub(usage.cache_write);
+        let items = [
+            (fresh, price.input),
+            (usage.cache_read, price.cache_read),
+            (usage.cache_write, price.cache_write),
+            (usage.output, price.output),
+        ];
+        items.iter().map(|(tokens, rate)| *tokens as f64 * rate).sum::<f64>() / 1e6
+    }
+}
+
+pub(super) async fn tell(listener: &mut dyn Listener, progress: Progress) -> Result<(), Failure> {
+    listener.hear(progress).await.map_err(Failure::other)
+}
+
+impl Failure {
+    pub(super) fn other(error: anyhow::Error) -> Self {
+        Self { kind: FailureKind::Other, message: format!("{error:#}") }
     }
 }

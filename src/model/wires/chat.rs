@@ -1,0 +1,312 @@
+//! OpenAI Chat Completions, and the many servers that imitate it.
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use url::Url;
+
+use super::json::{Json, items, join, list, text, update};
+use super::prompt::{Piece, Said, Tool, Turn, text_among};
+use super::refusal::{Cause, Refusal};
+use super::{Dialect, Draft, Prompt, openai_address};
+use crate::model::{Finish, Model};
+
+#[derive(Default)]
+pub struct Chat {
+    /// OpenRouter's signed reasoning.
+    details: Vec<Value>,
+    /// Copilot's.
+    opaque: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Event {
+    choices: Option<Vec<Choice>>,
+    usage: Value,
+    x_groq: Value,
+    error: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Choice {
+    delta: Option<Delta>,
+    message: Option<Delta>,
+    finish_reason: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Delta {
+    content: Value,
+    refusal: Option<String>,
+    reasoning_content: Option<String>,
+    reasoning: Option<String>,
+    reasoning_text: Option<String>,
+    reasoning_opaque: Option<String>,
+    reasoning_details: Option<Vec<Value>>,
+    tool_calls: Option<Vec<Value>>,
+}
+
+impl Dialect for Chat {
+    fn url(&self, prompt: &Prompt) -> Url {
+        openai_address(prompt, "/chat/completions")
+    }
+
+    fn body<'a>(&self, prompt: &'a Prompt) -> Json<'a> {
+        let Model { info, options, .. } = prompt.model;
+        let provider = info.provider.as_str();
+        let (is_openai, is_router) = (matches!(provider, "openai" | "azure"), provider == "openrouter");
+        let limit = if is_openai { "max_completion_tokens" } else { "max_tokens" };
+        let effort = options.thinking.as_deref();
+        let switch = if effort.is_some() { "enabled" } else { "disabled" };
+        let has_switch = provider == "deepseek" && !info.thinking_levels.is_empty();
+        let caches_on_request = is_router && info.name.contains("anthropic/");
+        object! {
+            "model": &info.name,
+            "stream": options.stream,
+            "stream_options": options.stream.then(|| object! { "include_usage": true }),
+            limit: prompt.output_limit(),
+            "temperature": options.temperature,
+            "top_p": options.top_p,
+            "top_k": options.top_k.filter(|_| !is_openai),
+            "frequency_penalty": options.frequency_penalty,
+            "presence_penalty": options.presence_penalty,
+            "stop": list(&options.stop_sequences),
+            "reasoning_effort": effort.filter(|_| !is_router),
+            "reasoning": effort.filter(|_| is_router).map(|effort| object! { "effort": effort }),
+            "thinking": has_switch.then(|| object! { "type": switch }),
+            "prompt_cache_key": is_openai.then_some(prompt.cache_key),
+            "cache_control": caches_on_request.then(|| object! { "type": "ephemeral" }),
+            "tools": list(prompt.tools.iter().map(tool)),
+            "messages": messages(prompt),
+        }
+    }
+
+    fn decode(&mut self, event: &str, draft: &mut Draft) -> Result<(), Refusal> {
+        if event == "[DONE]" {
+            if draft.finish.is_none() {
+                self.stop("stop", draft)?;
+            }
+            draft.is_over = true;
+            return Ok(());
+        }
+        let event: Event = serde_json::from_str(event)?;
+        if !event.error.is_null() {
+            return Err(Refusal::from_error(&event.error));
+        }
+        for usage in [&event.usage, &event.x_groq["usage"]].into_iter().filter(|u| u.is_object()) {
+            let details = &usage["prompt_tokens_details"];
+            update(&mut draft.usage.input, &usage["prompt_tokens"]);
+            update(&mut draft.usage.output, &usage["completion_tokens"]);
+            update(&mut draft.usage.cache_read, &usage["prompt_cache_hit_tokens"]);
+            update(&mut draft.usage.cache_read, &details["cached_tokens"]);
+            update(&mut draft.usage.cache_write, &details["cache_write_tokens"]);
+        }
+        let Some(choice) = event.choices.into_iter().flatten().next() else { return Ok(()) };
+        let is_whole = choice.delta.is_none() && choice.message.is_some();
+        if let Some(delta) = choice.delta.or(choice.message) {
+            self.delta(delta, draft);
+        }
+        match choice.finish_reason.as_deref() {
+            None | Some("") if is_whole => self.stop("stop", draft),
+            None | Some("") => Ok(()),
+            Some(reason) => self.stop(reason, draft),
+        }
+    }
+}
+
+impl Chat {
+    fn delta(&mut self, delta: Delta, draft: &mut Draft) {
+        let thoughts = [&delta.reasoning_content, &delta.reasoning, &delta.reasoning_text];
+        if let Some(thought) = thoughts.into_iter().flatten().find(|text| !text.is_empty()) {
+            draft.thought(thought);
+        }
+        for detail in delta.reasoning_details.into_iter().flatten() {
+            draft.size += detail.to_string().len();
+            self.add_detail(detail);
+        }
+        self.opaque = delta.reasoning_opaque.or(self.opaque.take());
+        draft.text(text(&delta.content));
+        // Mistral sends parts.
+        for part in items(&delta.content) {
+            items(&part["thinking"]).iter().for_each(|part| draft.thought(text(&part["text"])));
+            draft.text(text(&part["text"]));
+        }
+        draft.text(&delta.refusal.unwrap_or_default());
+        delta.tool_calls.iter().flatten().for_each(|delta| call_delta(delta, draft));
+    }
+
+    /// Pieces of one text are joined; encrypted entries stay as they came.
+    fn add_detail(&mut self, detail: Value) {
+        let continues = |last: &&mut Value| {
+            last["type"] == detail["type"]
+                && last["index"] == detail["index"]
+                && detail["type"] != "reasoning.encrypted"
+        };
+        let (Some(Value::Object(last)), Value::Object(more)) =
+            (self.details.last_mut().filter(continues), &detail)
+        else {
+            return self.details.push(detail);
+        };
+        for (key, value) in more.iter().filter(|(_, value)| !value.is_null() && *value != "") {
+            match last.entry(key).or_insert(Value::Null) {
+                Value::String(so_far) if key == "text" || key == "summary" => {
+                    so_far.push_str(text(value))
+                }
+                slot => *slot = value.clone(),
+            }
+        }
+    }
+
+    fn stop(&mut self, reason: &str, draft: &mut Draft) -> Result<(), Refusal> {
+        draft.finish = Some(match reason {
+            "length" | "model_length" => Finish::Length,
+            "content_filter" => Finish::Refusal,
+            "error" | "network_error" | "insufficient_system_resource" => {
+                return Err(Refusal::new(Cause::Passing, format!("the reply stopped: {reason}")));
+            }
+            _ => Finish::Complete,
+        });
+        let mut native = Map::new();
+        if !self.details.is_empty() {
+            native.insert("reasoning_details".into(), std::mem::take(&mut self.details).into());
+        }
+        if let Some(opaque) = self.opaque.take() {
+            native.insert("reasoning_opaque".into(), opaque.into());
+        }
+        if !native.is_empty() {
+            draft.seal_thought(native.into());
+        }
+        Ok(())
+    }
+}
+
+/// Servers omit, repeat and reuse both `index` and `id`, and may send the name late.
+fn call_delta(delta: &Value, draft: &mut Draft) {
+    let (index, id) = (delta["index"].as_u64(), text(&delta["id"]));
+    let (name, arguments) = (text(&delta["function"]["name"]), &delta["function"]["arguments"]);
+    let calls = &draft.calls;
+    let at_index = |at: &usize| index.is_none() || calls[*at].index == index;
+    let mut newest_first = (0..calls.len()).rev();
+    let by_id = newest_first.clone().filter(|at| !id.is_empty() && calls[*at].id == id);
+    let known = (by_id.clone().find(at_index))
+        .or_else(|| by_id.clone().find(|_| name.is_empty()))
+        .or_else(|| newest_first.find(at_index));
+    let continued = known.filter(|at| {
+        let call = &calls[*at];
+        let has_new_id = !id.is_empty() && !call.id.is_empty() && call.id != id;
+        let starts_over = || {
+            (call.name != name || arguments.is_object() || text(arguments).starts_with('{'))
+                && call.arguments.trim_end().ends_with('}')
+                && serde_json::from_str::<Value>(&call.arguments).is_ok()
+        };
+        name.is_empty() || call.name.is_empty() || !(has_new_id || starts_over())
+    });
+    let at = continued.unwrap_or(calls.len());
+    if continued.is_none() {
+        draft.start_call(index, id, name);
+    }
+    let call = &mut draft.calls[at];
+    for (field, value) in [(&mut call.id, id), (&mut call.name, name)] {
+        if field.is_empty() {
+            field.push_str(value);
+        }
+    }
+    // Gemini's signature, when it is reached through this wire.
+    if let Some(extra) = delta.get("extra_content").filter(|extra| extra.is_object()) {
+        call.native = Some(serde_json::json!({ "extra_content": extra }));
+    }
+    draft.arguments(at, arguments);
+}
+
+pub fn tool<'a>(tool: &'a Tool) -> Json<'a> {
+    let function = object! {
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": &*tool.parameters,
+    };
+    object! { "type": "function", "function": function }
+}
+
+fn messages<'a>(prompt: &'a Prompt) -> Vec<Json<'a>> {
+    let mut messages = vec![prompt.system.map(|s| object! { "role": "system", "content": s }).into()];
+    for turn in &prompt.turns {
+        match turn {
+            Turn::User(pieces) if pieces.iter().all(|piece| piece.media().is_none()) => {
+                messages.push(object! { "role": "user", "content": text_among(pieces) })
+            }
+            Turn::User(pieces) => {
+                messages.push(object! { "role": "user", "content": list(pieces.iter().map(part)) })
+            }
+            Turn::Assistant(said) => messages.push(assistant(prompt.model, said)),
+            Turn::Results(results) => {
+                // A result holds only text, so its media follow in a message of their own.
+                let mut attached = Vec::new();
+                for (result, pieces) in results {
+                    let (id, content) = (&result.call_id, text_among(pieces));
+                    messages.push(object! { "role": "tool", "tool_call_id": id, "content": content });
+                    for piece in pieces.iter().filter(|piece| piece.media().is_some()) {
+                        let label = format!("Attached to the result of {id}:");
+                        attached.extend([object! { "type": "text", "text": label }, part(piece)]);
+                    }
+                }
+                if !attached.is_empty() {
+                    messages.push(object! { "role": "user", "content": attached });
+                }
+            }
+        }
+    }
+    messages
+}
+
+fn assistant<'a>(model: &'a Model, said: &'a [Said]) -> Json<'a> {
+    let (mut texts, mut thoughts, mut calls) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut details, mut opaque) = (None, None);
+    for block in said {
+        match block {
+            Said::Text(text, _) => texts.push(*text),
+            Said::Thought(text, native) => {
+                thoughts.push(*text);
+                details = native.get("reasoning_details").or(details);
+                opaque = native.get("reasoning_opaque").or(opaque);
+            }
+            Said::Call(call, native) => calls.push(object! {
+                "id": &call.id,
+                "type": "function",
+                "function": object! { "name": &call.name, "arguments": call.arguments.to_string() },
+                "extra_content": native.get("extra_content"),
+            }),
+        }
+    }
+    // A model that wants its reasoning back wants the field even when there was none.
+    let field = model.info.reasoning_field.as_deref().filter(|field| *field != "reasoning_details");
+    let (thought, field) = (field.map(|_| join(thoughts, "")), field.unwrap_or_default());
+    object! {
+        "role": "assistant",
+        "content": join(texts, ""),
+        field: thought,
+        "reasoning_details": details,
+        "reasoning_opaque": opaque,
+        "tool_calls": list(calls),
+    }
+}
+
+fn part<'a>(piece: &'a Piece) -> Json<'a> {
+    let media = match piece {
+        Piece::Text(text) => return object! { "type": "text", "text": &**text },
+        Piece::Media(media) => *media,
+    };
+    let (kind, content) = match media.mime.split_once('/') {
+        Some(("image", _)) => ("image_url", object! { "url": Json::DataUrl(media) }),
+        Some(("audio", format)) => {
+            let format = if format == "mpeg" { "mp3" } else { format.trim_start_matches("x-") };
+            ("input_audio", object! { "data": &media.data, "format": format })
+        }
+        _ => {
+            let name = media.name.as_deref().unwrap_or("document.pdf");
+            ("file", object! { "filename": name, "file_data": Json::DataUrl(media) })
+        }
+    };
+    object! { "type": kind, kind: content }
+}

@@ -1,0 +1,235 @@
+//! Why an attempt failed, and what to make of that.
+
+use std::time::{Duration, SystemTime};
+
+use http::HeaderMap;
+use serde_json::Value;
+
+use super::json::{items, text};
+use super::prompt::Tool;
+use crate::base::text::one_line;
+use crate::model::{Failure, FailureKind, Model};
+
+const QUOTA: &[&str] = &[
+    "insufficient_quota",
+    "spend_limit_reached",
+    "usage_limit_exceeded",
+    "credit balance",
+    "insufficient balance",
+    "insufficient credits",
+];
+const BAD_KEY: &[&str] = &["authentication_error", "invalid_api_key", "api_key_invalid"];
+const RATE_LIMIT: &[&str] = &["rate limit", "rate_limit", "too many requests"];
+const OVERFLOW: &[&str] = &[
+    "prompt is too long",
+    "prompt too long",
+    "request_too_large",
+    "context_length_exceeded",
+    "exceeds the context",
+    "exceed context limit",
+    "maximum context length",
+    "maximum prompt length",
+    "reduce the length of the messages",
+    "input token count",
+    "exceeds the available context size",
+    "than the context length",
+    "exceeds the limit of",
+];
+/// The size of the window follows one of these.
+const BEFORE_WINDOW: &[&str] = &[
+    "context size (",
+    "context length is ",
+    "prompt length is ",
+    "tokens > ",
+    "tokens allowed (",
+    "exceeds the limit of ",
+];
+const MEDIA: &[&str] = &["image", "pdf", "audio", "media", "multimodal", "vision", "document"];
+const REASONING: &[&str] = &["thinking", "reasoning", "signature", "encrypted", "thought"];
+
+#[derive(Debug, Default)]
+pub struct Refusal {
+    /// The HTTP status, or the one named by an error inside a stream.
+    status: Option<u16>,
+    /// The provider's own words, or what went wrong on the way.
+    message: String,
+    /// The whole error in lower case, codes and details included.
+    evidence: String,
+    /// Known without reading the evidence.
+    verdict: Option<Cause>,
+    pub retry_after: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cause {
+    /// The same request may well work later.
+    Passing,
+    /// Waiting a little will not help.
+    Down,
+    Quota,
+    Key,
+    Overflow,
+    Invalid,
+}
+
+impl Refusal {
+    pub fn new(cause: Cause, message: impl Into<String>) -> Self {
+        Self { message: message.into(), verdict: Some(cause), ..Self::default() }
+    }
+
+    pub fn from_transport(error: reqwest::Error) -> Self {
+        let is_builder = error.is_builder();
+        let error = anyhow::Error::from(error.without_url());
+        let message = format!("the connection failed: {}", error.root_cause());
+        if message.contains("certificate") {
+            Self::new(Cause::Down, format!("{message}. If you trust its issuer, set SSL_CERT_FILE"))
+        } else {
+            Self::new(if is_builder { Cause::Invalid } else { Cause::Passing }, message)
+        }
+    }
+
+    pub fn from_response(status: u16, headers: &HeaderMap, body: &str) -> Self {
+        let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+        let mut refusal = Self::from_error(&serde_json::from_str(body).unwrap_or(body.into()));
+        refusal.status = Some(status);
+        refusal.retry_after = (header("retry-after-ms").and_then(seconds).map(|wait| wait / 1000))
+            .or_else(|| header("retry-after").and_then(|wait| seconds(wait).or(until(wait))))
+            .or(refusal.retry_after);
+        refusal.verdict = match (header("x-should-retry"), refusal.cause()) {
+            (Some("true"), Cause::Invalid) => Some(Cause::Passing),
+            (Some("false"), Cause::Passing) => Some(Cause::Down),
+            _ => None,
+        };
+        refusal
+    }
+
+    /// From an error in any provider's shape.
+    pub fn from_error(body: &Value) -> Self {
+        let body = body.get(0).unwrap_or(body);
+        let error = body.get("error").filter(|error| !error.is_null()).unwrap_or(body);
+        let words = [&error["metadata"]["raw"], &error["message"], &error["detail"], error];
+        let message = words.into_iter().find_map(Value::as_str);
+        let delay = |detail: &Value| seconds(text(&detail["retryDelay"]).strip_suffix('s')?);
+        let code = error["code"].as_u64().filter(|code| (400..600).contains(code));
+        Self {
+            status: code.map(|code| code as u16),
+            message: message.map_or_else(|| error.to_string(), Into::into),
+            evidence: body.to_string().to_lowercase(),
+            verdict: None,
+            retry_after: items(&error["details"]).iter().find_map(delay),
+        }
+    }
+
+    /// Providers quote the key that they were sent.
+    pub fn without(mut self, token: Option<&str>) -> Self {
+        // A placeholder such as "x" is no secret, and would match everywhere.
+        if let Some(token) = token.map(str::trim).filter(|token| token.len() > 3) {
+            self.message = self.message.replace(token, "[key]");
+        }
+        self
+    }
+
+    fn mentions(&self, phrases: &[&str]) -> bool {
+        phrases.iter().any(|phrase| self.evidence.contains(phrase))
+    }
+
+    pub fn cause(&self) -> Cause {
+        self.verdict.unwrap_or(match self.status {
+            Some(402) => Cause::Quota,
+            _ if self.mentions(QUOTA) => Cause::Quota,
+            Some(401) => Cause::Key,
+            _ if self.mentions(BAD_KEY) => Cause::Key,
+            Some(429) => Cause::Passing,
+            Some(413) => Cause::Overflow,
+            _ if self.mentions(RATE_LIMIT) => Cause::Passing,
+            _ if self.mentions(OVERFLOW) => Cause::Overflow,
+            Some(403) => Cause::Key,
+            Some(408 | 409 | 500..) => Cause::Passing,
+            None if !self.mentions(&["invalid_"]) => Cause::Passing,
+            _ => Cause::Invalid,
+        })
+    }
+
+    pub fn blames_media(&self) -> bool {
+        // llama-server answers 500 to an image that its model cannot see.
+        let may = self.cause() == Cause::Invalid || self.status == Some(500);
+        self.status == Some(413) || may && self.mentions(MEDIA)
+    }
+
+    pub fn blames_reasoning(&self) -> bool {
+        self.mentions(REASONING)
+    }
+
+    /// The tool whose schema is at fault, which providers give by name or by position.
+    pub fn blamed_tool<'a>(&self, tools: &[Tool<'a>]) -> Option<&'a str> {
+        if !self.mentions(&["schema", "parameters"]) {
+            return None;
+        }
+        let is_quoted = |tool: &&Tool| self.message.split(['\'', '"', '`']).any(|w| w == tool.name);
+        let position = || self.number_after(&["function_declarations[", "tools[", "tools."]);
+        Some(tools.iter().find(is_quoted).or_else(|| tools.get(position()? as usize))?.name)
+    }
+
+    fn number_after(&self, phrases: &[&str]) -> Option<u64> {
+        phrases.iter().find_map(|phrase| {
+            let (_, rest) = self.evidence.split_once(phrase)?;
+            rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+        })
+    }
+
+    pub fn describe(&self, model: &Model) -> String {
+        let status = self.status.map(|status| format!(" (HTTP {status})")).unwrap_or_default();
+        let message = one_line(&self.message, 600);
+        let message = if message.is_empty() { "no reason given" } else { &message };
+        format!("{}: {}{status}.", model.info.id(), message.trim_end_matches('.'))
+    }
+
+    pub fn into_failure(self, model: &Model) -> Failure {
+        let (provider, server) = (&model.info.provider, model.endpoint.url.origin());
+        let server = server.ascii_serialization();
+        let (kind, advice) = match (self.cause(), self.retry_after) {
+            (Cause::Passing | Cause::Down, Some(wait)) if wait.as_secs() > 0 => {
+                (FailureKind::Unavailable, format!("Try again in {} s.", wait.as_secs()))
+            }
+            (Cause::Passing | Cause::Down, _) => (
+                FailureKind::Unavailable,
+                format!("Check that {server} is up and try again, or choose another model."),
+            ),
+            (Cause::Quota, _) => (
+                FailureKind::Unavailable,
+                "Check the account's credit and limits, or choose another model.".into(),
+            ),
+            (Cause::Key, _) if provider == "custom" => {
+                (FailureKind::Unauthorized, "Check the key in `provider-api-key`.".into())
+            }
+            (Cause::Key, _) => (
+                FailureKind::Unauthorized,
+                format!("Check the key, or run `kit auth login {provider}`."),
+            ),
+            (Cause::Overflow, _) => (
+                FailureKind::Overflow { context: self.number_after(BEFORE_WINDOW) },
+                "Shorten the prompt, or choose a model with a larger context window.".into(),
+            ),
+            (Cause::Invalid, _) => (
+                FailureKind::Other,
+                format!("Check the model's name and settings, and the address and wire of {server}."),
+            ),
+        };
+        Failure { kind, message: format!("{} {advice}", self.describe(model)) }
+    }
+}
+
+impl From<serde_json::Error> for Refusal {
+    fn from(error: serde_json::Error) -> Self {
+        let cause = if error.is_eof() { Cause::Passing } else { Cause::Invalid };
+        Self::new(cause, format!("the reply is not the JSON of this wire: {error}"))
+    }
+}
+
+fn seconds(number: &str) -> Option<Duration> {
+    Duration::try_from_secs_f64(number.trim().parse().ok()?).ok()
+}
+
+fn until(date: &str) -> Option<Duration> {
+    httpdate::parse_http_date(date).ok()?.duration_since(SystemTime::now()).ok()
+}
