@@ -56,7 +56,8 @@ impl Dialect for Chat {
     fn body<'a>(&self, prompt: &'a Prompt) -> Json<'a> {
         let Model { info, options, .. } = prompt.model;
         let provider = info.provider.as_str();
-        let (is_openai, is_router) = (matches!(provider, "openai" | "azure"), provider == "openrouter");
+        let (is_openai, is_router) =
+            (matches!(provider, "openai" | "azure"), provider == "openrouter");
         let limit = if is_openai { "max_completion_tokens" } else { "max_tokens" };
         let effort = options.thinking.as_deref();
         let switch = if effort.is_some() { "enabled" } else { "disabled" };
@@ -230,7 +231,8 @@ pub fn tool<'a>(tool: &'a Tool) -> Json<'a> {
 }
 
 fn messages<'a>(prompt: &'a Prompt) -> Vec<Json<'a>> {
-    let mut messages = vec![prompt.system.map(|s| object! { "role": "system", "content": s }).into()];
+    let mut messages =
+        vec![prompt.system.map(|s| object! { "role": "system", "content": s }).into()];
     for turn in &prompt.turns {
         match turn {
             Turn::User(pieces) if pieces.iter().all(|piece| piece.media().is_none()) => {
@@ -245,7 +247,8 @@ fn messages<'a>(prompt: &'a Prompt) -> Vec<Json<'a>> {
                 let mut attached = Vec::new();
                 for (result, pieces) in results {
                     let (id, content) = (&result.call_id, text_among(pieces));
-                    messages.push(object! { "role": "tool", "tool_call_id": id, "content": content });
+                    messages
+                        .push(object! { "role": "tool", "tool_call_id": id, "content": content });
                     for piece in pieces.iter().filter(|piece| piece.media().is_some()) {
                         let label = format!("Attached to the result of {id}:");
                         attached.extend([object! { "type": "text", "text": label }, part(piece)]);

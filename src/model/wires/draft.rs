@@ -76,7 +76,8 @@ impl Draft {
     /// The last block, if it is of this kind and neither a seal nor a call has ended it.
     fn open_block(&mut self, is_thought: bool) -> Option<(&mut String, &mut Option<Value>)> {
         let follows_call = self.calls.last().is_some_and(|call| call.place == self.blocks.len());
-        let block = self.blocks.last_mut().filter(|block| block.native.is_none() && !follows_call)?;
+        let block =
+            self.blocks.last_mut().filter(|block| block.native.is_none() && !follows_call)?;
         match (&mut block.content, is_thought) {
             (BlockContent::Text(text), false) | (BlockContent::Thought(text), true) => {
                 Some((text, &mut block.native))
@@ -91,7 +92,9 @@ impl Draft {
         let native = Some(native);
         match self.open_block(true) {
             Some((_, slot)) => *slot = native,
-            None => self.blocks.push(Block { content: BlockContent::Thought(String::new()), native }),
+            None => {
+                self.blocks.push(Block { content: BlockContent::Thought(String::new()), native })
+            }
         }
     }
 

@@ -73,7 +73,8 @@ impl Framer {
         let data = self.data.trim_ascii();
         if !data.is_empty() {
             // Checking is several times faster than the lossy conversion.
-            let event = str::from_utf8(data).map_or_else(|_| String::from_utf8_lossy(data), Into::into);
+            let event =
+                str::from_utf8(data).map_or_else(|_| String::from_utf8_lossy(data), Into::into);
             sink(&mend_surrogates(&event))?;
         }
         self.data.clear();

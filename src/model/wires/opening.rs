@@ -36,7 +36,8 @@ impl Opening {
         }
         if self.stage == Stage::Thinking {
             let Some((inside, rest)) = self.held.split_once(CLOSE) else {
-                let is_tag = |at: &usize| CLOSE.as_bytes().starts_with(&self.held.as_bytes()[*at..]);
+                let is_tag =
+                    |at: &usize| CLOSE.as_bytes().starts_with(&self.held.as_bytes()[*at..]);
                 let known = self.held.rfind('<').filter(is_tag).unwrap_or(self.held.len());
                 return (self.held.drain(..known).collect(), String::new());
             };

@@ -184,7 +184,9 @@ impl<'a> Prompt<'a> {
             Said::Thought(..) => true,
             Said::Text(_, native) | Said::Call(_, native) => !native.is_null(),
         };
-        self.turns.iter().any(|t| matches!(t, Turn::Assistant(said) if said.iter().any(is_replayed)))
+        self.turns
+            .iter()
+            .any(|t| matches!(t, Turn::Assistant(said) if said.iter().any(is_replayed)))
     }
 
     /// What could be left out to get past a refusal. Each concession removes its own ground.

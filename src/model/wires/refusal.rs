@@ -78,13 +78,13 @@ impl Refusal {
     }
 
     pub fn from_transport(error: reqwest::Error) -> Self {
-        let is_builder = error.is_builder();
+        let is_lasting = error.is_builder() || error.is_redirect();
         let error = anyhow::Error::from(error.without_url());
         let message = format!("the connection failed: {}", error.root_cause());
         if message.contains("certificate") {
             Self::new(Cause::Down, format!("{message}. If you trust its issuer, set SSL_CERT_FILE"))
         } else {
-            Self::new(if is_builder { Cause::Invalid } else { Cause::Passing }, message)
+            Self::new(if is_lasting { Cause::Invalid } else { Cause::Passing }, message)
         }
     }
 
@@ -212,7 +212,9 @@ impl Refusal {
             ),
             (Cause::Invalid, _) => (
                 FailureKind::Other,
-                format!("Check the model's name and settings, and the address and wire of {server}."),
+                format!(
+                    "Check the model's name and settings, and the address and wire of {server}."
+                ),
             ),
         };
         Failure { kind, message: format!("{} {advice}", self.describe(model)) }

@@ -101,7 +101,8 @@ impl Mender<'_> {
             && self.references > 0
         {
             self.references -= 1;
-            let target = text(&reference).strip_prefix('#').and_then(|to| self.original.pointer(to));
+            let target =
+                text(&reference).strip_prefix('#').and_then(|to| self.original.pointer(to));
             for (key, value) in target.and_then(Value::as_object).into_iter().flatten() {
                 schema.entry(key).or_insert_with(|| value.clone());
             }

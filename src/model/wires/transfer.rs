@@ -164,7 +164,10 @@ async fn if_arrived<T>(future: impl Future<Output = T>) -> Option<T> {
 /// A connection is used again only if its body was read to the end. Nobody waits for that.
 async fn release(mut response: Response) {
     if !matches!(if_arrived(response.chunk()).await, Some(Ok(None) | Err(_))) {
-        tokio::spawn(timeout(LINGER, async move { while let Ok(Some(_)) = response.chunk().await {} }));
+        tokio::spawn(timeout(
+            LINGER,
+            async move { while let Ok(Some(_)) = response.chunk().await {} },
+        ));
     }
 }
 

@@ -17,7 +17,8 @@ pub fn may_start(text: &str) -> bool {
     let agree = |a: &str, b: &str| a.starts_with(b) || (b.starts_with(a) && text.len() < ENOUGH);
     let start = start.replace('\'', "\"");
     let mut openers = WRAPPERS.iter().map(|(opener, _)| *opener).chain([""]);
-    openers.any(|opener| FIRST_KEYS.iter().any(|key| agree(&start, &format!("{opener}{{\"{key}\""))))
+    openers
+        .any(|opener| FIRST_KEYS.iter().any(|key| agree(&start, &format!("{opener}{{\"{key}\""))))
 }
 
 /// The name and arguments, if the text is one call to one of the tools.
