@@ -6,11 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Target, apply, matching};
-use crate::journal::{Card, Content, Kind};
+use super::changing::{self, Request};
+use super::{Target, matching};
 use crate::model::ToolSpec;
-use crate::policy::Access;
-use crate::tools::{self, Call, Context, Output, Tool};
+use crate::tools::{self, Call, Context, Tool};
 use crate::workspace::files::{Change, Text};
 
 pub struct Edit;
@@ -54,45 +53,22 @@ impl Tool for Edit {
         }
         let Arguments { path, edits } = tools::parse(arguments)?;
         ensure!(!edits.is_empty(), "edits is empty. Give an old_text and a new_text.");
-        Ok(Box::new(Editing { target: Target::new(Some(&path), context)?, edits, change: None }))
+        changing::call(&path, Box::new(edits), context)
     }
-}
-
-struct Editing {
-    target: Target,
-    edits: Vec<Replacement>,
-    /// What the preview showed.
-    change: Option<Change>,
 }
 
 #[async_trait]
-impl Call for Editing {
-    fn card(&self) -> Card {
-        self.target.card(Kind::Edit, "Edit", self.change.as_ref().map(|change| change.line))
+impl Request for Vec<Replacement> {
+    fn verb(&self) -> &str {
+        "Edit"
     }
 
-    fn access(&self) -> Access {
-        Access::Edit(self.target.path.clone())
+    fn summary(&self, name: &str, change: &Change) -> String {
+        format!("Edited {name} at line {}.", change.line)
     }
 
-    async fn preview(&mut self, context: &Context) -> Result<Vec<Content>> {
-        let change = self.plan(context).await?;
-        Ok(vec![self.change.insert(change).diff.clone()])
-    }
-
-    async fn run(mut self: Box<Self>, context: &Context) -> Result<Output> {
-        let change = match self.change.take() {
-            Some(change) => change,
-            None => self.plan(context).await?,
-        };
-        let summary = format!("Edited {} at line {}.", self.target.name, change.line);
-        apply(change, summary, context).await
-    }
-}
-
-impl Editing {
-    async fn plan(&self, context: &Context) -> Result<Change> {
-        let (edits, name) = (self.edits.clone(), self.target.name.clone());
+    async fn plan(&self, target: &Target, context: &Context) -> Result<Change> {
+        let (edits, name) = (self.clone(), target.name.clone());
         let rewrite = move |old: Option<&Text>| {
             let missing = || format!("{name} does not exist. Use write to create a file.");
             let mut text = old.with_context(missing)?.as_str().to_owned();
@@ -106,7 +82,7 @@ impl Editing {
             }
             Ok(text)
         };
-        let change = context.files.plan(&self.target.path, rewrite).await?;
+        let change = context.files.plan(&target.path, rewrite).await?;
         ensure!(!change.is_empty(), "These edits change nothing: new_text equals old_text.");
         Ok(change)
     }

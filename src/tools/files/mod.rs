@@ -1,5 +1,6 @@
 //! The tools that read, change and search files, and `@` mentions, which share their code.
 
+mod changing;
 mod edit;
 mod find;
 mod grep;
@@ -17,11 +18,10 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 pub use mentions::{attach, find_mentions};
 
-use super::{Context, Output, Tool};
+use super::{Context, Tool};
 use crate::base::text::{code_span, nearest};
-use crate::journal::{Card, Event, Kind, Location};
+use crate::journal::{Card, Kind, Location};
 use crate::policy;
-use crate::workspace::files::Change;
 
 /// The room that a result leaves for saying how to go on.
 const NOTE_BYTES: usize = 300;
@@ -87,14 +87,4 @@ impl Target {
             None => anyhow!("{} does not exist. Use find or ls to get the path.", self.name),
         }
     }
-}
-
-/// Makes a change, and leaves its diff on the card.
-async fn apply(change: Change, summary: String, context: &Context) -> Result<Output> {
-    let record = |change| context.host.record(Event::FileChange(change));
-    let text = match context.files.apply(change, record).await? {
-        Some(remark) => format!("{summary} {remark}"),
-        None => summary,
-    };
-    Ok(Output::text(text).showing(Vec::new()))
 }

@@ -1,17 +1,16 @@
 //! `write`: a new file, or new content for one that the model has seen.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Target, apply};
+use super::Target;
+use super::changing::{self, Request};
 use crate::base::text::count;
-use crate::journal::{Card, Content, Kind};
 use crate::model::ToolSpec;
-use crate::policy::Access;
-use crate::tools::{self, Call, Context, Output, Tool};
+use crate::tools::{self, Call, Context, Tool};
 use crate::workspace::files::{Change, Text};
 
 pub struct Write;
@@ -34,52 +33,24 @@ impl Tool for Write {
     }
 
     fn call(&self, arguments: Value, context: &Context) -> Result<Box<dyn Call>> {
-        let Arguments { path, content } = tools::parse(arguments)?;
-        ensure!(!path.ends_with('/'), "{path} names a folder. Give the path of a file.");
-        Ok(Box::new(Writing { target: Target::new(Some(&path), context)?, content, change: None }))
+        let arguments: Arguments = tools::parse(arguments)?;
+        changing::call(&arguments.path.clone(), Box::new(arguments), context)
     }
-}
-
-struct Writing {
-    target: Target,
-    content: String,
-    /// What the preview showed.
-    change: Option<Change>,
 }
 
 #[async_trait]
-impl Call for Writing {
-    fn card(&self) -> Card {
-        self.target.card(Kind::Edit, "Write", None)
+impl Request for Arguments {
+    fn verb(&self) -> &str {
+        "Write"
     }
 
-    fn access(&self) -> Access {
-        Access::Edit(self.target.path.clone())
-    }
-
-    async fn preview(&mut self, context: &Context) -> Result<Vec<Content>> {
-        let change = self.plan(context).await?;
-        Ok(vec![self.change.insert(change).diff.clone()])
-    }
-
-    async fn run(mut self: Box<Self>, context: &Context) -> Result<Output> {
-        let change = match self.change.take() {
-            Some(change) => change,
-            None => self.plan(context).await?,
-        };
-        let name = &self.target.name;
-        if change.is_empty() {
-            return Ok(Output::text(format!("{name} already has this content.")));
-        }
+    fn summary(&self, name: &str, change: &Change) -> String {
         let verb = if change.old().is_some() { "Replaced" } else { "Created" };
-        let lines = count(self.content.lines().count(), "line");
-        apply(change, format!("{verb} {name} ({lines})."), context).await
+        format!("{verb} {name} ({}).", count(self.content.lines().count(), "line"))
     }
-}
 
-impl Writing {
-    async fn plan(&self, context: &Context) -> Result<Change> {
-        let Target { path, name, .. } = &self.target;
+    async fn plan(&self, target: &Target, context: &Context) -> Result<Change> {
+        let Target { path, name, .. } = target;
         let content = self.content.clone();
         // An existing file keeps its own line endings and byte-order mark.
         let rewrite = move |old: Option<&Text>| match old {

@@ -26,6 +26,12 @@ pub struct Change {
     pub line: u32,
 }
 
+#[derive(PartialEq)]
+enum Route {
+    Editor,
+    Disk,
+}
+
 impl Change {
     fn new(base: Version, text: String, editor_path: PathBuf) -> Result<Self> {
         let bytes = base.encode(&text)?;
@@ -93,7 +99,7 @@ impl Files {
         &self,
         change: Change,
         record: impl Fn(FileChange) -> Result<()>,
-    ) -> Result<Option<String>> {
+    ) -> Result<Option<&'static str>> {
         let Change { base, text, bytes, .. } = change;
         let (path, name) = (&base.path, self.name(&base.path));
         let _turn = take_turn(path).await;
@@ -112,39 +118,52 @@ impl Files {
             old.as_str().is_empty() || self.matches_seen(path, old) == Some(true)
         });
 
-        record(FileChange { path: path.clone(), before, after: after.clone() })?;
-        let outcome = self.write(now, &text, bytes).await;
-        // Keep the record true, whether the write failed or the editor reformatted it.
+        let record = |before: &Option<String>, after: &Option<String>| {
+            record(FileChange { path: path.clone(), before: before.clone(), after: after.clone() })
+        };
+        record(&before, &after)?;
+        let route = match self.write(now, &text, bytes).await {
+            Ok(route) => route,
+            Err(error) => {
+                // Undo copes without this entry, which a full disk may refuse too.
+                _ = record(&after, &before);
+                return Err(error.context(format!("Cannot write {name}, so it is unchanged")));
+            }
+        };
+        if route == Route::Disk {
+            if is_known {
+                self.mark_seen(path, &Text::new(text));
+            }
+            return Ok(None);
+        }
+
         let result = self.version(path).await?;
         let actual = self.snapshots().save(result.bytes()?).await?;
-        let is_as_planned = actual == after;
-        if !is_as_planned {
-            record(FileChange { path: path.clone(), before: after, after: actual })?;
+        if actual != after {
+            record(&after, &actual)?;
         }
-        outcome.with_context(|| format!("Cannot write {name}"))?;
-
-        let Some(left) = result.text() else { bail!("{name} was not saved.") };
+        let left = result.text().filter(|_| actual != before);
+        let Some(left) = left else {
+            bail!("The editor took the change, but {name} is as it was.")
+        };
         if is_known {
             self.mark_seen(path, left);
         }
         Ok(if result.is_unsaved() {
-            Some("The editor holds the change, but the file on disk still differs.".into())
-        } else if is_as_planned {
-            None
-        } else if left.as_str() == text {
-            Some("The editor changed its line endings or byte-order mark.".into())
-        } else if fingerprint(&result) == fingerprint(&base) {
-            bail!("The editor took the change, but left {name} as it was.")
+            Some("The editor holds the change unsaved, so the file on disk still differs.")
+        } else if left.as_str() != text {
+            Some("The editor reformatted it; read it before you edit it again.")
         } else {
-            Some("The editor reformatted it; read it before you edit it again.".into())
+            (actual != after).then_some("The editor changed its line endings or byte-order mark.")
         })
     }
 
-    async fn write(&self, now: Version, text: &str, bytes: Vec<u8>) -> Result<()> {
+    async fn write(&self, now: Version, text: &str, bytes: Vec<u8>) -> Result<Route> {
         if self.write_through_editor(&now, text).await? {
-            return Ok(());
+            return Ok(Route::Editor);
         }
-        self.write_to_disk(&now.path, now.disk, Some(bytes)).await
+        self.write_to_disk(&now.path, now.disk, Some(bytes)).await?;
+        Ok(Route::Disk)
     }
 
     /// Returns whether the editor took the text.

@@ -33,10 +33,6 @@ pub(super) fn read(file: &File, metadata: &Metadata) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub(super) fn content(path: &Path) -> io::Result<Option<Vec<u8>>> {
-    open(path)?.map(|(file, metadata)| read(&file, &metadata)).transpose()
-}
-
 /// Makes `path` hold `new`, provided that it still holds `old`. `None` stands for no file.
 pub(super) fn replace(path: &Path, old: Option<&[u8]>, new: Option<&[u8]>) -> io::Result<()> {
     let Some(new) = new else {
@@ -110,7 +106,8 @@ fn overwrite(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
 }
 
 fn expect(path: &Path, old: Option<&[u8]>) -> io::Result<()> {
-    if content(path)?.as_deref() != old {
+    let content = open(path)?.map(|(file, metadata)| read(&file, &metadata)).transpose()?;
+    if content.as_deref() != old {
         return Err(io::Error::other("something else has just changed it"));
     }
     Ok(())

@@ -12,6 +12,8 @@ use super::Fingerprint;
 const BOM: char = '\u{feff}';
 /// How far into a file a zero byte marks it as binary.
 const BINARY_WINDOW: usize = 8 << 10;
+/// How much of a file, beyond its ASCII start, tells its encoding. Guessing is slow.
+const GUESS_WINDOW: usize = 8 << 10;
 /// After this, a diff settles for being right without being the shortest.
 const DIFF_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -142,7 +144,8 @@ pub(super) fn diff_lines<'a>(old: &'a str, new: &'a str) -> TextDiff<'a, 'a, str
 
 fn guess_encoding(bytes: &[u8]) -> &'static Encoding {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(bytes, true);
+    let sample = bytes.get(..Encoding::ascii_valid_up_to(bytes) + GUESS_WINDOW);
+    detector.feed(sample.unwrap_or(bytes), sample.is_none());
     detector.guess(None, Utf8Detection::Deny)
 }
 

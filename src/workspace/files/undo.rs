@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::change::take_turn;
 use super::text::diff_lines;
-use super::{Files, Standing, Text, disk, offload};
+use super::{Files, Standing, Text};
 use crate::base::files::digest;
 use crate::journal::FileChange;
 
@@ -26,11 +26,15 @@ impl Files {
     /// on a file that has changed since, or a missing snapshot. Returns the files restored.
     pub async fn restore(&self, undo: &[FileChange], redo: &[FileChange]) -> Result<Vec<PathBuf>> {
         let mut steps: BTreeMap<&Path, Vec<(&State, &State)>> = BTreeMap::new();
-        for change in undo.iter().rev() {
-            steps.entry(&change.path).or_default().push((&change.after, &change.before));
-        }
-        for change in redo {
-            steps.entry(&change.path).or_default().push((&change.before, &change.after));
+        let backwards =
+            undo.iter().rev().map(|change| (&change.path, &change.after, &change.before));
+        let forwards = redo.iter().map(|change| (&change.path, &change.before, &change.after));
+        for (path, from, to) in backwards.chain(forwards) {
+            let steps = steps.entry(path).or_default();
+            // A step and its opposite, such as a failed write leaves, ask nothing of the file.
+            if steps.pop_if(|last| *last == (to, from)).is_none() {
+                steps.push((from, to));
+            }
         }
         let (mut turns, mut moves) = (Vec::new(), Vec::new());
         for (path, steps) in steps {
@@ -77,15 +81,19 @@ impl Files {
         Ok(patch)
     }
 
-    /// Follows a file's steps from its present state. `None` if they lead back to it.
+    /// Follows a file's steps from its present state. `None` if it is already at their end.
     async fn plan_move<'a>(
         &self,
         path: &'a Path,
         steps: &[(&State, &State)],
     ) -> Result<Option<Move<'a>>> {
+        let Some((_, goal)) = steps.last() else { return Ok(None) };
         let version = self.version(path).await?;
         let content = version.bytes()?;
         let present = content.as_deref().map(digest);
+        if present == **goal {
+            return Ok(None);
+        }
         let mut state = &present;
         for (from, to) in steps {
             // A file is already at `to` if kit stopped between recording a change and making it.
@@ -96,9 +104,6 @@ impl Files {
                 self.name(path)
             );
             state = to;
-        }
-        if *state == present {
-            return Ok(None);
         }
         let to = self.snapshot(path, state).context("No file was restored")?;
         Ok(Some(Move { path, from: content, to }))
@@ -118,9 +123,7 @@ impl Files {
             if let Some(text) = to.as_deref().and_then(Text::decode).filter(Text::is_utf8)
                 && self.write_through_editor(&now, text.as_str()).await?
             {
-                let path = path.to_owned();
-                on_disk = offload(move || Ok(disk::content(&path)?)).await?;
-                self.version(&now.path).await?;
+                on_disk = self.version(path).await?.disk;
             }
             if on_disk != *to {
                 self.write_to_disk(path, on_disk, to.clone()).await?;
