@@ -1,89 +1,287 @@
 //! Clients for a session's MCP servers.
 
-use std::path::Path;
+mod connection;
+mod content;
+pub mod edit;
+mod elicitation;
+mod failure;
+mod handler;
+mod handshake;
+pub mod login;
+pub mod names;
+mod oauth;
+mod prompts;
+pub mod schema;
+mod search;
+mod server;
+mod sources;
+mod tool;
+mod transport;
+
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+pub use sources::{PROJECT_FILE, Sources, entries};
+use tokio::task::JoinSet;
+use tokio::time::Instant;
 
-use crate::config::Config;
+use self::search::{CallTool, SearchTools};
+use self::server::{Phase, Server};
+use self::tool::ServerTool;
+use crate::base::http::Network;
+use crate::base::text::{self, code_span, count};
+use crate::config::{McpEntry, McpTransport};
 use crate::customize::CommandInfo;
 use crate::model::Part;
-use crate::protocol::acp;
 use crate::tools::{Host, Tool};
-use crate::workspace::Workspace;
-use crate::workspace::process::Processes;
+use crate::workspace::process::{Child, Program};
 
-pub struct Mcp {}
+/// How long a first prompt or a search waits for servers that are still connecting.
+const GRACE: Duration = Duration::from_secs(5);
+/// Starting a process holds up the thread, so the answer to `session/new` goes first.
+const HEAD_START: Duration = Duration::from_millis(5);
+const MAX_DECLARED_TOOLS: usize = 64;
+const MAX_DECLARED_TOKENS: u64 = 10_000;
+const BYTES_PER_TOKEN: u64 = 4;
+/// The most text that a prompt or resource adds to a message.
+const MAX_ATTACHED_BYTES: usize = 50_000;
 
-pub struct Sources<'a> {
-    pub config: &'a Config,
-    /// The root of a trusted project, for its `.mcp.json`.
-    pub trusted_project: Option<&'a Path>,
-    pub from_client: &'a [acp::McpServer],
-    pub workspace: Arc<Workspace>,
-    pub processes: Arc<Processes>,
-    pub host: Arc<dyn Host>,
-    /// Tells the user of a server or tool that failed.
+pub struct Mcp {
+    servers: Vec<Arc<Server>>,
+    /// The entries that could not be understood, and why.
+    broken: Vec<(String, String)>,
+    /// The `builtin` entries, and the core tools that each selects.
+    built_in: Vec<(String, Vec<&'static str>)>,
+    storage: PathBuf,
+    started: Instant,
+    supervisors: JoinSet<()>,
+}
+
+/// What servers need of the session or command that uses them.
+pub struct Surroundings {
+    pub spawn: Box<dyn Fn(Program) -> Result<Child> + Send + Sync>,
+    pub network: Network,
+    /// Without one, every question of a server's is dismissed.
+    pub host: Option<Arc<dyn Host>>,
     pub warn: Arc<dyn Fn(String) + Send + Sync>,
-    /// Called when the servers' prompts have changed.
     pub commands_changed: Arc<dyn Fn() + Send + Sync>,
+}
+
+/// How one entry is getting on.
+pub struct Report {
+    pub name: String,
+    /// A few words, or the cause of the failure.
+    pub state: Result<String, String>,
+    pub tools: Vec<String>,
 }
 
 impl Mcp {
     /// Starts connecting, and returns at once. Dropping the result stops the servers.
-    pub fn start(_sources: Sources<'_>) -> Self {
-        Self {}
+    pub fn start(sources: Sources<'_>) -> Self {
+        let Sources { config, processes, warn, commands_changed, .. } = sources;
+        let entries = entries(config, sources.trusted_project, sources.from_client, &*warn);
+        let around = Surroundings {
+            spawn: Box::new(move |program| processes.spawn(program)),
+            network: config.network(),
+            host: Some(sources.host),
+            warn,
+            commands_changed,
+        };
+        Self { storage: sources.workspace.storage.clone(), ..Self::connect(entries, around) }
     }
 
-    /// The first time, waits a few seconds for servers that are still connecting.
-    pub async fn settle(&self) {}
+    /// Like `start`, outside any session.
+    pub fn connect(entries: Vec<McpEntry>, around: Surroundings) -> Self {
+        let around = Arc::new(around);
+        let mut mcp = Self {
+            servers: Vec::new(),
+            broken: Vec::new(),
+            built_in: Vec::new(),
+            storage: PathBuf::new(),
+            started: Instant::now(),
+            supervisors: JoinSet::new(),
+        };
+        for McpEntry { name, server, .. } in entries {
+            match server {
+                Err(cause) => {
+                    (around.warn)(format!(
+                        "Left out the MCP server {}: {cause:#}",
+                        code_span(&name)
+                    ));
+                    mcp.broken.push((name, format!("{cause:#}")));
+                }
+                Ok(config) if matches!(config.transport, McpTransport::Builtin { .. }) => {
+                    mcp.built_in.push((name, sources::selected_tools(&config).collect()));
+                }
+                Ok(config) => {
+                    let server = Arc::new(Server::new(name, config, around.clone()));
+                    mcp.servers.push(server.clone());
+                    mcp.supervisors.spawn(async move {
+                        tokio::time::sleep(HEAD_START).await;
+                        server.supervise().await
+                    });
+                }
+            }
+        }
+        mcp
+    }
+
+    /// Call it before each prompt. In a session's first seconds it waits for servers that are
+    /// still connecting; later it has those that failed try again, in the background.
+    pub async fn settle(&self) {
+        let deadline = self.started + GRACE;
+        if Instant::now() < deadline {
+            wait_for(&self.servers, deadline).await;
+        } else {
+            self.servers.iter().for_each(|server| server.revive());
+        }
+    }
+
+    /// Waits until every server is ready or has failed.
+    pub async fn settle_fully(&self) {
+        for server in &self.servers {
+            server.settled().await;
+        }
+    }
 
     /// Whether the `builtin` entries of the config leave this core tool in.
-    pub fn keeps_built_in(&self, _tool: &str) -> bool {
-        true
+    pub fn keeps_built_in(&self, tool: &str) -> bool {
+        self.built_in.is_empty()
+            || !sources::is_selectable(tool)
+            || self.built_in.iter().any(|(_, selected)| selected.contains(&tool))
     }
 
     /// The tools to declare to a model with this context window: the servers' own or, past a
     /// budget or while some may yet arrive, the ones that search for and call them.
-    pub fn declared_tools(&self, _context_window: u64) -> Vec<Arc<dyn Tool>> {
-        Vec::new()
+    pub fn declared_tools(&self, context_window: u64) -> Vec<Arc<dyn Tool>> {
+        let own: Vec<_> = self.servers.iter().flat_map(tools_of).collect();
+        let budget = (context_window / 10).min(MAX_DECLARED_TOKENS) * BYTES_PER_TOKEN;
+        let fits = own.len() <= MAX_DECLARED_TOOLS
+            && own.iter().map(|tool| tool.definition.bytes() as u64).sum::<u64>() <= budget;
+        let is_final = self.servers.iter().all(|server| {
+            matches!(&server.status().phase, Phase::Ready(open) if !open.may_change("tools"))
+        });
+        let mut declared: Vec<Arc<dyn Tool>> = Vec::new();
+        if fits {
+            declared.extend(own.into_iter().map(|tool| Arc::new(tool) as _));
+        }
+        if !fits || !is_final {
+            declared.extend([search::SEARCH, search::CALL].iter().filter_map(|it| self.tool(it)));
+        }
+        declared
     }
 
     /// Any tool by name, declared or not.
-    pub fn tool(&self, _name: &str) -> Option<Arc<dyn Tool>> {
-        None
+    pub fn tool(&self, name: &str) -> Option<Arc<dyn Tool>> {
+        match name {
+            _ if self.servers.is_empty() => None,
+            search::SEARCH => Some(Arc::new(SearchTools(self.servers.clone()))),
+            search::CALL => Some(Arc::new(CallTool)),
+            _ => self.server_tool(name).map(|tool| Arc::new(tool) as _),
+        }
     }
 
     /// If this is a call through tool search, the name and arguments of the tool meant, so that
     /// hooks and rules see that one.
-    pub fn unwrap_call(
-        &self,
-        _name: &str,
-        _arguments: &serde_json::Value,
-    ) -> Option<(String, serde_json::Value)> {
-        None
+    pub fn unwrap_call(&self, name: &str, arguments: &Value) -> Option<(String, Value)> {
+        let (meant, arguments) = (name == search::CALL).then(|| CallTool::unwrap(arguments))??;
+        self.server_tool(meant).map(|_| (meant.into(), arguments))
     }
 
     /// The servers' prompts, named `server:prompt`.
     pub fn commands(&self) -> Vec<CommandInfo> {
-        Vec::new()
+        let commands_of = |server: &Arc<Server>| -> Vec<_> {
+            server.status().prompts.iter().map(|prompt| prompt.command(&server.name)).collect()
+        };
+        self.servers.iter().flat_map(commands_of).collect()
     }
 
-    pub async fn prompt(&self, _command: &str, _arguments: &str) -> Result<Vec<Part>> {
-        Ok(Vec::new())
+    pub async fn prompt(&self, command: &str, arguments: &str) -> Result<Vec<Part>> {
+        let (server, name) = self.address(command)?;
+        let found =
+            server.status().prompts.iter().find(|it| names::word(&it.name) == name).cloned();
+        let prompt = found.with_context(|| format!("There is no prompt /{command}. See /help."))?;
+        let params = json!({"name": prompt.name, "arguments": prompt.bind(arguments)?});
+        let result = server.request("prompts/get", params, None).await?;
+        content::to_parts(prompts::blocks(result), MAX_ATTACHED_BYTES, &self.storage).await
     }
 
     /// The servers' resources, as `mcp:server:uri`.
     pub fn resources(&self) -> Vec<String> {
-        Vec::new()
+        let mentions_of = |server: &Arc<Server>| -> Vec<_> {
+            let name = &server.name;
+            server.status().resources.iter().map(|uri| format!("mcp:{name}:{uri}")).collect()
+        };
+        self.servers.iter().flat_map(mentions_of).collect()
     }
 
-    pub async fn read_resource(&self, _mention: &str) -> Result<Vec<Part>> {
-        Ok(Vec::new())
+    pub async fn read_resource(&self, mention: &str) -> Result<Vec<Part>> {
+        let (server, uri) = self.address(mention.strip_prefix("mcp:").unwrap_or(mention))?;
+        let mut result = server.request("resources/read", json!({"uri": uri}), None).await?;
+        let contents = content::take_list(&mut result, "contents");
+        content::to_parts(contents, MAX_ATTACHED_BYTES, &self.storage).await
     }
 
     /// Each server's state and tools, as Markdown.
     pub fn describe(&self) -> String {
-        String::new()
+        let describe = |Report { name, state, tools }| {
+            let state = state.unwrap_or_else(|cause| format!("failed: {cause}"));
+            let tools: Vec<_> = tools.iter().map(|tool| code_span(tool)).collect();
+            format!("{}: {state}\n\n{}", code_span(&name), tools.join(", ")).trim_end().to_owned()
+        };
+        match self.reports().into_iter().map(describe).collect::<Vec<_>>().join("\n\n") {
+            none if none.is_empty() => "No MCP servers. Add one with `kit mcp add`.".into(),
+            servers => text::printable(&servers).into(),
+        }
+    }
+
+    pub fn reports(&self) -> Vec<Report> {
+        let servers = self.servers.iter().map(|server| {
+            let status = server.status();
+            let (tools, prompts) = (status.tools.len(), status.prompts.len());
+            let state = match &status.phase {
+                Phase::Busy => Ok("connecting".into()),
+                Phase::Ready(_) => {
+                    Ok(format!("connected, {}, {}", count(tools, "tool"), count(prompts, "prompt")))
+                }
+                Phase::Failed(cause) => Err(cause.clone()),
+            };
+            let tools = status.tools.iter().map(|tool| tool.spec.name.clone()).collect();
+            Report { name: server.name.clone(), state, tools }
+        });
+        let built_in = self.built_in.iter().map(|(name, tools)| Report {
+            name: name.clone(),
+            state: Ok("built in".into()),
+            tools: tools.iter().map(|tool| tool.to_string()).collect(),
+        });
+        let broken = self.broken.iter().cloned();
+        let broken = broken.map(|(name, cause)| Report { name, state: Err(cause), tools: vec![] });
+        servers.chain(built_in).chain(broken).collect()
+    }
+
+    fn server_tool(&self, name: &str) -> Option<ServerTool> {
+        self.servers.iter().flat_map(tools_of).find(|tool| tool.name() == name)
+    }
+
+    /// Splits `server:rest`.
+    fn address<'a>(&self, address: &'a str) -> Result<(&Server, &'a str)> {
+        let (name, rest) = address.split_once(':').unwrap_or((address, ""));
+        let server = self.servers.iter().find(|server| server.name == name);
+        let unknown = || format!("There is no MCP server {}. See /servers.", code_span(name));
+        Ok((server.with_context(unknown)?, rest))
+    }
+}
+
+fn tools_of(server: &Arc<Server>) -> impl Iterator<Item = ServerTool> {
+    let definitions = server.status().tools.clone();
+    definitions.into_iter().map(|definition| ServerTool { server: server.clone(), definition })
+}
+
+async fn wait_for(servers: &[Arc<Server>], deadline: Instant) {
+    for server in servers {
+        let _ = tokio::time::timeout_at(deadline, server.settled()).await;
     }
 }

@@ -1,0 +1,86 @@
+//! Signing in to a remote server through the browser.
+
+use anyhow::{Context, Result, bail, ensure};
+use rmcp::transport::auth::{CredentialStore, InMemoryCredentialStore, OAuthClientConfig};
+use url::Url;
+
+use super::Surroundings;
+use super::connection::Connection;
+use super::failure::Unauthorized;
+use super::handshake::Handshake;
+use super::oauth::{self, SignIn, Store};
+use crate::base::Environment;
+use crate::base::callback::Callback;
+use crate::base::http::is_loopback;
+use crate::config::{McpServer, McpTransport};
+
+/// `show` is given the page for the user to visit. An earlier sign-in stays until this one is done.
+pub async fn sign_in(server: &McpServer, around: &Surroundings, show: &dyn Fn(&Url)) -> Result<()> {
+    let McpTransport::Remote { url, .. } = &server.transport else {
+        bail!("only a remote server has a sign-in; give a local one its keys in `environment`");
+    };
+    let store = Store::new(&around.network.env, url);
+    let earlier = store.read()?;
+    let challenge = match try_server(server, around).await.map_err(|error| error.downcast()) {
+        Err(Ok(Unauthorized { challenge })) => Some(challenge),
+        Err(Err(error)) if earlier.is_none() => return Err(error),
+        _ => None,
+    };
+
+    let mut manager = oauth::manager(&around.network, url).await?;
+    let tokens = InMemoryCredentialStore::new();
+    manager.set_credential_store(tokens.clone());
+    let found = manager.resolve_metadata_from_challenge(challenge.as_deref()).await?;
+    ensure!(challenge.is_some() || found.source.is_discovered(), "it asks for no sign-in");
+    for endpoint in [&found.metadata.authorization_endpoint, &found.metadata.token_endpoint] {
+        let endpoint = Url::parse(endpoint).context("its sign-in address is no URL")?;
+        let is_private = endpoint.scheme() == "https" || is_loopback(&endpoint);
+        ensure!(is_private, "its sign-in address {endpoint} is not encrypted");
+    }
+    manager.set_metadata(found.metadata);
+
+    let mut scopes = server.oauth.scopes.clone();
+    if scopes.is_empty() {
+        scopes = manager.select_initial_scopes(&[]).await;
+        scopes.extend(earlier.into_iter().flat_map(SignIn::scopes));
+        scopes.sort();
+        scopes.dedup();
+    }
+    let scopes: Vec<_> = scopes.iter().map(String::as_str).collect();
+
+    let callback = Callback::listen(server.oauth.callback_port.unwrap_or(0), "/callback").await?;
+    let client = match &server.oauth.client_id {
+        Some(id) => {
+            let mut client = OAuthClientConfig::new(id, callback.url().as_str());
+            client.client_secret = server.oauth.client_secret.clone();
+            manager.configure_client(client.clone())?;
+            client
+        }
+        None => manager.register_client("kit", callback.url().as_str(), &scopes).await.context(
+            "it did not register kit as a client; register one, and set its `oauth.clientId`",
+        )?,
+    };
+
+    let page = Url::parse(&manager.get_authorization_url(&scopes).await?)?;
+    let (_, state) = page.query_pairs().find(|(key, _)| key == "state").unwrap_or_default();
+    show(&page);
+    let reply = callback.wait(Some(&state)).await?;
+    let [code, issuer] = ["code", "iss"].map(|key| reply.get(key).map(String::as_str));
+    manager.exchange_code_for_token_with_issuer(code.unwrap_or_default(), &state, issuer).await?;
+    let credentials = tokens.load().await?.context("it gave no token")?;
+    store.write(&SignIn { credentials, client_secret: client.client_secret, wanted_scopes: vec![] })
+}
+
+/// Deletes the stored tokens.
+pub fn forget(server: &McpServer, env: &Environment) -> Result<()> {
+    match &server.transport {
+        McpTransport::Remote { url, .. } => Store::new(env, url).forget(),
+        _ => Ok(()),
+    }
+}
+
+/// A refusal says where to sign in. Some servers refuse only after the handshake.
+async fn try_server(server: &McpServer, around: &Surroundings) -> Result<()> {
+    let service = Handshake { transport: &server.transport, around }.run().await?;
+    Connection::new(&service).list("tools", 1).await.map(drop)
+}

@@ -1,0 +1,234 @@
+//! One server, and the task that keeps it connected and its lists fresh.
+
+use std::collections::HashSet;
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use parking_lot::Mutex;
+use reqwest::StatusCode;
+use serde_json::Value;
+use tokio::sync::watch;
+
+use super::connection::Connection;
+use super::failure::{self, Unauthorized};
+use super::handshake::Handshake;
+use super::prompts::Prompt;
+use super::tool::Definition;
+use super::{Surroundings, oauth};
+use crate::base::text::{self, code_span};
+use crate::config::{McpServer, McpTransport};
+use crate::tools::Context;
+
+/// How long a request may go without an answer or progress, unless the entry has a `timeout`.
+const PATIENCE: Duration = Duration::from_secs(600);
+/// Keeps a server that announces changes without end from keeping kit busy.
+const REFRESH_PAUSE: Duration = Duration::from_millis(50);
+const MAX_TOOLS_OR_PROMPTS: usize = 10_000;
+const MAX_RESOURCES: usize = 1000;
+
+pub struct Server {
+    pub name: String,
+    pub config: McpServer,
+    status: watch::Sender<Status>,
+    around: Arc<Surroundings>,
+    warned: Mutex<HashSet<String>>,
+}
+
+/// The lists outlast a failure, so that a call to a known tool can start the server again.
+#[derive(Default)]
+pub struct Status {
+    pub phase: Phase,
+    pub tools: Vec<Arc<Definition>>,
+    pub prompts: Vec<Prompt>,
+    pub resources: Vec<String>,
+}
+
+#[derive(Clone, Default)]
+pub enum Phase {
+    /// Connecting, or reading lists that have changed.
+    #[default]
+    Busy,
+    Ready(Connection),
+    Failed(String),
+}
+
+impl Server {
+    pub fn new(name: String, config: McpServer, around: Arc<Surroundings>) -> Self {
+        Self { name, config, status: Default::default(), around, warned: Mutex::default() }
+    }
+
+    pub fn status(&self) -> watch::Ref<'_, Status> {
+        self.status.borrow()
+    }
+
+    /// Waits until the server is ready or has failed.
+    pub async fn settled(&self) {
+        let is_settled = |status: &Status| !matches!(status.phase, Phase::Busy);
+        let _ = self.status.subscribe().wait_for(is_settled).await;
+    }
+
+    /// Has a server that failed try again.
+    pub fn revive(&self) {
+        self.status.send_if_modified(|status| {
+            let has_failed = matches!(status.phase, Phase::Failed(_));
+            if has_failed {
+                status.phase = Phase::Busy;
+            }
+            has_failed
+        });
+    }
+
+    /// Connects first if need be. A request is never repeated, since it may have had its effect.
+    pub async fn request(
+        &self,
+        method: &str,
+        params: Value,
+        call: Option<&Context>,
+    ) -> Result<Value> {
+        let connection = self.connection().await?;
+        let patience = self.config.timeout.unwrap_or(PATIENCE);
+        connection.request(method, params, patience, call).await.map_err(|error| {
+            let cause = self.explain(&error);
+            // Some servers answer 400 to a session that they have forgotten.
+            let is_forgotten = failure::http_status(&error) == Some(StatusCode::BAD_REQUEST);
+            if is_forgotten || error.is::<Unauthorized>() {
+                connection.inbox.vitals.end(cause.clone());
+            }
+            anyhow!(self.failed(&cause))
+        })
+    }
+
+    async fn connection(&self) -> Result<Connection> {
+        let mut changes = self.status.subscribe();
+        let mut has_waited = false;
+        loop {
+            let phase = changes.borrow_and_update().phase.clone();
+            match phase {
+                Phase::Ready(open) if !open.inbox.vitals.ended.is_cancelled() => return Ok(open),
+                Phase::Ready(_) => {}
+                Phase::Failed(cause) if has_waited => return Err(anyhow!(self.failed(&cause))),
+                Phase::Failed(_) | Phase::Busy => {
+                    self.revive();
+                    has_waited = true;
+                }
+            }
+            changes.changed().await?;
+        }
+    }
+
+    /// Runs until it is dropped.
+    pub async fn supervise(&self) {
+        let mut changes = self.status.subscribe();
+        while changes.wait_for(|status| matches!(status.phase, Phase::Busy)).await.is_ok() {
+            let Err(error) = self.serve().await;
+            let cause = self.explain(&error);
+            self.warn(self.failed(&cause));
+            self.status.send_modify(|status| status.phase = Phase::Failed(cause));
+        }
+    }
+
+    async fn serve(&self) -> Result<Infallible> {
+        let handshake = Handshake { transport: &self.config.transport, around: &self.around };
+        let service = handshake.run().await?;
+        let connection = Connection::new(&service);
+        let vitals = &connection.inbox.vitals;
+        let lists =
+            async { tokio::join!(connection.subscribe(), self.follow_resources(&connection)).1 };
+        tokio::select! {
+            biased;
+            () = vitals.ended.cancelled() => Err(anyhow!(vitals.cause())),
+            failed = self.follow_tools_and_prompts(&connection) => failed,
+            never = lists => Ok(never),
+        }
+    }
+
+    async fn follow_tools_and_prompts(&self, connection: &Connection) -> Result<Infallible> {
+        loop {
+            let (tools, prompts) = tokio::join!(
+                connection.list("tools", MAX_TOOLS_OR_PROMPTS),
+                connection.list("prompts", MAX_TOOLS_OR_PROMPTS),
+            );
+            let tools = self.usable(tools?);
+            let prompts = self.or_none("prompts", prompts);
+            let prompts: Vec<_> = prompts.iter().filter_map(Prompt::parse).collect();
+            let has_new_prompts = self.status().prompts != prompts;
+            self.status.send_modify(|status| {
+                (status.tools, status.prompts) = (tools, prompts);
+                status.phase = Phase::Ready(connection.clone());
+            });
+            if has_new_prompts {
+                (self.around.commands_changed)();
+            }
+            connection.inbox.tools_or_prompts_changed.notified().await;
+            self.status.send_modify(|status| status.phase = Phase::Busy);
+            tokio::time::sleep(REFRESH_PAUSE).await;
+        }
+    }
+
+    /// Some servers take long over this list, so nothing waits for it.
+    async fn follow_resources(&self, connection: &Connection) -> Infallible {
+        loop {
+            let listed =
+                self.or_none("resources", connection.list("resources", MAX_RESOURCES).await);
+            let uris = listed.iter().filter_map(|resource| resource["uri"].as_str());
+            let uris = uris.take(MAX_RESOURCES).map(String::from).collect();
+            self.status.send_modify(|status| status.resources = uris);
+            connection.inbox.resources_changed.notified().await;
+            tokio::time::sleep(REFRESH_PAUSE).await;
+        }
+    }
+
+    /// The tools that pass the entry's filters and that a provider would accept, in a fixed order.
+    fn usable(&self, listed: Vec<Value>) -> Vec<Arc<Definition>> {
+        let is_wanted = |tool: &Value| {
+            let is_named = |names: &Vec<String>| names.iter().any(|name| tool["name"] == **name);
+            self.config.allowed_tools.as_ref().is_none_or(is_named)
+                && !is_named(&self.config.excluded_tools)
+        };
+        let mut tools = Vec::new();
+        for tool in listed.into_iter().filter(is_wanted) {
+            let name = text::one_line(tool["name"].as_str().unwrap_or("(unnamed)"), 100);
+            match Definition::parse(&self.name, tool) {
+                Ok(definition) => tools.push(Arc::new(definition)),
+                Err(cause) => self.warn(format!(
+                    "Left out the tool {} of the MCP server {}: {cause}",
+                    code_span(&name),
+                    code_span(&self.name)
+                )),
+            }
+        }
+        tools.sort_by(|a, b| a.spec.name.cmp(&b.spec.name));
+        tools.dedup_by(|a, b| a.spec.name == b.spec.name);
+        tools
+    }
+
+    fn or_none(&self, kind: &str, listed: Result<Vec<Value>>) -> Vec<Value> {
+        listed.unwrap_or_else(|cause| {
+            let name = code_span(&self.name);
+            self.warn(format!("The MCP server {name} cannot list its {kind}: {cause:#}"));
+            Vec::new()
+        })
+    }
+
+    fn explain(&self, error: &anyhow::Error) -> String {
+        match (error.downcast_ref::<Unauthorized>(), &self.config.transport) {
+            (Some(refusal), McpTransport::Remote { url, .. }) => {
+                oauth::note_challenge(&self.around.network.env, url, &refusal.challenge);
+                format!("{error}; run {}", code_span(&format!("kit mcp login {}", self.name)))
+            }
+            _ => text::printable(&format!("{error:#}")).into(),
+        }
+    }
+
+    fn failed(&self, cause: &str) -> String {
+        format!("The MCP server {} failed: {cause}", code_span(&self.name))
+    }
+
+    fn warn(&self, warning: String) {
+        if self.warned.lock().insert(warning.clone()) {
+            (self.around.warn)(warning);
+        }
+    }
+}
