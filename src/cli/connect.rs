@@ -1,10 +1,127 @@
-use std::process::ExitCode;
+//! `kit connect`: adds a provider, stores its key and selects its model, or else does none of it.
 
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Map, Value, json};
+use url::Url;
+
+use super::settings::say;
+use crate::config::{self, Config, CustomProvider, Settings, Source, Wire};
+use crate::model::providers::Models;
 use crate::protocol::Launch;
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(
+    after_help = "Needs --provider-url and --model, and takes --wire-api, --vision-model and \
+                        --utility-model. The key is asked for, or read from stdin."
+)]
+pub struct Args {
+    /// A name for the provider, which goes before the slash in its models' ids
+    id: String,
+    /// The name to show
+    #[arg(long)]
+    label: Option<String>,
+}
 
-pub async fn run(_args: Args, _launch: Launch) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+pub async fn run(Args { id, label }: Args, mut launch: Launch) -> Result<ExitCode> {
+    let (given, _): (Settings, _) = config::decode(&launch.flags.clone().into())?;
+    let (Some(url), Some(_)) = (given.provider_url, &given.model) else {
+        eprintln!("usage: kit connect {id} --provider-url URL --model NAME");
+        return Ok(64.into());
+    };
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_.".contains(c);
+    ensure!(!id.is_empty() && id.chars().all(is_plain), "choose an id of a-z, 0-9, - and _");
+    let is_web = Url::parse(&url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
+    ensure!(is_web, "--provider-url must begin with http:// or https://");
+
+    launch.flags.retain(|key, _| key == "config");
+    let mut config = Config::load(&launch, None)?;
+    let mut provider = CustomProvider { url, wire: given.wire_api, label, models: Vec::new() };
+    reconcile(&mut provider, &id, &config)?;
+
+    let mut choices = Map::new();
+    let roles = [
+        ("model", given.model),
+        ("vision-model", given.vision_model),
+        ("utility-model", given.utility_model),
+    ];
+    for (role, name) in roles.iter().filter_map(|(role, name)| Some((role, name.as_deref()?))) {
+        let name = name.strip_prefix(&format!("{id}/")).unwrap_or(name).to_owned();
+        choices.insert(role.to_string(), format!("{id}/{name}").into());
+        if !provider.models.contains(&name) {
+            provider.models.push(name);
+        }
+    }
+
+    let key = given.provider_api_key.map_or_else(|| ask_for_key(&id), Ok)?;
+    config.settings.providers.insert(id.clone(), provider.clone());
+    let config = Arc::new(config);
+    save(&config, &id, &provider, &choices, key.trim())?;
+
+    say(format!("Connected {id}, in {}.", config::preferences_file(&launch.env).display()))?;
+    for (role, model) in &choices {
+        let model = model.as_str().unwrap_or_default();
+        match config.source_of(role).filter(|source| !matches!(source, Source::Preferences(_))) {
+            Some(source) => {
+                let source = source.name(role);
+                say(format!(
+                    "{source} still sets the {role}; to use this one, give --{role} {model}"
+                ))?
+            }
+            None => say(format!("{role}: {model}"))?,
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// An id keeps its address for good, since its stored key would follow it to a new one.
+fn reconcile(provider: &mut CustomProvider, id: &str, config: &Config) -> Result<()> {
+    let Some(known) = config.settings.providers.get(id) else {
+        let is_built_in =
+            Models::new(Arc::new(config.clone())).describe(&format!("{id}/x")).is_ok();
+        ensure!(!is_built_in, "kit knows {id} already; use `kit auth login {id}`, or another id");
+        return Ok(());
+    };
+    provider.wire = provider.wire.or(known.wire);
+    let endpoint = |it: &CustomProvider| {
+        (it.url.trim_end_matches('/').to_owned(), it.wire.unwrap_or(Wire::Chat))
+    };
+    if endpoint(known) != endpoint(provider) {
+        bail!("{id} has another address or wire, as `kit settings` shows; choose another id");
+    }
+    provider.label = provider.label.take().or(known.label.clone());
+    provider.models.clone_from(&known.models);
+    Ok(())
+}
+
+fn ask_for_key(id: &str) -> Result<String> {
+    if !io::stdin().is_terminal() {
+        return Ok(io::stdin().lines().next().transpose()?.unwrap_or_default());
+    }
+    let prompt = dialoguer::Password::new().with_prompt(format!("Key for {id} (Enter for none)"));
+    prompt.allow_empty_password(true).interact().context("cannot read the key")
+}
+
+/// The key goes last, since a key that it replaces could not be put back.
+fn save(
+    config: &Arc<Config>,
+    id: &str,
+    provider: &CustomProvider,
+    choices: &Map<String, Value>,
+    key: &str,
+) -> Result<()> {
+    let change = |saved: &mut Map<String, Value>| {
+        let providers = saved.entry("providers").or_insert(json!({})).as_object_mut();
+        providers.context("`providers` holds no entries by id")?.insert(id.into(), json!(provider));
+        saved.extend(choices.clone());
+        Ok(())
+    };
+    let store_key = || match key {
+        "" => Ok(()),
+        key => Models::new(config.clone()).store_key(id, key),
+    };
+    config::update_preferences_and(&config.env, change, store_key)
 }

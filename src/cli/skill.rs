@@ -1,10 +1,84 @@
+//! `kit skill`: list skills, and check them against the format.
+
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use anyhow::{Result, ensure};
+
+use super::settings::{Project, say};
+use crate::base::text;
+use crate::config::Config;
+use crate::customize::skills::{self, Skill};
 use crate::protocol::Launch;
 
-#[derive(clap::Args)]
-pub struct Args {}
+const UNNAMED: &str = "its front matter has no `name`";
 
-pub async fn run(_args: Args, _launch: Launch) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(Default, clap::Subcommand)]
+enum Action {
+    /// Show the skills found from here, each with its scope and path
+    #[default]
+    List,
+    /// Check skills, and fail if one lacks a name or description
+    Validate {
+        /// A skill's file or folder, or a folder of skills
+        path: PathBuf,
+    },
+}
+
+pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+    match args.action.unwrap_or_default() {
+        Action::List => list(&launch),
+        Action::Validate { path } => validate(&launch.env.absolute(path, &launch.dir)),
+    }
+}
+
+fn list(launch: &Launch) -> Result<ExitCode> {
+    let project = Project::here(launch)?;
+    let config = Config::load(launch, project.trusted())?;
+    let root = Some(project.root.as_path()).filter(|root| *root != launch.env.home());
+    let mut warnings = Vec::new();
+    let found = skills::discover(&config, root, &mut warnings)?;
+    for skill in &found {
+        let hidden = if skill.hidden { ", hidden from the model" } else { "" };
+        let is_active = skill.scope != "project" || project.is_trusted;
+        let inactive = if is_active { "" } else { Project::UNTRUSTED };
+        say(format!("{} ({}{hidden}){inactive}", skill.name, skill.scope))?;
+        say(format!("  {}\n  {}", text::one_line(&skill.description, 100), skill.path.display()))?;
+        for remark in skill.remarks.iter().copied().chain(skill.unnamed.then_some(UNNAMED)) {
+            say(format!("  warning: {remark}"))?;
+        }
+    }
+    warnings.iter().try_for_each(say)?;
+    say(text::count(found.len(), "skill"))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn validate(path: &Path) -> Result<ExitCode> {
+    let files = skills::find(path)?;
+    ensure!(!files.is_empty(), "{} holds no SKILL.md", path.display());
+    let mut errors = 0;
+    for file in &files {
+        let checked = Skill::read(file, "given").and_then(|skill| {
+            ensure!(!skill.unnamed, "{}: {UNNAMED}", file.display());
+            Ok(skill)
+        });
+        match checked {
+            Ok(skill) => {
+                say(format!("ok: {} ({})", skill.name, file.display()))?;
+                skill.remarks.iter().try_for_each(|remark| say(format!("  warning: {remark}")))?;
+            }
+            Err(error) => {
+                errors += 1;
+                say(format!("error: {error:#}"))?;
+            }
+        }
+    }
+    say(format!("{}, {}", text::count(files.len(), "skill"), text::count(errors, "error")))?;
+    Ok(u8::from(errors > 0).into())
 }

@@ -35,7 +35,7 @@ impl Source {
 }
 
 /// `KIT_MAX_TOKENS` for `max-tokens`, and `KIT_MCP_SERVERS` for `mcpServers`.
-pub(super) fn variable_for(key: &str) -> String {
+pub fn variable_for(key: &str) -> String {
     let spell = |c: char| match c {
         '-' => "_".into(),
         _ if c.is_uppercase() => format!("_{c}"),

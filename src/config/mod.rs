@@ -1,6 +1,7 @@
 //! Settings, merged from flags, variables and files.
 
 mod document;
+mod explain;
 mod layer;
 mod lenient;
 mod mcp;
@@ -14,12 +15,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 pub use document::Document;
-pub use layer::{Layer, Source};
+pub use explain::Explanation;
+pub use layer::{Layer, Source, variable_for};
 pub use lenient::{Problem, decode, same_name};
 pub use mcp::{McpEntry, McpOauth, McpProtocol, McpServer, McpTransport, read_mcp_json};
 use models::Connection;
 pub use models::{Cost, CustomModel, CustomProvider, ForModel, Generation, Limit, UNNAMED_MODEL};
-pub use preferences::{preferences_file, save_preference, update_preferences};
+pub use preferences::{
+    preferences_file, save_preference, update_preferences, update_preferences_and,
+};
 use serde_json::{Map, Value};
 pub use settings::*;
 pub use variables::substitute;

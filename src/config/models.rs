@@ -79,13 +79,15 @@ pub struct Limit {
 }
 
 /// A provider that the catalogue does not list. Its key is stored under its id.
-#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct CustomProvider {
     /// Where to reach it
     pub url: String,
     /// The API that it speaks [default: chat]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub wire: Option<Wire>,
     /// The name to show
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
     /// The models to offer in lists; any other name works too
     #[serde(default)]

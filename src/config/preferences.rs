@@ -1,5 +1,6 @@
 //! The one config file that kit writes itself, so that the user's own keep their comments.
 
+use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
@@ -26,14 +27,30 @@ pub fn update_preferences(
     env: &Environment,
     change: impl FnOnce(&mut Map<String, Value>) -> Result<()>,
 ) -> Result<()> {
+    update_preferences_and(env, change, || Ok(()))
+}
+
+/// Takes a `last_step` once the change is saved. If that fails, the change is undone.
+pub fn update_preferences_and(
+    env: &Environment,
+    change: impl FnOnce(&mut Map<String, Value>) -> Result<()>,
+    last_step: impl FnOnce() -> Result<()>,
+) -> Result<()> {
     let path = preferences_file(env);
-    files::update(&path, |text| {
-        let mut saved = match Document::parse(&path, text.unwrap_or_default())?.value {
-            Value::Object(saved) => saved,
-            Value::Null => Map::new(),
-            _ => bail!("{} holds no keys with values; correct or delete it", path.display()),
-        };
-        change(&mut saved)?;
-        Ok(serde_saphyr::to_string(&saved)?)
+    let _lock = files::lock(&path)?;
+    let before = files::read_text(&path)?;
+    let mut saved = match Document::parse(&path, before.clone().unwrap_or_default())?.value {
+        Value::Object(saved) => saved,
+        Value::Null => Map::new(),
+        _ => bail!("{} holds no keys with values; correct or delete it", path.display()),
+    };
+    change(&mut saved)?;
+    files::write_private(&path, serde_saphyr::to_string(&saved)?)?;
+    last_step().or_else(|error| {
+        match before {
+            Some(text) => files::write_private(&path, text)?,
+            None => fs::remove_file(&path)?,
+        }
+        Err(error)
     })
 }

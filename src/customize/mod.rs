@@ -1,12 +1,22 @@
 //! What users and projects add: instructions, skills, templates, agents and hooks.
 
+mod agents;
+mod front_matter;
 pub mod hooks;
+mod instructions;
+pub mod placeholders;
+pub mod skills;
+mod templates;
+mod tool_names;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::Result;
+pub use agents::AgentProfile;
+use anyhow::{Result, anyhow};
+use instructions::Instructions;
+use skills::{ActivateSkill, Skill};
+use templates::Template;
 
 use crate::config::Config;
 use crate::tools::Tool;
@@ -17,17 +27,10 @@ pub struct Customizations {
     pub agents: Vec<AgentProfile>,
     /// Each file that could not be loaded, with its cause.
     pub warnings: Vec<String>,
-}
-
-#[derive(Clone, Debug)]
-pub struct AgentProfile {
-    pub name: String,
-    pub description: String,
-    pub prompt: String,
-    pub model: Option<String>,
-    /// kit's names for the only tools that it may use.
-    pub tools: Option<Vec<String>>,
-    pub timeout: Option<Duration>,
+    instructions: Option<Instructions>,
+    templates: Vec<Template>,
+    skills_for_model: Arc<[Skill]>,
+    skills_for_user: Vec<Skill>,
 }
 
 #[derive(Clone, Debug)]
@@ -50,37 +53,98 @@ impl Customizations {
     /// Reads the disk. A broken file becomes a warning, and the rest load; only a file that the
     /// user asked for by name is an error. `taken` are the built-in commands' names.
     pub fn load(
-        _config: &Config,
-        _cwd: &Path,
-        _trusted_project: Option<&Path>,
-        _taken: &[&str],
+        config: &Config,
+        cwd: &Path,
+        trusted_project: Option<&Path>,
+        taken: &[&str],
     ) -> Result<Self> {
-        Ok(Self { hooks: hooks::Hooks {}, agents: Vec::new(), warnings: Vec::new() })
+        let mut warnings = Vec::new();
+        let instructions = (!config.settings.bare).then(|| Instructions::new(&config.env, cwd));
+        let unread = instructions.iter().flat_map(Instructions::at_start).filter_map(Result::err);
+        warnings.extend(unread.map(|error| format!("Instructions skipped: {error:#}")));
+
+        let hooks = hooks::Hooks::load(config, cwd, trusted_project, &mut warnings);
+        let agents = agents::discover(config, trusted_project, &mut warnings);
+        let mut templates = templates::discover(config, trusted_project, &mut warnings)?;
+        let mut skills = skills::discover(config, trusted_project, &mut warnings)?;
+        let skills_for_model = skills.iter().filter(|skill| !skill.hidden).cloned().collect();
+
+        let mut is_free = |kind: &str, name: &str, is_template: bool| {
+            let is_taken = is_template || taken.contains(&name);
+            if is_taken {
+                warnings
+                    .push(format!("/{name} is already a command; rename the {kind} to run it."));
+            }
+            !is_taken
+        };
+        templates.retain(|template| is_free("template", &template.name, false));
+        let is_template = |name: &str| templates.iter().any(|template| template.name == name);
+        skills.retain(|skill| is_free("skill", &skill.name, is_template(&skill.name)));
+
+        let init = Template::init();
+        let is_skill = skills.iter().any(|skill| skill.name == init.name);
+        if !is_skill && !is_template(&init.name) && !taken.contains(&init.name.as_str()) {
+            templates.push(init);
+        }
+        Ok(Self {
+            hooks,
+            agents,
+            warnings,
+            instructions,
+            templates,
+            skills_for_model,
+            skills_for_user: skills,
+        })
     }
 
     /// What joins the system prompt: the instruction files, read afresh, and the skill catalogue.
     pub fn system_sections(&self) -> Vec<String> {
-        Vec::new()
+        let skills = &self.skills_for_model;
+        let catalogue = (!skills.is_empty()).then(|| skills::catalogue(skills));
+        let instructions = self.instructions.iter().flat_map(Instructions::at_start);
+        instructions.flatten().chain(catalogue).collect()
     }
 
     /// The instructions of each folder below the session's, down to the resolved `path`, outermost
     /// first. The caller leaves out the ones that the model already has.
-    pub fn instructions_for(&self, _path: &Path) -> Vec<String> {
-        Vec::new()
+    pub fn instructions_for(&self, path: &Path) -> Vec<String> {
+        self.instructions.as_ref().map(|found| found.down_to(path)).unwrap_or_default()
     }
 
     /// `activate_skill`, if the model can see any skill.
     pub fn tools(&self) -> Vec<Arc<dyn Tool>> {
-        Vec::new()
+        if self.skills_for_model.is_empty() {
+            return Vec::new();
+        }
+        vec![Arc::new(ActivateSkill(self.skills_for_model.clone()))]
     }
 
     /// Templates, then skills, less the ones whose name is taken.
     pub fn commands(&self) -> Vec<CommandInfo> {
-        Vec::new()
+        let templates = self.templates.iter().map(|template| CommandInfo {
+            name: template.name.clone(),
+            description: template.description.clone(),
+            hint: template.hint.clone().or_else(|| Some("arguments".into())),
+            badge: "prompt",
+        });
+        let skills = self.skills_for_user.iter().map(|skill| CommandInfo {
+            name: skill.name.clone(),
+            description: skill.description.clone(),
+            hint: skill.hint.clone().or_else(|| Some("request".into())),
+            badge: "skill",
+        });
+        templates.chain(skills).collect()
     }
 
     /// `None` if there is no such command.
-    pub fn expand(&self, _command: &str, _arguments: &str) -> Option<Result<Expansion>> {
-        None
+    pub fn expand(&self, command: &str, arguments: &str) -> Option<Result<Expansion>> {
+        if let Some(template) = self.templates.iter().find(|template| template.name == command) {
+            let text = placeholders::fill(&template.body, arguments);
+            let text = text.map_err(|error| anyhow!("/{command} {error}."));
+            return Some(text.map(|text| Expansion { text, pinned: false }));
+        }
+        let skill = self.skills_for_user.iter().find(|skill| skill.name == command)?;
+        let text = skill.content().map(|content| placeholders::followed_by(content, arguments));
+        Some(text.map(|text| Expansion { text, pinned: true }))
     }
 }

@@ -1,90 +1,78 @@
 //! Commands that run at set points of a session, and can block or rewrite what happens there.
 
-use std::path::Path;
+mod command;
+mod convention;
+mod event;
+mod file;
+mod matcher;
+mod outcome;
 
-use serde_json::Value;
+use std::path::{Path, PathBuf};
 
-use crate::workspace::process::Processes;
+pub use event::{EventName, HookEvent, HookSession};
+pub use file::{Hook, file_in, read};
+pub use outcome::{Outcome, Permission};
 
-pub struct Hooks {}
+use crate::base::{Environment, files};
+use crate::config::Config;
 
-#[derive(Clone, Copy)]
-pub enum HookEvent<'a> {
-    /// `source` is `startup` or `resume`.
-    SessionStart {
-        source: &'a str,
-    },
-    UserPromptSubmit {
-        prompt: &'a str,
-    },
-    PreToolUse {
-        tool: &'a str,
-        call_id: &'a str,
-        input: &'a Value,
-    },
-    PostToolUse {
-        tool: &'a str,
-        call_id: &'a str,
-        input: &'a Value,
-        output: &'a str,
-        failed: bool,
-    },
-    /// `continued` is true when a hook has already kept this turn going.
-    Stop {
-        continued: bool,
-        response: &'a str,
-    },
-    SubagentStop {
-        agent: &'a str,
-        continued: bool,
-        response: &'a str,
-    },
-    /// kit is waiting for the user.
-    Notification {
-        message: &'a str,
-    },
-    /// `focus` is given for `/compact`, and absent when kit compacts by itself.
-    PreCompact {
-        focus: Option<&'a str>,
-    },
-    SessionEnd,
-}
-
-pub struct HookSession<'a> {
-    pub id: &'a str,
-    pub cwd: &'a Path,
-    pub journal: Option<&'a Path>,
-    pub approval: crate::config::Approval,
-    pub processes: &'a Processes,
-}
-
-/// What all the hooks of one event decided together.
-#[derive(Debug, Default)]
-pub struct Outcome {
-    /// Why the prompt or call must not go on. After a call it is feedback for the model, and on a
-    /// stop it is the reason to keep working.
-    pub blocked: Option<String>,
-    /// Why the whole turn must end.
-    pub halt: Option<String>,
-    /// Spares a question or forces one. It never lifts a refusal or the sandbox.
-    pub permission: Option<Permission>,
-    /// A call's new arguments, or as a string the new prompt or tool output.
-    pub rewritten: Option<Value>,
-    /// For the model.
-    pub context: Vec<String>,
-    /// For the user.
-    pub notices: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Permission {
-    Allow,
-    Ask,
+pub struct Hooks {
+    hooks: Vec<Hook>,
+    project_root: PathBuf,
+    env: Environment,
 }
 
 impl Hooks {
+    /// The user's come last, so that they judge a call as the project's have left it.
+    pub(super) fn load(
+        config: &Config,
+        cwd: &Path,
+        project: Option<&Path>,
+        warnings: &mut Vec<String>,
+    ) -> Self {
+        let folders = project.map(|root| root.join(".kit")).into_iter();
+        let mut problems = Vec::new();
+        let hooks = folders
+            .chain([config.env.config_dir()])
+            .filter(|_| !config.settings.no_hooks && !config.settings.bare)
+            .filter_map(|folder| file_in(&folder))
+            .flat_map(|path| read(&path, &mut problems))
+            .collect();
+        warnings.extend(problems.iter().map(|problem| format!("Hooks: {problem}")));
+        Self { hooks, project_root: files::project_root(cwd).into(), env: config.env.clone() }
+    }
+
     /// Costs nothing when no hook listens.
-    pub async fn fire(&self, _event: HookEvent<'_>, _session: &HookSession<'_>) -> Outcome {
-        Outcome::default()
+    pub async fn fire(&self, event: HookEvent<'_>, session: &HookSession<'_>) -> Outcome {
+        let mut outcome = Outcome::default();
+        let is_ahead = matches!(event.name(), EventName::PreToolUse | EventName::UserPromptSubmit);
+        for hook in self.hooks.iter().filter(|hook| hook.event == event.name()) {
+            let answer = self.ask(hook, event.with(outcome.rewritten.as_ref()), session).await;
+            outcome.absorb(answer.unwrap_or_default());
+            if is_ahead && outcome.blocked.is_some() {
+                break;
+            }
+        }
+        outcome
+    }
+
+    /// `None` if the hook's matcher passes the event over.
+    async fn ask(
+        &self,
+        hook: &Hook,
+        event: HookEvent<'_>,
+        session: &HookSession<'_>,
+    ) -> Option<Outcome> {
+        let spelling = match event.subject() {
+            Some(subject) => hook.matcher.spelling_of(subject)?,
+            None => String::new(),
+        };
+        let mut payload = event.payload(session);
+        convention::adapt(&mut payload, spelling, session.cwd, &self.env);
+        let mut outcome = command::run(hook, &payload, &self.project_root, session.processes).await;
+        if let Some(input) = outcome.rewritten.as_mut().and_then(|new| new.as_object_mut()) {
+            convention::restore(input, &payload);
+        }
+        Some(outcome)
     }
 }

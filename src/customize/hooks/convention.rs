@@ -1,0 +1,109 @@
+//! A call's arguments as existing hook scripts look for them. A guard that does not find the
+//! field it checks lets everything through.
+
+use std::path::{Component, Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+
+use crate::base::Environment;
+use crate::config::same_name;
+
+type Fields = Map<String, Value>;
+
+/// The other names that the tools accept for an argument, in any case and spacing.
+const FORGIVEN: [(&str, &[&str]); 6] = [
+    ("path", &["file_path", "file", "filename", "directory", "dir"]),
+    ("content", &["contents", "text", "file_text"]),
+    ("old_text", &["old_text", "old_string", "old_str"]),
+    ("new_text", &["new_text", "new_string", "new_str"]),
+    ("replace_all", &["replace_all"]),
+    ("command", &["cmd", "script"]),
+];
+const ADAPTED_TOOLS: [&str; 7] = ["read", "write", "edit", "grep", "find", "ls", "shell"];
+const TEXTS: [(&str, &str); 2] = [("old_text", "old_string"), ("new_text", "new_string")];
+
+/// Gives the tool the name that the hook knows, and adds `file_path`, `old_string` and
+/// `new_string` beside kit's own fields.
+pub fn adapt(payload: &mut Value, spelling: String, cwd: &Path, env: &Environment) {
+    let Some(tool) = payload["tool_name"].as_str().map(String::from) else { return };
+    payload["tool_name"] = spelling.into();
+    payload["kit_tool_name"] = tool.as_str().into();
+    let Some(input) = payload["tool_input"].as_object_mut() else { return };
+    if !ADAPTED_TOOLS.contains(&tool.as_str()) {
+        return;
+    }
+    use_proper_names(input);
+    if let Some(path) = input.get("path").and_then(Value::as_str) {
+        let path = without_dots(&env.absolute(path, cwd));
+        input.insert("file_path".into(), path.to_string_lossy().into());
+    }
+    if tool == "edit" {
+        adapt_edits(input);
+    }
+}
+
+/// Turns a hook's new arguments back into kit's, whichever of the twin fields it changed.
+pub fn restore(new: &mut Fields, payload: &Value) {
+    if !ADAPTED_TOOLS.iter().any(|tool| payload["kit_tool_name"] == *tool) {
+        return;
+    }
+    let shown = &payload["tool_input"];
+    if let Some(path) = new.shift_remove("file_path")
+        && (path != shown["file_path"] || !new.contains_key("path"))
+    {
+        new.insert("path".into(), path);
+    }
+    let [old_text, new_text] = TEXTS.map(|(_, twin)| new.shift_remove(twin).unwrap_or_default());
+    let replace_all = new.shift_remove("replace_all").is_some_and(|all| all == true);
+    let is_changed = old_text != shown["old_string"] || new_text != shown["new_string"];
+    if new_text.is_string() && (is_changed || !new.contains_key("edits")) {
+        let edit =
+            json!({ "old_text": old_text, "new_text": new_text, "replace_all": replace_all });
+        new.insert("edits".into(), json!([edit]));
+    }
+}
+
+fn use_proper_names(fields: &mut Fields) {
+    let proper = |key: String| {
+        let known = FORGIVEN.iter().find(|(_, others)| others.iter().any(|it| same_name(it, &key)));
+        known.map_or(key, |(proper, _)| proper.to_string())
+    };
+    let written = std::mem::take(fields).into_iter().filter(|(_, value)| !value.is_null());
+    *fields = written.map(|(key, value)| (proper(key), value)).collect();
+}
+
+/// With several edits, `old_string` and `new_string` hold the texts of them all.
+fn adapt_edits(input: &mut Fields) {
+    let listed = match input.shift_remove("edits").unwrap_or_default() {
+        Value::String(text) => text.parse().unwrap_or_default(),
+        listed => listed,
+    };
+    let mut edits = match listed {
+        Value::Array(edits) => edits,
+        Value::Null => Vec::new(),
+        lone => vec![lone],
+    };
+    let take = |key: &str| input.shift_remove_entry(key);
+    let flat: Fields =
+        ["old_text", "new_text", "replace_all"].into_iter().filter_map(take).collect();
+    if edits.is_empty() {
+        edits.push(flat.into());
+    }
+    edits.iter_mut().filter_map(Value::as_object_mut).for_each(use_proper_names);
+    for (ours, twin) in TEXTS {
+        let texts: Vec<_> = edits.iter().filter_map(|edit| edit[ours].as_str()).collect();
+        input.insert(twin.into(), texts.join("\n").into());
+    }
+    input.insert("replace_all".into(), edits.iter().any(|it| it["replace_all"] == true).into());
+    input.insert("edits".into(), edits.into());
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut plain, component| {
+        match component {
+            Component::ParentDir => _ = plain.pop(),
+            _ => plain.push(component),
+        }
+        plain
+    })
+}

@@ -1,0 +1,128 @@
+//! `hooks.yml`. Each hook is read by itself, so that a broken one stops no other.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use super::EventName;
+use super::matcher::Matcher;
+use crate::config::{Document, Problem, decode};
+
+const DEFAULT_TIMEOUT: f64 = 60.0;
+
+pub struct Hook {
+    pub event: EventName,
+    pub matcher: Matcher,
+    pub command: String,
+    pub timeout: Duration,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct File {
+    hooks: Map<String, Value>,
+    #[serde(rename = "description")]
+    _description: Value,
+}
+
+#[derive(Deserialize)]
+struct Group {
+    #[serde(default)]
+    matcher: String,
+    hooks: Vec<Value>,
+    #[serde(default, rename = "description")]
+    _description: Value,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    #[serde(rename = "type")]
+    _kind: Option<Kind>,
+    command: String,
+    timeout: Option<f64>,
+    #[serde(default, rename = "description", alias = "statusMessage")]
+    _description: Value,
+}
+
+#[derive(Deserialize)]
+enum Kind {
+    #[serde(rename = "command")]
+    Command,
+}
+
+pub fn file_in(folder: &Path) -> Option<PathBuf> {
+    let names = ["hooks.yml", "hooks.yaml", "hooks.json"];
+    names.iter().map(|name| folder.join(name)).find(|path| path.exists())
+}
+
+/// The hooks that are sound. `problems` hears of the others, each with its file and line.
+pub fn read(path: &Path, problems: &mut Vec<String>) -> Vec<Hook> {
+    let mut reader = Reader::default();
+    match Document::read(path) {
+        Ok(Some(document)) => {
+            reader.file(&document.value);
+            problems.extend(Problem::summarize(&reader.problems, |it| document.describe(it)));
+        }
+        Ok(None) => {}
+        Err(error) => problems.push(format!("{error:#}; none of its hooks will run")),
+    }
+    reader.hooks
+}
+
+#[derive(Default)]
+struct Reader {
+    hooks: Vec<Hook>,
+    problems: Vec<Problem>,
+}
+
+impl Reader {
+    fn file(&mut self, value: &Value) {
+        for (name, groups) in self.take::<File>(value, &[]).unwrap_or_default().hooks {
+            let keys = ["hooks", &name];
+            let Some(event) = self.take(&name.as_str().into(), &keys) else { continue };
+            for (at, group) in self.take::<Vec<Value>>(&groups, &keys).iter().flatten().enumerate()
+            {
+                self.group(event, group, &["hooks", &name, &at.to_string()]);
+            }
+        }
+    }
+
+    fn group(&mut self, event: EventName, value: &Value, keys: &[&str]) -> Option<()> {
+        let group: Group = self.take(value, keys)?;
+        let invalid = |_| Problem::new(&["matcher"], "expected names or a regular expression");
+        let matcher = self.note(Matcher::new(&group.matcher).map_err(invalid), keys)?;
+        for (at, entry) in group.hooks.iter().enumerate() {
+            self.entry(event, &matcher, entry, &[keys, &["hooks", &at.to_string()]].concat());
+        }
+        Some(())
+    }
+
+    fn entry(
+        &mut self,
+        event: EventName,
+        matcher: &Matcher,
+        value: &Value,
+        keys: &[&str],
+    ) -> Option<()> {
+        let Entry { command, timeout, .. } = self.take(value, keys)?;
+        let seconds = timeout.filter(|seconds| *seconds != 0.0).unwrap_or(DEFAULT_TIMEOUT);
+        let invalid = |_| Problem::new(&["timeout"], "expected seconds");
+        let timeout = self.note(Duration::try_from_secs_f64(seconds).map_err(invalid), keys)?;
+        self.hooks.push(Hook { event, matcher: matcher.clone(), command, timeout });
+        Some(())
+    }
+
+    fn take<T: DeserializeOwned>(&mut self, value: &Value, keys: &[&str]) -> Option<T> {
+        let (taken, unknown) = self.note(decode(value), keys)?;
+        self.problems.extend(unknown.into_iter().map(|problem| problem.under(keys)));
+        Some(taken)
+    }
+
+    fn note<T>(&mut self, result: Result<T, Problem>, keys: &[&str]) -> Option<T> {
+        let skipped = |it: Problem| Problem { cause: it.cause + "; it will not run", ..it };
+        result.map_err(|problem| self.problems.push(skipped(problem).under(keys))).ok()
+    }
+}

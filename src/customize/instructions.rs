@@ -1,0 +1,82 @@
+//! `AGENTS.md`, from the user's config folder and from the folders of the project.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use html_escape::encode_double_quoted_attribute;
+
+use crate::base::{Environment, files};
+
+/// In each folder, the first that exists counts.
+const NAMES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
+/// Further down, a file with such a name is more likely a page of documentation.
+const NAMES_AT_THE_TOP: [&str; 5] =
+    ["AGENTS.md", "CLAUDE.md", "agents.md", "Agents.md", "claude.md"];
+
+pub struct Instructions {
+    users_folder: PathBuf,
+    root: PathBuf,
+    cwd: PathBuf,
+}
+
+impl Instructions {
+    pub fn new(env: &Environment, cwd: &Path) -> Self {
+        let cwd = fs::canonicalize(cwd).unwrap_or_else(|_| cwd.into());
+        Self { users_folder: env.config_dir(), root: files::project_root(&cwd).into(), cwd }
+    }
+
+    /// The user's, then those from the project's root down to the session's folder.
+    pub fn at_start(&self) -> Vec<Result<String>> {
+        let mut found: Vec<_> = self
+            .in_project(&self.cwd)
+            .filter(|folder| *folder != self.users_folder)
+            .map(|folder| find(folder, &NAMES_AT_THE_TOP).map(|path| read_projects(&path)))
+            .chain([find(&self.users_folder, &NAMES_AT_THE_TOP).map(|path| read(&path))])
+            .filter_map(|section| section?.transpose())
+            .collect();
+        found.reverse();
+        found
+    }
+
+    /// Those of the project's other folders, down to `path`.
+    pub fn down_to(&self, path: &Path) -> Vec<String> {
+        let mut found: Vec<_> = self
+            .in_project(path)
+            .take_while(|folder| !self.cwd.starts_with(folder))
+            .filter_map(|folder| {
+                let section = read_projects(&find(folder, &NAMES)?);
+                section.unwrap_or_else(|error| Some(format!("Instructions skipped: {error:#}")))
+            })
+            .collect();
+        found.reverse();
+        found
+    }
+
+    fn in_project<'a>(&self, path: &'a Path) -> impl Iterator<Item = &'a Path> {
+        path.ancestors().take_while(|folder| folder.starts_with(&self.root))
+    }
+}
+
+fn find(folder: &Path, names: &[&str]) -> Option<PathBuf> {
+    names.iter().map(|name| folder.join(name)).find(|path| path.is_file())
+}
+
+/// These need no trust, so a link must not be a way to send the model a private file.
+fn read_projects(path: &Path) -> Result<Option<String>> {
+    let target = fs::canonicalize(path)?;
+    ensure!(
+        target.extension().is_some_and(|it| it == "md" || it == "mdc" || it == "markdown"),
+        "{} links to {}, which is not a Markdown file",
+        path.display(),
+        target.display()
+    );
+    read(path)
+}
+
+fn read(path: &Path) -> Result<Option<String>> {
+    let text = files::read_text(path)?.filter(|text| !text.trim().is_empty());
+    let path = path.to_string_lossy();
+    let path = encode_double_quoted_attribute(&path);
+    Ok(text.map(|text| format!("<instructions from=\"{path}\">\n{}\n</instructions>", text.trim())))
+}

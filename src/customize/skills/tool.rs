@@ -1,0 +1,66 @@
+//! `activate_skill`: gives the model a skill's instructions.
+
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Skill;
+use crate::base::text;
+use crate::journal::{Card, Event, Kind};
+use crate::model::{Part, ToolSpec};
+use crate::policy::Access;
+use crate::tools::{self, Call, Context, Output, Tool};
+
+/// Holds the skills that the model can see.
+pub struct ActivateSkill(pub Arc<[Skill]>);
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    #[serde(alias = "skill", alias = "skill_name")]
+    name: String,
+}
+
+impl Tool for ActivateSkill {
+    fn name(&self) -> &str {
+        "activate_skill"
+    }
+
+    fn spec(&self) -> ToolSpec {
+        tools::spec::<Arguments>(self.name(), "Load the instructions of an available skill.")
+    }
+
+    fn call(&self, arguments: Value, _: &Context) -> Result<Box<dyn Call>> {
+        let Arguments { name } = tools::parse(arguments)?;
+        let skill = self.0.iter().find(|skill| skill.name == name).ok_or_else(|| {
+            match text::nearest(&name, self.0.iter().map(|skill| skill.name.as_str())) {
+                Some(nearest) => anyhow!("There is no skill `{name}`. Did you mean `{nearest}`?"),
+                None => anyhow!("There is no skill `{name}`. Use a name from <available_skills>."),
+            }
+        })?;
+        Ok(Box::new(skill.clone()))
+    }
+}
+
+#[async_trait]
+impl Call for Skill {
+    fn card(&self) -> Card {
+        Card::new(Kind::Read, format!("Activate skill {}", text::code_span(&self.name)))
+    }
+
+    fn access(&self) -> Access {
+        Access::Session
+    }
+
+    /// As a result, the instructions could be cut short, or dropped by compaction.
+    async fn run(self: Box<Self>, context: &Context) -> Result<Output> {
+        let content = tokio::task::spawn_blocking(move || self.content()).await??;
+        context
+            .host
+            .record(Event::Context { parts: [Part::Text(content)].into(), pinned: true })?;
+        Ok(Output::text("Activated. Its instructions follow.").showing(Vec::new()))
+    }
+}

@@ -1,0 +1,32 @@
+//! The names that files written for other agents have for kit's tools.
+
+/// Each tool with its other names, the commonest first.
+const OTHER_NAMES: [(&str, &[&str]); 12] = [
+    ("shell", &["Bash"]),
+    ("read", &["Read"]),
+    ("write", &["Write"]),
+    ("edit", &["Edit", "MultiEdit"]),
+    ("grep", &["Grep"]),
+    ("find", &["Glob"]),
+    ("ls", &["LS"]),
+    ("fetch", &["WebFetch"]),
+    ("job", &["BashOutput"]),
+    ("subagent", &["Task", "Agent"]),
+    ("update_plan", &["TodoWrite", "todo"]),
+    ("activate_skill", &["Skill"]),
+];
+
+/// kit's name for the tool that `name` means, in either case.
+pub fn ours(name: &str) -> &str {
+    let means = |(ours, others): &&(&str, &[&str])| {
+        others.iter().chain([ours]).any(|known| known.eq_ignore_ascii_case(name))
+    };
+    OTHER_NAMES.iter().find(means).map_or(name, |(ours, _)| ours)
+}
+
+/// Every name for one of kit's tools, the one that existing scripts expect first.
+pub fn spellings(tool: &str) -> Vec<String> {
+    let others = OTHER_NAMES.iter().filter(|(ours, _)| *ours == tool).flat_map(|(_, it)| *it);
+    let lower_case = others.clone().map(|name| name.to_lowercase());
+    others.map(|name| name.to_string()).chain([tool.into()]).chain(lower_case).collect()
+}
