@@ -68,6 +68,8 @@ pub struct Endpoint {
 pub struct Options {
     /// One of the model's `thinking_levels`.
     pub thinking: Option<String>,
+    /// The user turned thinking off, as against leaving it to the model.
+    pub thinking_off: bool,
     pub max_tokens: Option<u64>,
     pub temperature: Option<f64>,
     pub top_p: Option<f64>,

@@ -5,9 +5,10 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use super::json::{Json, items, join, list, text, update};
-use super::prompt::{Piece, Said, Tool, Turn, text_among};
-use super::refusal::{Cause, Refusal};
-use super::{Dialect, Draft, Prompt, openai_address};
+use super::prompt::Tool;
+use super::refusal::Refusal;
+use super::turn::{Piece, Said, Turn, text_among};
+use super::{Dialect, Draft, Prompt, file_name, openai_address};
 use crate::model::{Finish, Model};
 
 #[derive(Default)]
@@ -60,8 +61,10 @@ impl Dialect for Chat {
             (matches!(provider, "openai" | "azure"), provider == "openrouter");
         let limit = if is_openai { "max_completion_tokens" } else { "max_tokens" };
         let effort = options.thinking.as_deref();
-        let switch = if effort.is_some() { "enabled" } else { "disabled" };
-        let has_switch = provider == "deepseek" && !info.thinking_levels.is_empty();
+        let is_llama = matches!(provider, "llamacpp" | "local");
+        let switch = prompt.thinking_switch();
+        let deepseek_switch = |on| object! { "type": if on { "enabled" } else { "disabled" } };
+        let llama_switch = |on: bool| object! { "enable_thinking": on };
         let caches_on_request = is_router && info.name.contains("anthropic/");
         object! {
             "model": &info.name,
@@ -76,8 +79,9 @@ impl Dialect for Chat {
             "stop": list(&options.stop_sequences),
             "reasoning_effort": effort.filter(|_| !is_router),
             "reasoning": effort.filter(|_| is_router).map(|effort| object! { "effort": effort }),
-            "thinking": has_switch.then(|| object! { "type": switch }),
-            "prompt_cache_key": is_openai.then_some(prompt.cache_key),
+            "thinking": switch.filter(|_| provider == "deepseek").map(deepseek_switch),
+            "chat_template_kwargs": switch.filter(|_| is_llama).map(llama_switch),
+            "prompt_cache_key": prompt.cache_key().filter(|_| is_openai),
             "cache_control": caches_on_request.then(|| object! { "type": "ephemeral" }),
             "tools": list(prompt.tools.iter().map(tool)),
             "messages": messages(prompt),
@@ -89,7 +93,7 @@ impl Dialect for Chat {
             if draft.finish.is_none() {
                 self.stop("stop", draft)?;
             }
-            draft.is_over = true;
+            draft.end();
             return Ok(());
         }
         let event: Event = serde_json::from_str(event)?;
@@ -165,7 +169,7 @@ impl Chat {
             "length" | "model_length" => Finish::Length,
             "content_filter" => Finish::Refusal,
             "error" | "network_error" | "insufficient_system_resource" => {
-                return Err(Refusal::new(Cause::Passing, format!("the reply stopped: {reason}")));
+                return Err(Refusal::stopped(reason));
             }
             _ => Finish::Complete,
         });
@@ -206,7 +210,7 @@ fn call_delta(delta: &Value, draft: &mut Draft) {
     });
     let at = continued.unwrap_or(calls.len());
     if continued.is_none() {
-        draft.start_call(index, id, name);
+        draft.call(index, id, name, &Value::Null);
     }
     let call = &mut draft.calls[at];
     for (field, value) in [(&mut call.id, id), (&mut call.name, name)] {
@@ -264,33 +268,30 @@ fn messages<'a>(prompt: &'a Prompt) -> Vec<Json<'a>> {
 }
 
 fn assistant<'a>(model: &'a Model, said: &'a [Said]) -> Json<'a> {
-    let (mut texts, mut thoughts, mut calls) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut details, mut opaque) = (None, None);
-    for block in said {
-        match block {
-            Said::Text(text, _) => texts.push(*text),
-            Said::Thought(text, native) => {
-                thoughts.push(*text);
-                details = native.get("reasoning_details").or(details);
-                opaque = native.get("reasoning_opaque").or(opaque);
-            }
-            Said::Call(call, native) => calls.push(object! {
-                "id": &call.id,
-                "type": "function",
-                "function": object! { "name": &call.name, "arguments": call.arguments.to_string() },
-                "extra_content": native.get("extra_content"),
-            }),
+    let calls = said.iter().filter_map(Said::call).map(|(call, native)| {
+        object! {
+            "id": &call.id,
+            "type": "function",
+            "function": object! { "name": &call.name, "arguments": call.arguments.to_string() },
+            "extra_content": native.get("extra_content"),
         }
-    }
+    });
+    let echo = |key| {
+        said.iter().find_map(|said| match said {
+            Said::Thought(_, native) => native.get(key),
+            _ => None,
+        })
+    };
     // A model that wants its reasoning back wants the field even when there was none.
     let field = model.info.reasoning_field.as_deref().filter(|field| *field != "reasoning_details");
-    let (thought, field) = (field.map(|_| join(thoughts, "")), field.unwrap_or_default());
+    let thought = field.map(|_| join(said.iter().filter_map(Said::thought), ""));
+    let field = field.unwrap_or_default();
     object! {
         "role": "assistant",
-        "content": join(texts, ""),
+        "content": join(said.iter().filter_map(Said::text), ""),
         field: thought,
-        "reasoning_details": details,
-        "reasoning_opaque": opaque,
+        "reasoning_details": echo("reasoning_details"),
+        "reasoning_opaque": echo("reasoning_opaque"),
         "tool_calls": list(calls),
     }
 }
@@ -306,10 +307,7 @@ fn part<'a>(piece: &'a Piece) -> Json<'a> {
             let format = if format == "mpeg" { "mp3" } else { format.trim_start_matches("x-") };
             ("input_audio", object! { "data": &media.data, "format": format })
         }
-        _ => {
-            let name = media.name.as_deref().unwrap_or("document.pdf");
-            ("file", object! { "filename": name, "file_data": Json::DataUrl(media) })
-        }
+        _ => ("file", object! { "filename": file_name(media), "file_data": Json::DataUrl(media) }),
     };
     object! { "type": kind, kind: content }
 }

@@ -90,11 +90,14 @@ impl Draft {
     pub fn seal_thought(&mut self, native: Value) {
         self.size += 1;
         let native = Some(native);
-        match self.open_block(true) {
-            Some((_, slot)) => *slot = native,
-            None => {
-                self.blocks.push(Block { content: BlockContent::Thought(String::new()), native })
-            }
+        // Some servers start the answer before they end the thought.
+        match self
+            .blocks
+            .iter_mut()
+            .rfind(|block| matches!(block.content, BlockContent::Thought(_)))
+        {
+            Some(thought) if thought.native.is_none() => thought.native = native,
+            _ => self.blocks.push(Block { content: BlockContent::Thought(String::new()), native }),
         }
     }
 
@@ -104,12 +107,16 @@ impl Draft {
         }
     }
 
-    pub fn start_call(&mut self, index: Option<u64>, id: &str, name: &str) -> &mut OpenCall {
+    /// Starts a call, and returns its position in `calls`.
+    pub fn call(&mut self, index: Option<u64>, id: &str, name: &str, arguments: &Value) -> usize {
         let held = self.opening.end();
         self.write_both(held);
         self.size += size_of::<OpenCall>() + id.len() + name.len();
         let (id, name, place) = (id.into(), name.into(), self.blocks.len());
-        self.calls.push_mut(OpenCall { index, id, name, place, ..OpenCall::default() })
+        let at = self.calls.len();
+        self.calls.push(OpenCall { index, id, name, place, ..OpenCall::default() });
+        self.arguments(at, arguments);
+        at
     }
 
     /// Adds to a call's arguments, which servers send as pieces of text or as one object.
@@ -121,6 +128,12 @@ impl Draft {
             whole => *arguments = whole.to_string(),
         }
         self.size += more.as_str().map_or(arguments.len(), str::len);
+    }
+
+    /// The wire's last event has come.
+    pub fn end(&mut self) {
+        self.finish.get_or_insert(Finish::Complete);
+        self.is_over = true;
     }
 
     pub fn has_news(&self) -> bool {
@@ -137,8 +150,7 @@ impl Draft {
         let is_whole = self.calls.is_empty() && self.finish == Some(Finish::Complete);
         match written_call::parse(&answer, &prompt.tools).filter(|_| is_whole) {
             Some((name, arguments)) => {
-                self.start_call(None, "", name);
-                self.arguments(0, &arguments);
+                self.call(None, "", name, &arguments);
             }
             None => self.write_both((thought, answer)),
         }
@@ -164,7 +176,8 @@ impl OpenCall {
         const CUT: &str = "The arguments were cut off, so the call did not run. Call it again; if \
                            they were long, split the work into smaller calls.";
         let (arguments, fault) = match parse_arguments(&self.arguments) {
-            Ok(_) if was_interrupted && self.arguments.trim().is_empty() => Err(CUT.into()),
+            // Some servers close the braces of a call that they cut off.
+            _ if was_interrupted => Err(CUT.into()),
             Ok(arguments) => Ok(arguments),
             Err(error) if error.is_eof() => Err(CUT.into()),
             Err(error) => Err(format!(

@@ -4,15 +4,20 @@
 #[macro_use]
 mod json;
 
+mod anthropic;
 mod chat;
 mod concession;
 mod draft;
 mod framing;
+mod gemini;
+mod ollama;
 mod opening;
 mod prompt;
 mod refusal;
+mod responses;
 mod schema;
 mod transfer;
+mod turn;
 mod written_call;
 
 use url::Url;
@@ -22,6 +27,7 @@ pub use prompt::Prompt;
 pub use refusal::Cause;
 pub use transfer::{Setback, attempt};
 
+use super::{Media, Model};
 use crate::config::Wire;
 use draft::Draft;
 use json::Json;
@@ -32,7 +38,7 @@ trait Dialect: Send {
     fn url(&self, prompt: &Prompt) -> Url;
 
     fn headers(&self, _prompt: &Prompt, token: Option<&str>) -> Vec<(&'static str, String)> {
-        token.map(|token| ("authorization", format!("Bearer {token}"))).into_iter().collect()
+        token.map(bearer).into_iter().collect()
     }
 
     fn body<'a>(&self, prompt: &'a Prompt) -> Json<'a>;
@@ -41,8 +47,33 @@ trait Dialect: Send {
     fn decode(&mut self, event: &str, draft: &mut Draft) -> Result<(), Refusal>;
 }
 
-fn dialect(_wire: Wire) -> Box<dyn Dialect> {
-    Box::new(chat::Chat::default())
+fn dialect(model: &Model) -> Box<dyn Dialect> {
+    match model.endpoint.wire {
+        Wire::Chat => Box::new(chat::Chat::default()),
+        Wire::Responses => Box::new(responses::Responses::new(model)),
+        Wire::Anthropic => Box::new(anthropic::Anthropic::default()),
+        Wire::Gemini => Box::new(gemini::Gemini::default()),
+        Wire::Ollama => Box::new(ollama::Ollama),
+    }
+}
+
+fn bearer(token: &str) -> (&'static str, String) {
+    ("authorization", format!("Bearer {token}"))
+}
+
+/// The tokens that stand for a level, on models that take no named effort.
+fn thinking_budget(level: &str) -> u64 {
+    match level {
+        "minimal" => 1024,
+        "low" => 4096,
+        "medium" => 10_240,
+        "high" => 20_480,
+        _ => 32_768,
+    }
+}
+
+fn file_name(pdf: &Media) -> &str {
+    pdf.name.as_deref().unwrap_or("document.pdf")
 }
 
 /// `route` under `base`. Users give a base with or without its version, or with the whole route.

@@ -6,10 +6,11 @@ use std::collections::VecDeque;
 use serde_json::Value;
 
 use super::refusal::{Cause, Refusal};
-use super::{Concession, json, schema};
+use super::turn::{Piece, Said, Turn, is_blank, said};
+use super::{Concession, schema};
+use crate::base::text::head;
 use crate::config::Wire;
-use crate::model::{Assistant, BlockContent, Media, Message, Model, Part, Request};
-use crate::model::{ToolCall, ToolResult};
+use crate::model::{Media, Message, Model, Part, Request};
 
 /// With room for the text, these stay inside the request limits of the large providers.
 const MEDIA_COUNT: usize = 40;
@@ -20,7 +21,7 @@ pub struct Prompt<'a> {
     pub system: Option<&'a str>,
     pub tools: Vec<Tool<'a>>,
     pub turns: Vec<Turn<'a>>,
-    pub cache_key: &'a str,
+    cache_key: &'a str,
     /// What was left out that the user has not heard of yet.
     pub notices: Vec<String>,
     was_truncated: bool,
@@ -30,26 +31,6 @@ pub struct Tool<'a> {
     pub name: &'a str,
     pub description: &'a str,
     pub parameters: Cow<'a, Value>,
-}
-
-/// No turn is empty, and no text in one is blank.
-pub enum Turn<'a> {
-    User(Vec<Piece<'a>>),
-    Assistant(Vec<Said<'a>>),
-    /// The results of all calls of the turn before.
-    Results(Vec<(&'a ToolResult, Vec<Piece<'a>>)>),
-}
-
-pub enum Piece<'a> {
-    Text(Cow<'a, str>),
-    Media(&'a Media),
-}
-
-/// A block of a reply, with its native data: null unless that may be replayed.
-pub enum Said<'a> {
-    Text(&'a str, &'a Value),
-    Thought(&'a str, &'a Value),
-    Call(&'a ToolCall, &'a Value),
 }
 
 impl<'a> Prompt<'a> {
@@ -101,6 +82,7 @@ impl<'a> Prompt<'a> {
             };
             prompt.add(turn);
         }
+        prompt.hand_over();
         prompt.budget_media();
         prompt.notices.dedup();
         prompt
@@ -113,7 +95,18 @@ impl<'a> Prompt<'a> {
             // Some servers insist that the roles alternate.
             (Some(Turn::User(pieces)), Turn::User(more)) => pieces.extend(more),
             (Some(Turn::Results(results)), Turn::Results(more)) => results.extend(more),
+            (_, turn @ Turn::Assistant(_)) => {
+                self.hand_over();
+                self.turns.push(turn);
+            }
             (_, turn) => self.turns.push(turn),
+        }
+    }
+
+    /// A model speaks only after the user or a tool has.
+    fn hand_over(&mut self) {
+        if let None | Some(Turn::Assistant(_)) = self.turns.last() {
+            self.turns.push(Turn::User(vec![Piece::Text("Continue.".into())]));
         }
     }
 
@@ -229,47 +222,19 @@ impl<'a> Prompt<'a> {
         options.max_tokens.or(info.max_output.map(|most| most.min((info.context / 4).max(1024))))
     }
 
+    /// For providers that turn thinking on and off. `None` leaves it to the model.
+    pub fn thinking_switch(&self) -> Option<bool> {
+        let options = &self.model.options;
+        (options.thinking.is_some() || options.thinking_off).then_some(!options.thinking_off)
+    }
+
+    pub fn cache_key(&self) -> Option<&str> {
+        Some(head(self.cache_key, 64)).filter(|key| !key.is_empty())
+    }
+
     pub fn is_for_copilot(&self) -> bool {
         self.model.info.provider.ends_with("copilot")
     }
-}
-
-impl<'a> Turn<'a> {
-    fn pieces_mut(&mut self) -> Vec<&mut Piece<'a>> {
-        match self {
-            Turn::User(pieces) => pieces.iter_mut().collect(),
-            Turn::Results(results) => results.iter_mut().flat_map(|(_, pieces)| pieces).collect(),
-            Turn::Assistant(_) => Vec::new(),
-        }
-    }
-}
-
-impl Piece<'_> {
-    pub fn text(&self) -> Option<&str> {
-        if let Piece::Text(text) = self { Some(text) } else { None }
-    }
-
-    pub fn media(&self) -> Option<&Media> {
-        if let Piece::Media(media) = self { Some(media) } else { None }
-    }
-}
-
-/// The text among some pieces, for a place that takes nothing else.
-pub fn text_among<'a>(pieces: &'a [Piece]) -> Cow<'a, str> {
-    let text = json::join(pieces.iter().filter_map(Piece::text), "\n\n");
-    if text.is_empty() { "[See the attachment.]".into() } else { text }
-}
-
-fn said(reply: &Assistant, replays: bool) -> Vec<Said<'_>> {
-    let blocks = reply.blocks.iter().filter_map(|block| {
-        let native = block.native.as_ref().filter(|_| replays).unwrap_or(&Value::Null);
-        match &block.content {
-            BlockContent::Text(text) => (!is_blank(text)).then_some(Said::Text(text, native)),
-            BlockContent::Thought(text) => replays.then_some(Said::Thought(text, native)),
-            BlockContent::Call(call) => Some(Said::Call(call, native)),
-        }
-    });
-    blocks.collect()
 }
 
 fn takes(model: &Model, media: &Media) -> bool {
@@ -279,7 +244,7 @@ fn takes(model: &Model, media: &Media) -> bool {
         ("image/png" | "image/jpeg" | "image/webp" | "image/gif", _) => info.takes_images,
         (_, Wire::Ollama) => false,
         ("application/pdf", _) => info.takes_pdf,
-        (_, Wire::Anthropic) => false,
+        (_, Wire::Anthropic | Wire::Responses) => false,
         (mime, _) => mime.starts_with("audio/") && info.takes_audio,
     }
 }
@@ -287,8 +252,4 @@ fn takes(model: &Model, media: &Media) -> bool {
 fn note(media: &Media, why: &str) -> Piece<'static> {
     let name = media.name.as_deref().unwrap_or("An attachment");
     Piece::Text(format!("[{name} ({}) is left out: {why}.]", media.mime).into())
-}
-
-fn is_blank(text: &str) -> bool {
-    text.trim_start().is_empty()
 }

@@ -45,7 +45,8 @@ const BEFORE_WINDOW: &[&str] = &[
     "exceeds the limit of ",
 ];
 const MEDIA: &[&str] = &["image", "pdf", "audio", "media", "multimodal", "vision", "document"];
-const REASONING: &[&str] = &["thinking", "reasoning", "signature", "encrypted", "thought"];
+const REASONING: &[&str] =
+    &["thinking", "reasoning", "signature", "encrypted", "thought", "different conversation"];
 
 #[derive(Debug, Default)]
 pub struct Refusal {
@@ -75,6 +76,11 @@ pub enum Cause {
 impl Refusal {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
         Self { message: message.into(), verdict: Some(cause), ..Self::default() }
+    }
+
+    /// The provider ended the reply for a reason that makes it useless.
+    pub fn stopped(reason: &str) -> Self {
+        Self::new(Cause::Passing, format!("the reply stopped with {reason}"))
     }
 
     pub fn from_transport(error: reqwest::Error) -> Self {
@@ -145,7 +151,7 @@ impl Refusal {
             _ if self.mentions(OVERFLOW) => Cause::Overflow,
             Some(403) => Cause::Key,
             Some(408 | 409 | 500..) => Cause::Passing,
-            None if !self.mentions(&["invalid_"]) => Cause::Passing,
+            None if !self.mentions(&["invalid_", "policy", "image"]) => Cause::Passing,
             _ => Cause::Invalid,
         })
     }

@@ -9,8 +9,8 @@ use reqwest::Response;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::framing::{self, Framer, Framing};
-use super::prompt::Turn;
 use super::refusal::{Cause, Refusal};
+use super::turn::Turn;
 use super::{Dialect, Draft, Prompt, dialect};
 use crate::config::Wire;
 use crate::model::exchange::tell;
@@ -47,7 +47,7 @@ pub async fn attempt(
 ) -> Result<Reply, Setback> {
     let (wire, patience) = (prompt.model.endpoint.wire, prompt.model.options.stream_timeout);
     let patience = if patience.is_zero() { FOREVER } else { patience.min(FOREVER) };
-    let mut dialect = dialect(wire);
+    let mut dialect = dialect(prompt.model);
     let sent = timeout(patience, request(prompt, &*dialect, token)?.send()).await;
     let mut response = sent.map_err(|_| stalled(patience))?.map_err(Refusal::from_transport)?;
     if !response.status().is_success() {
