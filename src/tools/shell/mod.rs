@@ -1,5 +1,24 @@
+//! `shell` and `job`: running commands.
+
+mod job;
+mod run;
+mod view;
+
 use std::sync::Arc;
 
-pub fn tools() -> Vec<Arc<dyn super::Tool>> {
-    Vec::new()
+use super::Tool;
+
+pub fn tools() -> Vec<Arc<dyn Tool>> {
+    vec![Arc::new(run::Shell), Arc::new(job::Job)]
+}
+
+/// Sets kit's own remarks apart from a command's output, each on a line.
+fn with_notes(mut output: String, notes: &[String]) -> String {
+    for note in notes {
+        if !output.is_empty() && !output.ends_with('\n') {
+            output.push('\n');
+        }
+        output.push_str(&format!("[{note}]"));
+    }
+    output
 }

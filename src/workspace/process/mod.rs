@@ -1,15 +1,55 @@
 //! The one supervisor that starts every child process.
+//!
+//! kit starts nothing itself but launchers: copies of its own program, one for each confinement
+//! that a session uses, started at the first need. A launcher enters its sandbox once, and forks a
+//! keeper for each child. The keeper holds a line to kit; when that closes, for whatever reason,
+//! it ends the child and all that the child started.
+
+mod capture;
+mod command;
+mod jobs;
+mod launcher;
+mod program;
+mod terminal;
 
 use std::path::{Path, PathBuf};
-use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+pub use command::{Command, Ending, Script};
+pub use jobs::Jobs;
+pub(super) use launcher::{FarEnd, Launcher, Line};
+pub use launcher::{launch_if_asked, use_launcher};
+use parking_lot::Mutex;
+pub use program::{Child, Program, spawn};
+pub use terminal::Terminal;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
+use self::launcher::{Keeper, Request};
 use super::Workspace;
+use super::sandbox::{Sandboxes, Watch};
+use crate::base::Environment;
 use crate::config::Settings;
+
+/// Nobody is there to page, edit or type a password.
+const UNATTENDED: [(&str, &str); 13] = [
+    ("TERM", "dumb"),
+    ("NO_COLOR", "1"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GH_PAGER", "cat"),
+    ("EDITOR", "false"),
+    ("VISUAL", "false"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GCM_INTERACTIVE", "never"),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+    ("PYTHONUNBUFFERED", "1"),
+];
 
 /// An editor's terminals.
 #[async_trait]
@@ -44,76 +84,133 @@ pub enum Confinement {
 /// One session's child processes, its subagents' included.
 pub struct Processes {
     workspace: Arc<Workspace>,
-}
-
-/// A program of the user's choosing, such as a hook or an MCP server. It runs unconfined.
-#[derive(Default)]
-pub struct Program {
-    pub argv: Vec<String>,
-    /// Added to the session's environment.
-    pub env: Vec<(String, String)>,
-    pub cwd: Option<PathBuf>,
-}
-
-/// Dropping it ends the child's whole process group, and so does kit's own death.
-pub struct Child {
-    pub stdin: Option<ChildStdin>,
-    pub stdout: Option<ChildStdout>,
-    pub stderr: Option<ChildStderr>,
-    inner: tokio::process::Child,
-}
-
-impl Child {
-    pub async fn wait(&mut self) -> Result<ExitStatus> {
-        Ok(self.inner.wait().await?)
-    }
-}
-
-/// Starts `program` with exactly `env`, its three streams piped.
-pub fn spawn(program: Program, env: &crate::base::Environment) -> Result<Child> {
-    let (name, args) = program.argv.split_first().context("the command is empty")?;
-    let mut command = tokio::process::Command::new(name);
-    command.args(args).env_clear().envs(env.iter()).envs(program.env).kill_on_drop(true);
-    command.current_dir(program.cwd.unwrap_or_else(|| ".".into()));
-    let mut inner =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    Ok(Child {
-        stdin: inner.stdin.take(),
-        stdout: inner.stdout.take(),
-        stderr: inner.stderr.take(),
-        inner,
-    })
+    /// The session's, less the model keys.
+    env: Mutex<Environment>,
+    bash: Mutex<Option<PathBuf>>,
+    unconfined: Mutex<Option<Launcher>>,
+    sandboxes: Sandboxes,
+    jobs: Jobs,
+    commands: TaskTracker,
+    closing: CancellationToken,
 }
 
 impl Processes {
     /// `job_ended` is given a sentence for the model whenever a background job ends.
-    pub fn new(workspace: Arc<Workspace>, _job_ended: Box<dyn Fn(String) + Send + Sync>) -> Self {
-        Self { workspace }
+    pub fn new(workspace: Arc<Workspace>, job_ended: Box<dyn Fn(String) + Send + Sync>) -> Self {
+        Self {
+            env: Mutex::default(),
+            bash: Mutex::default(),
+            unconfined: Mutex::default(),
+            sandboxes: Sandboxes::new(workspace.clone()),
+            jobs: Jobs::new(job_ended.into()),
+            commands: TaskTracker::new(),
+            closing: CancellationToken::new(),
+            workspace,
+        }
     }
 
     /// Called before anything is started, and again whenever the settings are reloaded.
-    pub fn configure(&self, _settings: &Settings, _withheld_variables: &[String]) {}
+    pub fn configure(&self, settings: &Settings, withheld_variables: &[String]) {
+        let is_given = |(name, value): &(&str, &str)| {
+            let is_key = withheld_variables.iter().any(|withheld| withheld == name)
+                || *name == "KIT_PROVIDER_API_KEY"
+                || (value.len() >= 16 && settings.provider_api_key.as_deref() == Some(value));
+            !is_key || settings.pass_env.iter().any(|passed| passed == name)
+        };
+        *self.env.lock() = self.workspace.env.iter().filter(is_given).collect();
+        self.sandboxes.configure(settings);
+    }
 
     /// Starts `program` in the session's folder, with its environment less the model keys.
     pub fn spawn(&self, mut program: Program) -> Result<Child> {
         program.cwd.get_or_insert_with(|| self.workspace.cwd.clone());
-        spawn(program, &self.workspace.env)
+        let request = program.request(&self.env.lock())?;
+        Child::start(|streams| self.start_unconfined(&request, streams))
     }
 
     /// Makes sure that `confinement` can be enforced here; the error says why not. The first
     /// time, a sandbox with gaps returns a sentence that names them.
-    pub async fn prepare_sandbox(&self, _confinement: Confinement) -> Result<Option<String>> {
-        Ok(None)
+    pub async fn prepare_sandbox(&self, confinement: Confinement) -> Result<Option<String>> {
+        match confinement {
+            Confinement::None => Ok(None),
+            _ => self.sandboxes.prepare(confinement).await,
+        }
+    }
+
+    /// Starts a shell command, with no input and no terminal.
+    pub async fn run(&self, script: Script) -> Result<Command> {
+        let (output, writer) = std::io::pipe()?;
+        let streams = [writer.into()];
+        let (keeper, watch) = if script.confinement == Confinement::None {
+            (self.start_unconfined(&self.request(&script, None)?, &streams)?, Watch::default())
+        } else {
+            let sandbox = self.sandboxes.enter(script.confinement).await?;
+            let request = self.request(&script, sandbox.scratch())?;
+            (sandbox.launcher().start(&request, &streams)?, sandbox.watch(&script.text))
+        };
+        let storage = self.workspace.storage.clone();
+        let (command, supervision) =
+            Command::new(script, keeper, output, watch, storage, self.closing.child_token())?;
+        self.commands.spawn(supervision);
+        Ok(command)
+    }
+
+    pub fn jobs(&self) -> &Jobs {
+        &self.jobs
     }
 
     /// The background jobs, as Markdown.
     pub fn describe_jobs(&self) -> String {
-        String::new()
+        self.jobs.describe()
     }
 
     /// Ends every command and job.
-    pub async fn shut_down(&self) {}
-}
+    pub async fn shut_down(&self) {
+        self.closing.cancel();
+        self.commands.close();
+        // A process stuck in the kernel must not keep the session open.
+        let _ = tokio::time::timeout(Duration::from_secs(3), self.commands.wait()).await;
+        self.unconfined.lock().take();
+        self.sandboxes.close().await;
+    }
 
-/// The launcher's entry point. Returns at once, unless this process was started as a launcher.
-pub fn launch_if_asked() {}
+    fn request(&self, script: &Script, scratch: Option<&Path>) -> Result<Request> {
+        let (env, cwd) = (self.env.lock().clone(), &self.workspace.cwd);
+        let folders = [("PWD", Some(cwd.as_path())), ("TMPDIR", scratch)];
+        let folders = folders.into_iter().filter_map(|(name, path)| Some((name, path?.to_str()?)));
+        Ok(Request {
+            program: self.bash()?,
+            argv: ["bash", "--norc", "-c", "--", &script.text].map(String::from).into(),
+            env: env.iter().chain(UNATTENDED).chain(folders).collect(),
+            cwd: cwd.clone(),
+        })
+    }
+
+    /// Rules are matched against commands parsed as bash, so no other shell will do.
+    fn bash(&self) -> Result<PathBuf> {
+        let mut known = self.bash.lock();
+        if let Some(bash) = &*known {
+            return Ok(bash.clone());
+        }
+        let path = self.workspace.env.get("PATH").unwrap_or_default();
+        let folders = std::env::split_paths(path).chain(["/bin".into()]);
+        let mut candidates = folders.filter(|f| f.is_absolute()).map(|folder| folder.join("bash"));
+        let found = candidates.find(|candidate| candidate.is_file());
+        Ok(known
+            .insert(found.context("commands need bash: install it, or add it to PATH")?)
+            .clone())
+    }
+
+    fn start_unconfined(
+        &self,
+        request: &Request,
+        streams: &[std::os::fd::OwnedFd],
+    ) -> Result<Keeper> {
+        let mut slot = self.unconfined.lock();
+        let launcher = match slot.take().filter(Launcher::is_alive) {
+            Some(launcher) => launcher,
+            None => Launcher::unconfined()?,
+        };
+        slot.insert(launcher).start(request, streams)
+    }
+}

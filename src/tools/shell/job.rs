@@ -1,0 +1,70 @@
+//! `job`: reads or stops a background command.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::time::timeout;
+
+use super::with_notes;
+use crate::journal::{Card, Kind};
+use crate::model::ToolSpec;
+use crate::policy::Access;
+use crate::tools::{self, Call, Context, Output, Tool};
+use crate::workspace::process::Jobs;
+
+/// Waiting a little for news spares the model a run of empty calls.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub struct Job;
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    #[serde(alias = "job", alias = "job_id")]
+    id: usize,
+    #[serde(alias = "kill")]
+    stop: Option<bool>,
+}
+
+impl Tool for Job {
+    fn name(&self) -> &str {
+        "job"
+    }
+
+    fn spec(&self) -> ToolSpec {
+        tools::spec::<Arguments>(self.name(), "Get a background job's new output, or stop it.")
+    }
+
+    fn call(&self, arguments: Value, _: &Context) -> Result<Box<dyn Call>> {
+        Ok(Box::new(tools::parse::<Arguments>(arguments)?))
+    }
+}
+
+#[async_trait]
+impl Call for Arguments {
+    fn card(&self) -> Card {
+        let verb = if self.stop == Some(true) { "Stop" } else { "Check on" };
+        Card::new(Kind::Other, format!("{verb} job {}", self.id))
+    }
+
+    fn access(&self) -> Access {
+        Access::Session
+    }
+
+    async fn run(self: Box<Self>, context: &Context) -> Result<Output> {
+        let job = context.processes.jobs().get(self.id)?;
+        if self.stop == Some(true) && !job.is_finished() {
+            job.stop();
+            job.finished().await;
+        } else {
+            let _ = timeout(PATIENCE, job.news()).await;
+        }
+        let (output, mut notes) = job.take_output();
+        let nothing_new = if output.is_empty() { " No new output." } else { "" };
+        notes.insert(0, format!("{}.{nothing_new}", Jobs::status(self.id, &job)));
+        Ok(Output::text(with_notes(output, &notes)))
+    }
+}

@@ -1,0 +1,139 @@
+//! `shell`: runs a command, now or in the background.
+
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, ensure};
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::view::View;
+use super::with_notes;
+use crate::journal::{Card, Kind};
+use crate::model::ToolSpec;
+use crate::policy::Access;
+use crate::tools::{self, Call, Context, Output, Tool};
+use crate::workspace::process::{Command, Ending, Script};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+/// Linux passes no longer argument to a program.
+const MAX_COMMAND: usize = (128 << 10) - 1;
+/// Left free in a result for the exit code and other notes.
+const ROOM_FOR_NOTES: usize = 1000;
+
+pub struct Shell;
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    #[serde(alias = "cmd", alias = "script")]
+    command: String,
+    /// Seconds, default 120
+    timeout: Option<f64>,
+    /// Return a job id at once
+    #[serde(alias = "run_in_background")]
+    background: Option<bool>,
+}
+
+struct Run {
+    command: String,
+    timeout: Option<Duration>,
+    background: bool,
+}
+
+impl Tool for Shell {
+    fn name(&self) -> &str {
+        "shell"
+    }
+
+    fn spec(&self) -> ToolSpec {
+        tools::spec::<Arguments>(
+            self.name(),
+            "Run a bash command. Each starts afresh in the working directory, with no input.",
+        )
+    }
+
+    fn call(&self, arguments: Value, _: &Context) -> Result<Box<dyn Call>> {
+        let Arguments { command, timeout, background } = tools::parse(arguments)?;
+        ensure!(!command.trim().is_empty(), "The command is empty.");
+        ensure!(!command.contains('\0'), "A command cannot hold a NUL byte. Use printf '\\0'.");
+        ensure!(
+            command.len() <= MAX_COMMAND,
+            "The command is longer than the limit of 128 KiB. Write it to a file, and run that."
+        );
+        let timeout = timeout.filter(|seconds| *seconds != 0.0).map(Duration::try_from_secs_f64);
+        let timeout =
+            timeout.transpose().ok().context("`timeout` is a number of seconds above 0.")?;
+        Ok(Box::new(Run { command, timeout, background: background.unwrap_or_default() }))
+    }
+}
+
+#[async_trait]
+impl Call for Run {
+    fn card(&self) -> Card {
+        Card::new(Kind::Execute, &self.command)
+    }
+
+    fn access(&self) -> Access {
+        Access::Shell(self.command.clone())
+    }
+
+    async fn run(self: Box<Self>, context: &Context) -> Result<Output> {
+        let script = Script {
+            text: self.command,
+            confinement: context.confinement,
+            timeout: self.timeout.or((!self.background).then_some(DEFAULT_TIMEOUT)),
+            background: self.background,
+            max_bytes: context.max_bytes.saturating_sub(ROOM_FOR_NOTES).max(context.max_bytes / 2),
+        };
+        if script.background {
+            context.processes.jobs().ensure_room()?;
+            let id = context.processes.jobs().add(context.processes.run(script).await?);
+            return Ok(Output::text(format!("Started job {id}. You will be told when it ends.")));
+        }
+        let start = async {
+            let view = View::open(context, &script.text).await;
+            anyhow::Ok((view, context.processes.run(script).await?))
+        };
+        let (view, command) = tokio::select! {
+            biased;
+            () = context.cancel.cancelled() => return Ok(Output::failure("Cancelled before it ran.")),
+            started = start => started?,
+        };
+        Ok(attend(command, view, context).await)
+    }
+}
+
+async fn attend(command: Command, mut view: View<'_>, context: &Context) -> Output {
+    let (ending, advice) = tokio::select! {
+        biased;
+        ending = command.ended() => (ending, ""),
+        () = context.cancel.cancelled() => (Ending::Stopped, " It was cancelled."),
+        () = view.follow(&command) => (Ending::Stopped, " Its terminal was closed in the editor."),
+    };
+    let advice = match ending {
+        Ending::TimedOut(_) => " Give a longer `timeout`, or set `background`.",
+        _ => advice,
+    };
+    let ((output, mut notes), unshown) = (command.take_output(), command.take_unshown());
+    if !ending.is_success() {
+        notes.insert(0, format!("The command {ending}.{advice}"));
+    }
+    if command.outlived_its_shell() && !context.cancel.is_cancelled() {
+        let id = context.processes.jobs().add(command);
+        notes.push(format!("What it left running is now job {id}."));
+    } else {
+        drop(command);
+    }
+    let shown = view.final_content();
+    // A terminal shows the exit code by itself.
+    let remarks = notes.get(usize::from(ending.code().is_some_and(|code| code != 0))..);
+    tokio::select! {
+        biased;
+        () = view.finish(unshown, remarks.unwrap_or_default(), ending.code()) => {}
+        () = context.cancel.cancelled() => {}
+    }
+    let text = Some(with_notes(output, &notes)).filter(|text| !text.is_empty());
+    let result = Output::text(text.unwrap_or_else(|| "[No output.]".into()));
+    Output { failed: !ending.is_success(), shown, ..result }
+}

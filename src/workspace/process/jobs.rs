@@ -1,0 +1,68 @@
+//! The commands that run on in the background.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
+
+use super::Command;
+use crate::base::text;
+
+const MAX_RUNNING: usize = 32;
+
+/// A job's id is its place in the list, from 1.
+pub struct Jobs {
+    all: Mutex<Vec<Arc<Command>>>,
+    announce: Arc<dyn Fn(String) + Send + Sync>,
+}
+
+impl Jobs {
+    pub(super) fn new(announce: Arc<dyn Fn(String) + Send + Sync>) -> Self {
+        Self { all: Mutex::default(), announce }
+    }
+
+    pub fn ensure_room(&self) -> Result<()> {
+        let running = self.all.lock().iter().filter(|job| !job.is_finished()).count();
+        ensure!(running < MAX_RUNNING, "{running} jobs are running, the limit. Stop one first.");
+        Ok(())
+    }
+
+    pub fn add(&self, command: Command) -> usize {
+        let (finished, job) = (command.finished(), Arc::new(command));
+        let (watched, announce) = (Arc::downgrade(&job), self.announce.clone());
+        let mut all = self.all.lock();
+        all.push(job);
+        let id = all.len();
+        tokio::spawn(async move {
+            finished.await;
+            if let Some(job) = watched.upgrade().filter(|job| !job.was_stopped()) {
+                announce(format!("{}. The job tool gives its output.", Self::status(id, &job)));
+            }
+        });
+        id
+    }
+
+    pub fn get(&self, id: usize) -> Result<Arc<Command>> {
+        let job = id.checked_sub(1).and_then(|index| self.all.lock().get(index).cloned());
+        job.with_context(|| format!("There is no job {id}.\n{}", self.describe()))
+    }
+
+    pub fn status(id: usize, job: &Command) -> String {
+        let state = match job.ending().filter(|_| job.is_finished()) {
+            None => "is running".into(),
+            Some(_) if job.was_stopped() => "was stopped".into(),
+            // The shell's exit code says nothing of what it left running.
+            Some(_) if job.outlived_its_shell() => "has ended".into(),
+            Some(ending) => ending.to_string(),
+        };
+        format!("Job {id} ({}) {state}", text::code_span(&text::one_line(job.text(), 80)))
+    }
+
+    pub(super) fn describe(&self) -> String {
+        let all = self.all.lock();
+        if all.is_empty() {
+            return "No background jobs.".into();
+        }
+        all.iter().zip(1..).map(|(job, id)| format!("- {}\n", Self::status(id, job))).collect()
+    }
+}

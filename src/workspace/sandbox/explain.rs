@@ -1,0 +1,78 @@
+//! Tells the model and the user when the sandbox is the likely cause, and what lifts it.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::workspace::process::Confinement;
+
+pub const HOME_IS_READ_ONLY: &str = "the working folder is read-only, because the home folder and \
+    those above it never count as a workspace: start kit in a project's folder";
+
+/// How programs word a refusal: first what rarely has another cause, then what often has.
+type Symptoms = [&'static [&'static str]; 2];
+
+const FILES: Symptoms = [
+    &["Read-only file system", "read-only file system", "EROFS"],
+    &["ermission denied", "peration not permitted", "resource busy", "EACCES", "EPERM", "EBUSY"],
+];
+
+const NETWORK: Symptoms = [
+    &["etwork is unreachable", "ould not resolve", "failure in name resolution", "EAI_AGAIN"],
+    &[
+        "onnection refused",
+        "ouldn't connect",
+        "ouldn't resolve",
+        "Failed to connect",
+        "Name or service not known",
+        "no such host",
+        "ECONNREFUSED",
+        "ENETUNREACH",
+        "ENOTFOUND",
+        "Network is down",
+    ],
+];
+
+pub fn explain(confinement: Confinement, output: &str, failed: bool) -> Vec<String> {
+    let shows = |[sure, likely]: Symptoms| {
+        let any = |symptoms: &[&str]| symptoms.iter().any(|symptom| output.contains(symptom));
+        any(sure) || (failed && any(likely))
+    };
+    let mut notes = Vec::new();
+    match confinement {
+        Confinement::None => {}
+        Confinement::ReadOnly if shows(FILES) || shows(NETWORK) => notes.push(
+            "In plan mode the sandbox lets commands change nothing and reach no network. The user \
+             can lift that by leaving plan mode (`approval`).",
+        ),
+        Confinement::ReadOnly => {}
+        Confinement::Workspace { online } => {
+            notes.extend(shows(FILES).then_some(
+                "The sandbox may have blocked this. Commands write only to the workspace, \
+                 temporary folders and caches, never to git's hooks and config or kit's files, and \
+                 reach no outside socket. The user can allow a path with `sandbox-write`, or all \
+                 with `--sandbox off`.",
+            ));
+            notes.extend((!online && shows(NETWORK)).then_some(
+                "The sandbox is offline: commands reach no server but those that this session's \
+                 commands started. The user can lift that with `--sandbox online`.",
+            ));
+        }
+    }
+    notes.into_iter().map(String::from).collect()
+}
+
+pub fn hidden(name: &str) -> String {
+    format!("The sandbox hides ~/{name}. The user can lift that with `--sandbox off`.")
+}
+
+pub fn moved(path: &Path, outcome: io::Result<PathBuf>) -> String {
+    let outcome = match outcome {
+        Ok(new) => format!("it was moved to {}", new.display()),
+        Err(error) => format!("the user should check it, as it could not be moved ({error})"),
+    };
+    format!(
+        "The sandbox does not let commands create {}: {outcome}. The user can allow it with \
+         `sandbox-write`.",
+        path.display()
+    )
+}

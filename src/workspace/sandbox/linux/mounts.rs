@@ -1,0 +1,173 @@
+//! The sandbox's view of the disk: all read-only, with writable folders and guards mounted on top.
+
+use std::fs;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use libc::{AT_EMPTY_PATH, AT_FDCWD, AT_RECURSIVE, AT_SYMLINK_NOFOLLOW};
+use libc::{MOUNT_ATTR_NODEV, MOUNT_ATTR_RDONLY};
+use nix::NixPath;
+use nix::errno::Errno;
+use nix::mount::{MsFlags, mount};
+
+use super::privileges::HARMLESS_DEVICES;
+use crate::workspace::sandbox::guards::{Guard, Kind};
+use crate::workspace::sandbox::plan::{Place, Plan};
+
+pub struct Mounts<'a> {
+    plan: &'a Plan,
+    guarded: Vec<Guard>,
+    pinned: Vec<Place>,
+}
+
+/// A copy of the mounts at some path, not yet attached anywhere.
+struct Tree(OwnedFd);
+
+impl<'a> Mounts<'a> {
+    pub fn new(plan: &'a Plan) -> Result<Self> {
+        let none = None::<&str>;
+        mount(none, "/", none, MsFlags::MS_REC | MsFlags::MS_PRIVATE, none)
+            .context("the system denies mounts")?;
+        // These are copied while they still allow writing and devices.
+        let mut layers = Vec::new();
+        for place in plan.writable.iter().filter(|place| place.exists()) {
+            layers.push((place.path.as_path(), Tree::copy(&place.path)?));
+        }
+        for device in HARMLESS_DEVICES.map(Path::new).into_iter().filter(|path| path.exists()) {
+            layers.push((device, Tree::copy(device)?.read_only()?));
+        }
+        // A mount on top of the root would not be seen.
+        if plan.granted.iter().all(|path| path.parent().is_some()) {
+            restrict(AT_FDCWD, c"/", MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV)
+                .context("read-only mounts need Linux 5.12")?;
+        }
+        let is_exposed = plan.home.parent().is_some_and(|parent| plan.is_writable(parent));
+        if is_exposed && plan.home.is_dir() && !plan.is_writable(&plan.home) {
+            layers.push((&plan.home, Tree::copy(&plan.home)?.read_only()?));
+        }
+        layers.sort_by_key(|(path, _)| *path);
+        let mut mounts = Self { plan, guarded: Vec::new(), pinned: Vec::new() };
+        for (path, tree) in layers {
+            mounts.pin_parents(path)?;
+            tree.attach(path)?;
+            mounts.pinned.push(Place::new(path.into()));
+        }
+        own_terminals()?;
+        Ok(mounts)
+    }
+
+    /// Mounts those of `guards` that are not in force yet.
+    pub fn guard(&mut self, guards: &[Guard]) -> Result<()> {
+        for guard in guards {
+            let path = &guard.place.path;
+            // It may lie in a folder that is hidden already.
+            if self.guarded.contains(guard) || fs::symlink_metadata(path).is_err() {
+                continue;
+            }
+            self.pin_parents(path)?;
+            if guard.kind == Kind::Secret {
+                hide(path)?;
+            } else if self.plan.is_writable(path) {
+                Tree::copy(path)?.read_only()?.attach(path)?;
+            }
+        }
+        self.guarded = guards.into();
+        Ok(())
+    }
+
+    /// A mount point cannot be renamed, but its parents can, and a fake be put in its place. So
+    /// they become mount points too.
+    fn pin_parents(&mut self, path: &Path) -> Result<()> {
+        let parents: Vec<&Path> = path.ancestors().skip(1).collect();
+        for folder in parents.into_iter().rev() {
+            if folder.parent().is_some_and(|above| self.plan.is_writable(above)) {
+                let place = Place::new(folder.into());
+                if !self.pinned.contains(&place) {
+                    Tree::copy(folder)?.attach(folder)?;
+                    self.pinned.push(place);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Covers a file or folder with an empty one. Tools take that better than a refusal.
+pub fn hide(path: &Path) -> Result<()> {
+    match fs::symlink_metadata(path) {
+        Ok(found) if found.is_dir() => fresh("tmpfs", path, MsFlags::MS_RDONLY, "mode=500"),
+        Ok(_) => Tree::copy("/dev/null".as_ref())?.attach(path),
+        Err(_) => Ok(()),
+    }
+}
+
+/// Shows the sandbox's own processes alone. Read-only, since root could set up the kernel there.
+pub fn own_proc() -> Result<()> {
+    let flags = MsFlags::MS_RDONLY | MsFlags::MS_NODEV | MsFlags::MS_NOEXEC;
+    fresh("proc", "/proc".as_ref(), flags, "")
+}
+
+/// Commands can make terminals, but not reach the user's.
+fn own_terminals() -> Result<()> {
+    fresh("devpts", "/dev/pts".as_ref(), MsFlags::MS_NOEXEC, "newinstance,ptmxmode=666,mode=620")?;
+    if fs::symlink_metadata("/dev/ptmx").is_ok_and(|found| !found.is_symlink()) {
+        Tree::copy("/dev/pts/ptmx".as_ref())?.attach("/dev/ptmx".as_ref())?;
+    }
+    Ok(())
+}
+
+fn fresh(kind: &str, path: &Path, flags: MsFlags, options: &str) -> Result<()> {
+    mount(Some(kind), path, Some(kind), flags | MsFlags::MS_NOSUID, Some(options))
+        .with_context(|| format!("cannot mount {kind} on {}", path.display()))
+}
+
+impl Tree {
+    fn copy(path: &Path) -> Result<Self> {
+        let flags = libc::OPEN_TREE_CLONE
+            | libc::OPEN_TREE_CLOEXEC
+            | (AT_RECURSIVE | AT_SYMLINK_NOFOLLOW) as libc::c_uint;
+        let fd = path.with_nix_path(|path| {
+            // SAFETY: the path is a C string that outlives the call.
+            unsafe { libc::syscall(libc::SYS_open_tree, AT_FDCWD, path.as_ptr(), flags) }
+        })?;
+        let fd = Errno::result(fd).with_context(|| format!("cannot mount {}", path.display()))?;
+        // SAFETY: the kernel has just made this descriptor.
+        Ok(Self(unsafe { OwnedFd::from_raw_fd(fd as RawFd) }))
+    }
+
+    fn read_only(self) -> Result<Self> {
+        restrict(self.0.as_raw_fd(), c"", MOUNT_ATTR_RDONLY).map(|()| self)
+    }
+
+    fn attach(self, path: &Path) -> Result<()> {
+        let (tree, flags) = (self.0.as_raw_fd(), libc::MOVE_MOUNT_F_EMPTY_PATH);
+        let outcome = path.with_nix_path(|path| {
+            // SAFETY: both paths are C strings that outlive the call.
+            unsafe {
+                libc::syscall(
+                    libc::SYS_move_mount,
+                    tree,
+                    c"".as_ptr(),
+                    AT_FDCWD,
+                    path.as_ptr(),
+                    flags,
+                )
+            }
+        })?;
+        Errno::result(outcome).with_context(|| format!("cannot mount on {}", path.display()))?;
+        Ok(())
+    }
+}
+
+/// Sets attributes on a mount and on all below it.
+fn restrict(base: RawFd, path: &std::ffi::CStr, attributes: u64) -> Result<()> {
+    // The kernel's `mount_attr`: what to set, what to clear, propagation and a user namespace.
+    let change = [attributes, 0, 0, 0];
+    let (flags, size) = (AT_RECURSIVE | AT_EMPTY_PATH, size_of_val(&change));
+    // SAFETY: both pointers outlive the call, and `size` is that of `change`.
+    let outcome = unsafe {
+        libc::syscall(libc::SYS_mount_setattr, base, path.as_ptr(), flags, change.as_ptr(), size)
+    };
+    Ok(Errno::result(outcome).map(drop)?)
+}

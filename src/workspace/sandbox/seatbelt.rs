@@ -1,0 +1,102 @@
+//! The macOS sandbox. Its rules go by name, so they hold for files that do not exist yet; where
+//! two rules match, the later one wins.
+
+use std::ffi::{CStr, CString, c_char, c_int};
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::Setup;
+use super::guards::Kind;
+use super::plan::resolved;
+use crate::workspace::process::FarEnd;
+
+const BASE: &str = r#"(version 1)
+(deny default)
+(allow process-exec process-fork file-read* sysctl-read pseudo-tty ipc-posix-sem ipc-posix-shm)
+(allow user-preference-read system-socket)
+(allow signal process-info* (target same-sandbox))
+(allow file-write-data file-ioctl (regex #"^/dev/(null|zero|tty|ptmx|dtracehelper|fd/[0-9]+)$"))
+(allow file-write-data file-ioctl
+  (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
+(deny sysctl-read (sysctl-name-prefix "kern.procargs"))
+(allow mach-lookup
+  (global-name "com.apple.system.opendirectoryd.libinfo" "com.apple.system.logger"
+    "com.apple.system.opendirectoryd.membership" "com.apple.system.notification_center"
+    "com.apple.bsd.dirhelper" "com.apple.logd" "com.apple.FSEvents"))
+(allow network-bind network-inbound (local ip "localhost:*"))
+(allow network-outbound (remote ip "localhost:*"))
+"#;
+
+const ONLINE: &str = r#"(allow network-bind network-inbound (local ip))
+(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
+(allow mach-lookup
+  (global-name "com.apple.SystemConfiguration.configd" "com.apple.trustd.agent"
+    "com.apple.SystemConfiguration.DNSConfiguration" "com.apple.networkd" "com.apple.ocspd"))
+"#;
+
+unsafe extern "C" {
+    fn sandbox_init(profile: *const c_char, flags: u64, error: *mut *mut c_char) -> c_int;
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Backend {
+    Seatbelt,
+}
+
+impl Backend {
+    pub const BEST_FIRST: [Self; 1] = [Self::Seatbelt];
+
+    /// Commands get a folder of their own for sockets, as the usual one holds other programs'.
+    pub fn needs_scratch(self) -> bool {
+        true
+    }
+
+    /// The profile already keeps commands from other programs' arguments.
+    pub fn shield_kit(self) {}
+}
+
+/// Confines this process, a launcher, and returns the sandbox's gaps.
+pub fn enter(setup: &Setup, _: &FarEnd, _: &UnixStream) -> Result<Vec<&'static str>> {
+    let (profile, mut error) = (CString::new(profile(setup))?, std::ptr::null_mut());
+    // SAFETY: the profile is a C string, and on failure `error` is set to another.
+    unsafe {
+        if sandbox_init(profile.as_ptr(), 0, &mut error) != 0 {
+            bail!("{}", CStr::from_ptr(error).to_string_lossy());
+        }
+    }
+    let gap = "commands can reach every server on this machine's loopback address";
+    Ok(Vec::from_iter((!setup.plan.online).then_some(gap)))
+}
+
+fn profile(Setup { plan, guards, .. }: &Setup) -> String {
+    let mut profile = [BASE, if plan.online { ONLINE } else { "" }].concat();
+    let mut add = |rule: &str, filter: &str, path: &Path| {
+        let quoted = path.to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
+        profile.push_str(&format!("({rule} ({filter} \"{quoted}\"))\n"));
+    };
+    let mut layers: Vec<&Path> = plan.writable.iter().map(|place| place.path.as_path()).collect();
+    layers.push(&plan.home);
+    layers.sort();
+    for path in layers {
+        let rule = if plan.is_writable(path) { "allow file-write*" } else { "deny file-write*" };
+        add(rule, "subpath", path);
+    }
+    for path in plan.granted.iter().chain(&plan.scratch) {
+        add("allow network-bind network-inbound network-outbound", "subpath", path);
+    }
+    for guard in guards {
+        let place = &guard.place;
+        let path = if place.exists() { place.path.clone() } else { resolved(&place.path) };
+        add("deny file-write*", "subpath", &path);
+        if guard.kind == Kind::Secret {
+            add("deny file-read* network-outbound", "subpath", &path);
+        }
+        for parent in path.ancestors().skip(1).filter(|parent| plan.is_writable(parent)) {
+            add("deny file-write-unlink", "literal", parent);
+        }
+    }
+    profile
+}

@@ -1,0 +1,56 @@
+//! Protected files that do not exist yet. Linux can guard only what is there, and placeholders
+//! would litter the project, so one that a command makes is moved out when the command ends.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::Setup;
+use super::guards::{Guard, Kind};
+use super::plan::resolved;
+use crate::base::files::create_private_dir;
+use crate::workspace::Workspace;
+
+#[derive(Default)]
+pub struct Watch {
+    absent: Vec<Guard>,
+    storage: PathBuf,
+    /// A hidden store reads as empty, so no error would give it away.
+    pub hidden_note: Option<String>,
+}
+
+impl Watch {
+    pub(super) fn new(workspace: &Workspace, setup: &Setup, script: &str) -> Self {
+        let absent = setup.guards.iter().filter(|Guard { place, kind }| {
+            matches!(kind, Kind::Project | Kind::Git)
+                && !place.exists()
+                && setup.plan.is_writable(&place.path)
+        });
+        let mut secrets =
+            setup.guards.iter().filter(|g| g.kind == Kind::Secret && g.place.exists());
+        let hidden_note = secrets.find_map(|guard| {
+            let name = guard.place.path.strip_prefix(&setup.plan.home).ok()?.to_str()?;
+            script.contains(&format!("/{name}")).then(|| super::explain::hidden(name))
+        });
+        Self { absent: absent.cloned().collect(), storage: workspace.storage.clone(), hidden_note }
+    }
+
+    /// Says what it moved. While a long job runs the user may well add settings for kit, which
+    /// need their trust anyway; so after one, only git's files are moved.
+    pub fn sweep(&self, after_job: bool) -> Vec<String> {
+        let watched = self.absent.iter().filter(|guard| !after_job || guard.kind == Kind::Git);
+        let made = watched.map(|guard| &guard.place.path).filter(|path| {
+            // No link on the way may lead kit to move some other file.
+            fs::symlink_metadata(path).is_ok() && path.parent().is_some_and(|p| resolved(p) == p)
+        });
+        made.map(|path| super::explain::moved(path, self.set_aside(path))).collect()
+    }
+
+    fn set_aside(&self, path: &Path) -> std::io::Result<PathBuf> {
+        let unique = format!("blocked-{}", uuid::Uuid::new_v4().as_fields().0);
+        let beside = path.with_added_extension(unique);
+        let stored = self.storage.join(beside.file_name().unwrap_or_default());
+        let moved = create_private_dir(&self.storage).and_then(|()| fs::rename(path, &stored));
+        // The session may be stored on another disk.
+        moved.map(|()| stored).or_else(|_| fs::rename(path, &beside).map(|()| beside))
+    }
+}
