@@ -1,10 +1,161 @@
-use std::process::ExitCode;
+//! `kit permissions`: the rules in force here, and what they make of a call.
 
+use std::io::{Write, stdout};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use clap::ValueEnum;
+
+use crate::base::text::{code_span, printable};
+use crate::config::{Approval, Config, Sandbox};
+use crate::policy::{self, Access, Mode, Policy, Verdict, store, trust};
 use crate::protocol::Launch;
+use crate::workspace::files::EditorFiles;
+use crate::workspace::process::{Confinement, EditorTerminals};
+use crate::workspace::{Editor, Workspace};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
 
-pub async fn run(_args: Args, _launch: Launch) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List the rules in force here, and where each comes from
+    List,
+    /// Allow something in this project, as answering "always" does
+    Allow {
+        /// Such as 'shell(cargo test *)'
+        rule: String,
+    },
+    /// Remove a rule that "always" or `allow` recorded
+    Remove { rule: String },
+    /// Explain what each mode does with a command, without running it
+    Check {
+        /// The command, quoted as one argument; with --tool, a path, URL or agent
+        subject: String,
+        /// The tool to judge: shell, read, edit, fetch or subagent
+        #[arg(long, default_value = "shell", value_parser = ["shell", "read", "edit", "fetch", "subagent"], hide_possible_values = true)]
+        tool: String,
+    },
+}
+
+pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+    let report = match args.action.unwrap_or(Action::List) {
+        Action::List => list(&launch)?,
+        Action::Allow { rule } => allow(rule.trim(), &launch)?,
+        Action::Remove { rule } => remove(rule.trim(), &launch)?,
+        Action::Check { subject, tool } => check(&tool, subject, &launch)?,
+    };
+    writeln!(stdout(), "{}", printable(&report))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn load(launch: &Launch) -> Result<Config> {
+    let config = Config::load(launch, None)?;
+    match trust::inspect(&launch.dir, &launch.env)? {
+        Some(offer) if offer.trusted || config.settings.trust_project => {
+            Config::load(launch, Some(&offer.root))
+        }
+        _ => Ok(config),
+    }
+}
+
+fn list(launch: &Launch) -> Result<String> {
+    let mut lines = Vec::new();
+    for layer in load(launch)?.layers() {
+        for list in ["deny", "ask", "allow"] {
+            let rules = layer.values.get("permissions").and_then(|it| it[list].as_array());
+            for rule in rules.into_iter().flatten().filter_map(|rule| rule.as_str()) {
+                lines.push(line(list, rule, &layer.source.name("permissions")));
+            }
+        }
+    }
+    let project = policy::project_of(&launch.dir, &launch.env);
+    let remembered = store::remembered_rules(&launch.env).get(&project)?.unwrap_or_default();
+    lines.extend(remembered.iter().map(|rule| line("allow", rule, "remembered for this project")));
+    Ok(if lines.is_empty() { "There are no rules here.".into() } else { lines.join("\n") })
+}
+
+fn line(list: &str, rule: &str, source: &str) -> String {
+    let problem = policy::check_rule(rule).err().map(|error| format!("\n      {error:#}"));
+    format!("{list:5} {rule:32}  {source}{}", problem.unwrap_or_default())
+}
+
+fn allow(rule: &str, launch: &Launch) -> Result<String> {
+    policy::check_rule(rule)?;
+    let project = policy::project_of(&launch.dir, &launch.env);
+    store::remember(&launch.env, &project, &[rule.into()])?;
+    Ok(format!("New sessions in {} allow {}.", project.display(), code_span(rule)))
+}
+
+fn remove(rule: &str, launch: &Launch) -> Result<String> {
+    let project = policy::project_of(&launch.dir, &launch.env);
+    store::remembered_rules(&launch.env).change(&project, |entry| {
+        let mut rules = entry.take().unwrap_or_default();
+        if rules.extract_if(.., |known| known == rule).count() == 0 {
+            bail!(
+                "{} is not remembered for this project; `kit permissions` shows which file each \
+                 rule is in",
+                code_span(rule)
+            );
+        }
+        *entry = Some(rules).filter(|rules| !rules.is_empty());
+        Ok(())
+    })?;
+    Ok(format!("Removed {}.", code_span(rule)))
+}
+
+fn check(tool: &str, subject: String, launch: &Launch) -> Result<String> {
+    let config = load(launch)?;
+    let workspace = Arc::new(Workspace {
+        cwd: launch.dir.clone(),
+        additional_directories: Vec::new(),
+        env: launch.env.clone(),
+        storage: launch.env.cache_dir(),
+        editor: Arc::new(NoEditor),
+    });
+    let access = match tool {
+        "read" => Access::Read(policy::resolve(&workspace, subject)?),
+        "edit" => Access::Edit(policy::resolve(&workspace, subject)?),
+        "fetch" => Access::Fetch(subject.parse().context("give a whole URL, with its https://")?),
+        "subagent" => Access::Subagent(subject),
+        _ => Access::Shell(subject),
+    };
+    let policy = Policy::new(workspace, &config)?;
+    let sandbox = config.settings.sandbox.unwrap_or(Sandbox::Offline);
+    let lines = Approval::value_variants().iter().filter_map(|&approval| {
+        let verdict = policy.judge(Mode { approval, sandbox }, tool, &access);
+        Some(format!("{:10} {}", approval.to_possible_value()?.get_name(), describe(verdict)))
+    });
+    Ok(lines.collect::<Vec<_>>().join("\n"))
+}
+
+fn describe(verdict: Verdict) -> String {
+    match verdict {
+        Verdict::Run(Confinement::None) => "runs".into(),
+        Verdict::Run(Confinement::ReadOnly) => "runs in a read-only, offline sandbox".into(),
+        Verdict::Run(Confinement::Workspace { online: true }) => "runs in the sandbox".into(),
+        Verdict::Run(Confinement::Workspace { .. }) => "runs in the sandbox, offline".into(),
+        Verdict::Ask { reason, rules } if rules.is_empty() => format!("asks: {reason}"),
+        Verdict::Ask { reason, rules } => {
+            let rules: Vec<_> = rules.iter().map(|rule| code_span(rule)).collect();
+            format!("asks: {reason} \"Always\" records {}.", rules.join(", "))
+        }
+        Verdict::Refuse { reason, .. } => format!("refused: {reason}"),
+    }
+}
+
+struct NoEditor;
+
+impl Editor for NoEditor {
+    fn files(&self) -> Option<Arc<dyn EditorFiles>> {
+        None
+    }
+
+    fn terminals(&self) -> Option<Arc<dyn EditorTerminals>> {
+        None
+    }
 }

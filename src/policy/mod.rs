@@ -1,13 +1,30 @@
 //! What may run: modes, rules, shell analysis and project trust.
+//!
+//! A `deny` rule always wins and an `ask` rule always asks. An `allow` rule spares a question, but
+//! never lifts the sandbox or plan mode.
 
+mod files;
+pub mod network;
+mod paths;
+mod places;
+mod rules;
+mod shell;
+pub mod store;
 pub mod trust;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use parking_lot::RwLock;
+pub use paths::{project_of, resolve};
+use places::Places;
+pub use rules::check_rule;
+use rules::{List, Rule, Rules};
+use url::Url;
 
-use crate::config::{Approval, Sandbox, Settings};
+use crate::base::text::code_span;
+use crate::config::{Approval, Config, Sandbox};
 use crate::workspace::Workspace;
 use crate::workspace::process::Confinement;
 
@@ -20,7 +37,7 @@ pub enum Access {
     Read(PathBuf),
     Edit(PathBuf),
     Shell(String),
-    Fetch(url::Url),
+    Fetch(Url),
     /// The agent's name.
     Subagent(String),
     /// An MCP or extension tool, which rules know by its name alone.
@@ -43,6 +60,27 @@ pub enum Verdict {
     },
 }
 
+const RUN: Verdict = Verdict::Run(Confinement::None);
+
+impl Verdict {
+    fn ask(reason: impl Into<String>, rules: impl IntoIterator<Item = String>) -> Self {
+        Self::Ask { reason: reason.into(), rules: rules.into_iter().collect() }
+    }
+
+    fn refuse(reason: impl Into<String>) -> Self {
+        Self::Refuse { reason: reason.into(), needs_approval: true }
+    }
+
+    fn denied_by(rule: &Rule) -> Self {
+        let reason = format!("The deny rule {rule} forbids this. Do not try another way.");
+        Self::Refuse { reason, needs_approval: false }
+    }
+
+    fn asked_by(rule: &Rule) -> Self {
+        Self::ask(format!("The ask rule {rule} covers this."), None)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Mode {
     pub approval: Approval,
@@ -50,32 +88,114 @@ pub struct Mode {
 }
 
 /// The rules of one session and its subagents.
-pub struct Policy {}
+pub struct Policy {
+    places: Places,
+    rules: RwLock<Rules>,
+}
 
 impl Policy {
     /// A malformed rule is an error that names it.
-    pub fn new(_workspace: Arc<Workspace>, _settings: &Settings) -> Result<Self> {
-        Ok(Self {})
+    pub fn new(workspace: Arc<Workspace>, config: &Config) -> Result<Self> {
+        let places = Places::new(workspace, config);
+        let (given, mut rules) = (&config.settings.permissions, Rules::default());
+        for (list, key, texts) in [
+            (List::Allow, "permissions.allow", &given.allow),
+            (List::Ask, "permissions.ask", &given.ask),
+            (List::Deny, "permissions.deny", &given.deny),
+        ] {
+            rules.add(list, texts, &places.anchors).context(key)?;
+        }
+        let store = store::remembered_rules(&places.workspace.env);
+        let remembered = store.get(&places.anchors.project)?.unwrap_or_default();
+        rules
+            .add(List::Allow, &remembered, &places.anchors)
+            .with_context(|| store.path.display().to_string())?;
+        Ok(Self { places, rules: RwLock::new(rules) })
     }
 
-    pub fn judge(&self, _mode: Mode, _tool: &str, _access: &Access) -> Verdict {
-        Verdict::Run(Confinement::None)
+    pub fn judge(&self, mode: Mode, tool: &str, access: &Access) -> Verdict {
+        let rules = self.rules.read();
+        let judge = Judge { places: &self.places, rules: &rules, mode, tool, access };
+        if let Some(rule) = judge.rule(List::Deny) {
+            return Verdict::denied_by(rule);
+        }
+        let verdict = judge.by_mode();
+        let verdict = match judge.rule(List::Ask) {
+            Some(rule) if !matches!(verdict, Verdict::Refuse { .. }) => Verdict::asked_by(rule),
+            _ => verdict,
+        };
+        match (verdict, access) {
+            (Verdict::Ask { reason, rules }, Access::Shell(_))
+                if mode.confinement().is_some_and(|usual| usual != Confinement::None) =>
+            {
+                Verdict::ask(format!("{reason} If approved, it runs outside the sandbox."), rules)
+            }
+            (verdict, _) => verdict,
+        }
     }
 
     /// Records the rules of an "always" answer, for this project, in the user's own files.
-    pub fn remember(&self, _rules: &[String]) -> Result<()> {
-        Ok(())
-    }
-
-    /// Whether listings, searches and mentions must leave out this resolved path.
-    /// It is called for every file of a search, so it touches no disk.
-    pub fn hides(&self, _path: &Path) -> bool {
-        false
+    pub fn remember(&self, rules: &[String]) -> Result<()> {
+        self.rules.write().add(List::Allow, rules, &self.places.anchors)?;
+        store::remember(&self.places.workspace.env, &self.places.anchors.project, rules)
     }
 }
 
-/// Where `path` really leads from the session's folder, through `~`, `..` and every link,
-/// whether or not it exists.
-pub fn resolve(workspace: &Workspace, path: impl AsRef<Path>) -> Result<PathBuf> {
-    Ok(workspace.env.absolute(path, &workspace.cwd))
+impl Mode {
+    /// What confines the commands that run unasked. `None` if this mode asks about commands.
+    fn confinement(self) -> Option<Confinement> {
+        match (self.approval, self.sandbox) {
+            (Approval::Ask | Approval::AutoEdit, _) => None,
+            (Approval::Plan, _) => Some(Confinement::ReadOnly),
+            (Approval::Auto, Sandbox::Offline) => Some(Confinement::Workspace { online: false }),
+            (Approval::Auto, Sandbox::Online) => Some(Confinement::Workspace { online: true }),
+            (Approval::Auto, Sandbox::Off) => Some(Confinement::None),
+        }
+    }
+}
+
+/// One call under judgement.
+struct Judge<'a> {
+    places: &'a Places,
+    rules: &'a Rules,
+    mode: Mode,
+    tool: &'a str,
+    access: &'a Access,
+}
+
+impl Judge<'_> {
+    /// The first rule of `list` that covers the whole call.
+    fn rule(&self, list: List) -> Option<&Rule> {
+        self.rules.of(list).find(|rule| rule.covers(self.tool, self.access))
+    }
+
+    fn by_mode(&self) -> Verdict {
+        let Mode { approval, sandbox } = self.mode;
+        match self.access {
+            Access::Session => RUN,
+            Access::Read(path) => self.read(path),
+            Access::Edit(path) => self.edit(path),
+            Access::Shell(command) => self.shell(command),
+            Access::Fetch(_) if approval == Approval::Auto && sandbox == Sandbox::Offline => {
+                Verdict::refuse("The sandbox is offline; `--sandbox online` lets kit fetch pages.")
+            }
+            // It inherits the mode, so it can change nothing either.
+            Access::Subagent(_) if approval == Approval::Plan => RUN,
+            _ if approval == Approval::Auto || self.rule(List::Allow).is_some() => RUN,
+            Access::Fetch(url) => {
+                let site = network::site(url);
+                Verdict::ask(
+                    format!("This contacts {}.", code_span(&site)),
+                    rules::suggest("fetch", &site),
+                )
+            }
+            Access::Subagent(agent) => {
+                Verdict::ask("This starts a subagent.", rules::suggest("subagent", agent))
+            }
+            Access::External => Verdict::ask(
+                "This tool is not kit's own, so kit cannot tell what it does.",
+                check_rule(self.tool).is_ok().then(|| self.tool.to_owned()),
+            ),
+        }
+    }
 }

@@ -1,0 +1,189 @@
+//! What kit knows of particular programs and variables.
+
+use super::syntax::Command;
+use super::word::Word;
+use crate::policy::rules::check_rule;
+
+const MAX_RULE_BYTES: usize = 200;
+
+/// They change how output looks, never what runs.
+const HARMLESS_VARIABLES: &str = "CARGO_TERM_COLOR CI COLUMNS FORCE_COLOR LANG LC_ALL NODE_ENV \
+    NO_COLOR PYTHONDONTWRITEBYTECODE PYTHONUNBUFFERED RUST_BACKTRACE RUST_LOG TZ";
+
+/// They run the command that their arguments name.
+const WRAPPERS: &str = "builtin busybox caffeinate chroot chrt command doas env exec flock ionice \
+    nice nohup nsenter parallel pkexec setsid stdbuf strace su sudo taskset time timeout unshare \
+    watch xargs";
+
+const SHELLS: &str = "ash bash dash fish ksh sh zsh";
+
+/// They run their input, unless they are given a program.
+const INTERPRETERS: &str = ". bun deno lua node perl php pwsh python Rscript ruby source";
+
+/// They run their input whatever their arguments are, or change the shell that runs the rest.
+const NEVER_SUGGESTED: &str = "alias at crontab docker ed enable eval ex gdb hash kubectl let \
+    mapfile mysql nvim podman psql read readarray set shopt sqlite3 ssh trap vi vim";
+
+/// What "always" allows with any further arguments; `*` is one word that the rule spells out.
+/// Any other command is recorded exactly.
+const OPEN_ENDED: &str = "basename, cat, cut, df, diff, dirname, du, echo, false, grep, head, ls, \
+    nl, pwd, realpath, rg, sleep, stat, tail, tr, true, wc, which, \
+    git add, git blame, git commit, git diff, git log, git ls-files, git rev-parse, git show, \
+    git status, \
+    cargo bench, cargo build, cargo check, cargo clippy, cargo doc, cargo fmt, cargo nextest, \
+    cargo test, cargo tree, go build, go fmt, go test, go vet, dotnet build, dotnet test, \
+    npm test, npm run *, pnpm test, pnpm run *, yarn test, yarn run *, bun test, \
+    eslint, jest, prettier, tsc, vitest, npx eslint, npx jest, npx prettier, npx tsc, npx vitest, \
+    mypy, pytest, ruff, python -m pytest, python3 -m pytest, python -m unittest, \
+    python3 -m unittest, uv run pytest";
+
+/// Options that make a command run another program or write a file. A final `*` in a rule does not
+/// stand for them.
+const ESCAPES: [(&str, &str); 9] = [
+    ("find", "-delete -exec -fls -fprint -ok"),
+    ("rg", "--pre --hostname-bin"),
+    ("sort", "-o --o --co"),
+    ("git blame", "--ou"),
+    ("git diff", "--ou"),
+    ("git log", "--ou"),
+    ("git show", "--ou"),
+    ("printf", "-v"),
+    ("test", "-v"),
+];
+
+fn is_in(list: &str, name: &str) -> bool {
+    list.split_whitespace().any(|known| known == name)
+}
+
+pub fn base_name(program: &str) -> &str {
+    program.rsplit('/').next().unwrap_or(program)
+}
+
+fn program_of(words: &[Word]) -> &str {
+    base_name(words.first().and_then(Option::as_deref).unwrap_or_default())
+}
+
+/// Whether setting it cannot affect any program: those read names such as `PATH` or `http_proxy`.
+pub fn is_local_variable(name: &str) -> bool {
+    name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
+}
+
+pub fn changes_folder(command: &Command) -> bool {
+    command.words.iter().flatten().any(|word| is_in("cd pushd popd", word))
+        || is_in(". source eval", program_of(&command.words))
+}
+
+/// A command's words, after those of its assignments that matter.
+pub fn significant_words(command: &Command) -> impl Iterator<Item = &Word> {
+    let matters = |assignment: &&Word| {
+        let name = assignment.as_deref().and_then(|it| it.split_once('='));
+        !name.is_some_and(|(name, _)| is_in(HARMLESS_VARIABLES, name))
+    };
+    command.assignments.iter().filter(matters).chain(&command.words)
+}
+
+pub fn may_escape(command: &Command, further: &[&Word]) -> bool {
+    ESCAPES.iter().filter(|(start, _)| starts_with(&command.words, start)).any(|(_, options)| {
+        let is_escape = |word: &str| options.split(' ').any(|option| word.starts_with(option));
+        further.iter().any(|word| word.as_deref().is_none_or(is_escape))
+    })
+}
+
+fn starts_with(words: &[Word], start: &str) -> bool {
+    start.split(' ').enumerate().all(|(index, expected)| match words.get(index) {
+        Some(Some(word)) => word == expected || expected == "*" && !word.starts_with('-'),
+        _ => false,
+    })
+}
+
+/// The command itself, and each tail of it that it may run as a command.
+pub fn invocations(words: &[Word]) -> impl Iterator<Item = &[Word]> {
+    let is_wrapper = is_in(WRAPPERS, program_of(words));
+    let finds = program_of(words) == "find";
+    let mut has_program = false;
+    (0..words.len()).filter_map(move |start| {
+        let (before, tail) = words.split_at(start);
+        let starts_command = match (before.last(), tail.first()?) {
+            (None, _) => true,
+            (Some(Some(option)), _) if finds => {
+                option.starts_with("-exec") || option.starts_with("-ok")
+            }
+            // An unknown word is no longer a doubt once the wrapped program has surely begun.
+            (_, None) => is_wrapper && !has_program,
+            (Some(previous), Some(word)) => {
+                has_program |= word.starts_with(char::is_alphabetic)
+                    && !word.contains('=')
+                    && !is_in(WRAPPERS, word)
+                    && previous.as_deref().is_some_and(|it| !it.starts_with('-'));
+                is_wrapper
+            }
+        };
+        starts_command.then_some(tail)
+    })
+}
+
+/// The shell code that a command such as `bash -c` or `eval` runs, if it is such a command.
+pub fn inline_script(words: &[Word]) -> Option<Word> {
+    let (program, arguments) = (program_of(words), words.get(1..)?);
+    if program == "eval" {
+        let parts: Option<Vec<_>> = arguments.iter().map(Option::as_deref).collect();
+        return Some(parts.map(|parts| parts.join(" ")));
+    }
+    if program == "trap" {
+        return arguments.first().cloned();
+    }
+    match arguments {
+        _ if !is_in(SHELLS, program) => None,
+        [Some(file), ..] if !file.starts_with(['-', '+']) && !file.starts_with("/dev/") => None,
+        [Some(option), code, ..] if option.ends_with('c') && !option.starts_with("--") => {
+            Some(code.clone())
+        }
+        _ => Some(None),
+    }
+}
+
+/// The narrow rule that "always" records for a command, if any is safe.
+pub fn suggest(command: &Command) -> Option<String> {
+    let words: Vec<_> = significant_words(command).collect();
+    let assignments = words.len() - command.words.len();
+    let open = OPEN_ENDED.split(", ").find(|start| starts_with(&command.words, start));
+    let open = open.map(|start| assignments + start.split(' ').count());
+    let open = open.filter(|named| !may_escape(command, words.get(*named..).unwrap_or_default()));
+    if open.is_none() && runs_anything(&command.words) {
+        return None;
+    }
+    let quoted = words.iter().take(open.unwrap_or(words.len())).map(|word| {
+        let word = word.as_deref().filter(|word| !word.contains(['*', '\n']))?;
+        let is_plain = |c: char| c.is_alphanumeric() || "-_./=:,@+%~".contains(c);
+        if !word.is_empty() && word.chars().all(is_plain) {
+            Some(word.into())
+        } else {
+            shlex::try_quote(word).ok()
+        }
+    });
+    let pattern = quoted.collect::<Option<Vec<_>>>()?.join(" ");
+    let rule = format!("shell({pattern}{})", if open.is_some() { " *" } else { "" });
+    (rule.len() <= MAX_RULE_BYTES && check_rule(&rule).is_ok()).then_some(rule)
+}
+
+/// Whether this exact command could be made to do something else by what is piped into it.
+fn runs_anything(words: &[Word]) -> bool {
+    let is_open = |words: &[Word]| {
+        let program = program_of(words);
+        let unversioned = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let is_interpreter =
+            [program, unversioned].iter().any(|it| is_in(INTERPRETERS, it) || is_in(SHELLS, it));
+        let has_program = match words {
+            [_, Some(option), Some(_), ..] if is_in("-c -e -m", option) => true,
+            [_, Some(file), ..] => !file.starts_with(['-', '+']) && !file.starts_with("/dev/"),
+            _ => false,
+        };
+        is_in(NEVER_SUGGESTED, program) || is_interpreter && !has_program
+    };
+    let program = program_of(words);
+    is_in(WRAPPERS, program) && !is_in("nice time timeout", program)
+        || is_in("uv poetry pipenv npx pnpm bundle", program)
+            && (1..words.len()).any(|start| is_open(words.split_at(start).1))
+        || invocations(words).skip(1).any(|tail| is_in(WRAPPERS, program_of(tail)))
+        || invocations(words).any(is_open)
+}

@@ -1,0 +1,54 @@
+//! Whether a repository's own configuration may take effect.
+//!
+//! Trust is tied to a digest of what can run or redirect. Prose, such as a skill's, may change
+//! freely once a project is trusted, as `AGENTS.md` may.
+
+mod scripts;
+mod survey;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use survey::Survey;
+
+use super::paths::{followed, project_of};
+use super::store;
+use crate::base::Environment;
+use crate::workspace::protected::PROJECT_CONFIG;
+
+/// The configuration that a project supplies.
+pub struct Offer {
+    pub root: PathBuf,
+    /// The user has trusted exactly this content.
+    pub trusted: bool,
+    /// What would run, redirect or load, as Markdown.
+    pub summary: String,
+    digest: String,
+}
+
+/// `None` if the project that holds `cwd` supplies nothing that needs trust.
+pub fn inspect(cwd: &Path, env: &Environment) -> Result<Option<Offer>> {
+    let root = project_of(cwd, env);
+    if !PROJECT_CONFIG.iter().any(|name| root.join(name).exists()) || root == followed(&env.home())
+    {
+        return Ok(None);
+    }
+    let survey = Survey::of(&root, &followed(cwd), env)
+        .with_context(|| format!("cannot check the configuration in {}", root.display()))?;
+    let Some(mut summary) = survey.summary() else { return Ok(None) };
+    let (digest, known) = (survey.digest(), store::trusted_projects(env).get(&root)?);
+    let trusted = known.as_ref() == Some(&digest);
+    if known.is_some() && !trusted {
+        summary.insert_str(0, "This has changed since you trusted it.\n\n");
+    }
+    Ok(Some(Offer { root, trusted, summary, digest }))
+}
+
+impl Offer {
+    pub fn trust_always(&self, env: &Environment) -> Result<()> {
+        store::trusted_projects(env).change(&self.root, |entry| {
+            *entry = Some(self.digest.clone());
+            Ok(())
+        })
+    }
+}
