@@ -1,10 +1,102 @@
-use std::process::ExitCode;
+//! `kit models`
 
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::base::text;
+use crate::config::Config;
+use crate::model::ModelInfo;
+use crate::model::providers::Models;
 use crate::protocol::Launch;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// List this provider's models, whether or not you have a key to it
+    provider: Option<String>,
+    /// List every provider, with those that kit cannot reach
+    #[arg(long, conflicts_with = "provider")]
+    all: bool,
+}
 
-pub async fn run(_args: Args, _launch: Launch) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+    let models = Models::new(Arc::new(Config::load(&launch, None)?));
+    match args.provider {
+        _ if args.all => list_providers(&models)?,
+        Some(provider) => {
+            let listed = models.offered_by(&provider).await?;
+            anyhow::ensure!(
+                !listed.is_empty(),
+                "kit found no models of `{provider}` that call tools"
+            );
+            list_models(&listed)?;
+        }
+        None => {
+            let mut listed = models.usable();
+            for found in models.discover().await {
+                listed.retain(|known| known.id() != found.id());
+                listed.push(found);
+            }
+            if listed.is_empty() {
+                list_providers(&models)?;
+                eprintln!("\nNo provider is connected yet: run `kit auth login`.");
+            } else {
+                list_models(&listed)?;
+                eprintln!("\nThese are ready to use. `kit models --all` lists every provider.");
+            }
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn list_models(models: &[ModelInfo]) -> io::Result<()> {
+    let row = |model: &ModelInfo| {
+        let price = model.prices.first().map(|it| format!("{} / {}", it.input, it.output));
+        let media = [
+            (model.takes_images, "images"),
+            (model.takes_pdf, "pdf"),
+            (model.takes_audio, "audio"),
+        ];
+        let media: Vec<_> = media.iter().filter(|(takes, _)| *takes).map(|(_, it)| *it).collect();
+        [
+            model.id(),
+            format!("{}k", model.context / 1000),
+            price.unwrap_or_default(),
+            media.join(","),
+            model.thinking_levels.join(","),
+        ]
+    };
+    print_table(["MODEL", "CONTEXT", "$/M IN / OUT", "TAKES", "THINKING"], models.iter().map(row))
+}
+
+fn list_providers(models: &Models) -> io::Result<()> {
+    let supported = models.providers().into_iter().map(|provider| {
+        let state = if provider.connected { "connected" } else { "" };
+        let variable = provider.variables.into_iter().next().unwrap_or_default();
+        [provider.id, provider.name, variable, state.into()]
+    });
+    let unsupported = models.unsupported_providers().into_iter();
+    let unsupported = unsupported.map(|(id, name)| [id, name, "", "not supported"].map(Into::into));
+    print_table(["PROVIDER", "NAME", "KEY VARIABLE", "STATE"], supported.chain(unsupported))
+}
+
+pub(super) fn print_table<const COLUMNS: usize>(
+    headings: [&str; COLUMNS],
+    rows: impl Iterator<Item = [String; COLUMNS]>,
+) -> io::Result<()> {
+    let rows: Vec<_> = [headings.map(String::from)].into_iter().chain(rows).collect();
+    let widths: [usize; COLUMNS] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+    });
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    for row in &rows {
+        let cells = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell}{}  ", " ".repeat(width - cell.chars().count())));
+        writeln!(out, "{}", text::printable(cells.collect::<String>().trim_end()))?;
+    }
+    out.flush()
 }

@@ -1,10 +1,22 @@
+//! `kit update-models`
+
 use std::process::ExitCode;
 
+use anyhow::Result;
+
+use crate::config::Config;
+use crate::model::providers::update_catalogue;
 use crate::protocol::Launch;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// An address or a file in the format of models.dev, or `embedded` to undo every update
+    #[arg(default_value = "https://models.dev/api.json")]
+    source: String,
+}
 
-pub async fn run(_args: Args, _launch: Launch) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+    let network = Config::load(&launch, None)?.network();
+    eprintln!("{}", update_catalogue(&args.source, &launch.dir, &network).await?);
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,127 +1,239 @@
 //! Which models there are, where they live, and the keys to them.
 
-use std::sync::Arc;
+mod accounts;
+mod catalogue;
+mod credential;
+mod llama_server;
+mod options;
+mod provider;
+mod resolve;
+mod secrets;
+mod servers;
+mod sign_in;
+mod store;
 
-use anyhow::Result;
+use std::sync::{Arc, OnceLock};
 
-use super::{Endpoint, Failure, FailureKind, Model, ModelInfo, Options};
-use crate::config::{Config, Wire};
+pub use accounts::{KeySource, ProviderStatus};
+use anyhow::{Result, anyhow, ensure};
+pub use catalogue::update_catalogue;
+use catalogue::{Catalogue, Entry};
+pub use credential::Credential;
+use provider::{BUILT_IN, CUSTOM, Kind, LOCAL, Provider};
+pub use secrets::Secrets;
+pub use sign_in::SignIn;
+use store::Store;
+
+use super::{ModelInfo, Price};
+use crate::base::text;
+use crate::config::{Config, CustomModel, ForModel, Wire};
+
+/// Guesses for a model that nothing describes. An overflow corrects one that is too large.
+const UNKNOWN_CONTEXT: u64 = 262_144;
+const USUAL_THINKING_LEVELS: [&str; 3] = ["low", "medium", "high"];
+
+/// Hears sentences that are meant for the user.
+pub type Notify<'a> = &'a (dyn Fn(String) + Send + Sync);
 
 /// The models that one configuration can reach.
 pub struct Models {
     config: Arc<Config>,
-}
-
-pub struct ProviderStatus {
-    pub id: String,
-    pub name: String,
-    pub connected: bool,
-}
-
-/// The model keys that must reach no child process, log or journal.
-#[derive(Clone, Default)]
-pub struct Secrets {
-    /// The variables to withhold: those that hold a key, less the ones in `pass-env`.
-    pub variables: Vec<String>,
-    pub values: Vec<String>,
+    catalogue: OnceLock<Catalogue>,
 }
 
 impl Models {
     pub fn new(config: Arc<Config>) -> Self {
-        Self { config }
+        Self { config, catalogue: OnceLock::new() }
     }
 
     /// The configured model, or else the default of the first provider that has a key. No network.
     pub fn preferred(&self) -> Option<String> {
-        self.config.settings.model.clone()
+        if let Some(id) = self.configured_model() {
+            return Some(self.locate(&id).map_or(id, |(provider, name)| join(provider, &name)));
+        }
+        let store = Store::read(&self.config.env).unwrap_or_default();
+        let by_key = self.offered_providers(&store).find_map(|it| self.default_model(it.id));
+        by_key.or_else(|| self.addressed_custom_models().next())
+    }
+
+    /// The model that suits most people who have a key to `provider`.
+    pub fn default_model(&self, provider: &str) -> Option<String> {
+        let provider = self.provider(provider).ok()?;
+        let name = match provider.default_model {
+            Some(name) => self.real_name(provider, name),
+            None => self.listed(provider).next()?.name,
+        };
+        Some(join(provider, &name))
     }
 
     /// What is known of a model without the network. An unknown name is accepted; an unknown
     /// provider is not.
     pub fn describe(&self, id: &str) -> Result<ModelInfo> {
-        let (provider, name) = id.split_once('/').unwrap_or(("custom", id));
-        Ok(ModelInfo {
-            provider: provider.into(),
-            name: name.into(),
-            label: name.into(),
-            context: 262_144,
-            takes_images: true,
-            ..ModelInfo::default()
-        })
+        let (provider, name) = self.locate(id)?;
+        Ok(self.entry(provider, &name).info)
     }
 
     /// The models that the user has a key or an address for. No network.
     pub fn usable(&self) -> Vec<ModelInfo> {
-        Vec::new()
+        let store = Store::read(&self.config.env).unwrap_or_default();
+        let custom = self.addressed_custom_models().filter_map(|id| self.describe(&id).ok());
+        let hosted = self.offered_providers(&store).flat_map(|provider| self.listed(provider));
+        let mut models: Vec<_> = custom.chain(hosted).collect();
+
+        if let Some(id) = self.configured_model()
+            && let Ok((provider, name)) = self.locate(&id)
+            && !models.iter().any(|it| it.provider == provider.id && it.name == name)
+        {
+            let given = self.given_for(provider, &name);
+            let is_reachable = given.url.is_some()
+                || given.key.is_some()
+                || !matches!(provider.kind, Kind::Hosted | Kind::Custom)
+                || self.own_key(provider, &store).is_some();
+            if is_reachable {
+                models.insert(0, self.entry(provider, &name).info);
+            }
+        }
+        models
     }
 
-    /// The models of running local servers.
-    pub async fn discover(&self) -> Vec<ModelInfo> {
-        Vec::new()
+    /// The current models of a provider, connected or not. Only a local server is asked.
+    pub async fn offered_by(&self, provider: &str) -> Result<Vec<ModelInfo>> {
+        let provider = self.provider(provider)?;
+        Ok(match provider.kind {
+            Kind::Server => self.survey(provider).await?,
+            _ => self.listed(provider).collect(),
+        })
     }
 
-    /// Readies the model `id`, or else the preferred one, or else a local server's. `thinking`
-    /// overrides the configured level. `notify` hears of substitutions and download progress.
-    pub async fn resolve(
-        &self,
-        id: Option<&str>,
-        _thinking: Option<&str>,
-        _notify: &(dyn Fn(String) + Send + Sync),
-    ) -> Result<Model, Failure> {
-        let fail = |message: String| Failure { kind: FailureKind::NotConnected, message };
+    fn catalogue(&self) -> &Catalogue {
+        self.catalogue.get_or_init(|| Catalogue::open(&self.config.env))
+    }
+
+    fn configured_model(&self) -> Option<String> {
         let settings = &self.config.settings;
-        let info = self
-            .describe(id.or(settings.model.as_deref()).unwrap_or("custom/custom"))
-            .map_err(|e| fail(e.to_string()))?;
-        let url = settings
-            .provider_url
-            .as_deref()
-            .unwrap_or_default()
-            .parse()
-            .map_err(|_| fail("no model".into()))?;
-        let credential = Credential(settings.provider_api_key.clone());
-        let endpoint = Endpoint {
-            wire: settings.wire_api.unwrap_or(Wire::Chat),
-            url,
-            credential,
-            network: self.config.network(),
+        let local = settings.local.as_ref().map(|model| format!("{LOCAL}/{model}"));
+        local.or_else(|| settings.model.clone())
+    }
+
+    fn addressed_custom_models(&self) -> impl Iterator<Item = String> {
+        let models = self.config.settings.custom_models.iter();
+        models.filter(|(_, it)| it.base_url.is_some()).map(|(name, _)| format!("{CUSTOM}/{name}"))
+    }
+
+    /// Best known first. The user's own hide any of the same id.
+    fn all_providers(&self) -> impl Iterator<Item = Provider<'_>> {
+        let configured = &self.config.settings.providers;
+        let is_free = |it: &Provider| !configured.contains_key(it.id);
+        let catalogued = self.catalogue().providers();
+        let others = catalogued.filter(|it| provider::built_in(it.id).is_none()).filter(is_free);
+        let own = configured.iter().map(|(id, entry)| Provider::configured(id, entry));
+        BUILT_IN.iter().map(|it| -> Provider<'_> { *it }).filter(is_free).chain(own).chain(others)
+    }
+
+    fn provider(&self, id: &str) -> Result<Provider<'_>> {
+        if let Some((id, entry)) = self.config.settings.providers.get_key_value(id) {
+            return Ok(Provider::configured(id, entry));
+        }
+        let lowercase = id.trim().to_lowercase();
+        let usual = match lowercase.as_str() {
+            "copilot" => provider::COPILOT,
+            "gemini" => "google",
+            other => other,
         };
-        let stream_timeout =
-            std::time::Duration::from_secs_f64(settings.stream_timeout.unwrap_or(300.0));
-        let options = Options {
-            stream: settings.stream.unwrap_or(true),
-            stream_timeout,
-            max_retries: settings.max_retries.unwrap_or(5),
-            ..Options::default()
+        provider::built_in(usual).or_else(|| self.catalogue().provider(usual)).ok_or_else(|| {
+            let advice = match text::nearest(id, self.all_providers().map(|it| it.id)) {
+                Some(nearest) => format!("did you mean `{nearest}`?"),
+                None => "`kit models --all` lists them, and `custom/NAME` with --provider-url \
+                         reaches any other server"
+                    .into(),
+            };
+            anyhow!("there is no provider `{}`; {advice}", text::one_line(id, 80))
+        })
+    }
+
+    /// The provider of a model, and the name that the provider knows it by.
+    fn locate(&self, id: &str) -> Result<(Provider<'_>, String)> {
+        let (provider, name) = id.trim().split_once('/').unwrap_or((CUSTOM, id.trim()));
+        let provider = self.provider(provider)?;
+        ensure!(!name.is_empty(), "`{id}` names no model; write it as provider/name");
+        Ok((provider, self.real_name(provider, name)))
+    }
+
+    fn real_name(&self, provider: Provider, name: &str) -> String {
+        match provider.kind {
+            Kind::Hosted => self.catalogue().real_name(provider.id, name),
+            Kind::Launched if name == "auto" => llama_server::model_for_this_machine().into(),
+            _ => name.into(),
+        }
+    }
+
+    /// What the configuration says of a model, under any of its names.
+    fn given_for(&self, provider: Provider, name: &str) -> ForModel {
+        self.config.for_model_where(&|written| {
+            self.locate(written).is_ok_and(|found| found.0.id == provider.id && found.1 == name)
+        })
+    }
+
+    fn listed(&self, provider: Provider) -> impl Iterator<Item = ModelInfo> + use<> {
+        let settings = &self.config.settings;
+        let describe = |name: &String| self.entry(provider, name);
+        let entries = match provider.kind {
+            Kind::Hosted => self.catalogue().models(provider.id),
+            Kind::Custom => settings.custom_models.keys().map(describe).collect(),
+            Kind::Configured => {
+                let entry = settings.providers.get(provider.id);
+                entry.iter().flat_map(|entry| &entry.models).map(describe).collect()
+            }
+            Kind::Server | Kind::Launched => Vec::new(),
         };
-        Ok(Model { info, endpoint, options })
+        entries.into_iter().filter(|entry| !entry.deprecated).map(|entry| entry.info)
     }
 
-    /// The providers that take a key, best known first.
-    pub fn providers(&self) -> Vec<ProviderStatus> {
-        Vec::new()
+    fn entry(&self, provider: Provider, name: &str) -> Entry {
+        if provider.kind == Kind::Hosted
+            && let Some(entry) = self.catalogue().model(provider.id, name)
+        {
+            return entry;
+        }
+        let guess = ModelInfo {
+            provider: provider.id.into(),
+            name: name.into(),
+            label: name.rsplit('/').next().unwrap_or(name).into(),
+            context: match provider.wire {
+                Wire::Ollama => servers::ollama_context(&self.config.env),
+                _ => UNKNOWN_CONTEXT,
+            },
+            takes_images: true,
+            thinking_levels: USUAL_THINKING_LEVELS.map(Into::into).into(),
+            ..ModelInfo::default()
+        };
+        match self.custom_model(provider, name) {
+            Some(custom) => custom_entry(custom, guess),
+            None => Entry { info: guess, ..Entry::default() },
+        }
     }
 
-    pub fn store_key(&self, _provider: &str, _key: &str) -> Result<()> {
-        Ok(())
-    }
-
-    pub fn secrets(&self) -> Secrets {
-        Secrets::default()
+    fn custom_model(&self, provider: Provider, name: &str) -> Option<&CustomModel> {
+        self.config.settings.custom_models.get(name).filter(|_| provider.kind == Kind::Custom)
     }
 }
 
-#[derive(Clone)]
-pub struct Credential(Option<String>);
+fn join(provider: Provider, name: &str) -> String {
+    format!("{}/{name}", provider.id)
+}
 
-impl Credential {
-    /// The key or token to send, refreshed if it has expired.
-    pub async fn token(&self) -> Result<Option<String>, Failure> {
-        Ok(self.0.clone())
-    }
-
-    /// The token comes from "Continue with ChatGPT", whose requests take fewer fields.
-    pub fn is_chatgpt_plan(&self) -> bool {
-        false
-    }
+fn custom_entry(custom: &CustomModel, guess: ModelInfo) -> Entry {
+    // The config counts in thousands of tokens.
+    let (input, output) = (custom.cost.input * 1000.0, custom.cost.output * 1000.0);
+    let price = Price { above: 0, input, output, cache_read: input, cache_write: input };
+    let info = ModelInfo {
+        label: custom.name.clone().unwrap_or(guess.label),
+        context: custom.limit.context.filter(|tokens| *tokens > 0).unwrap_or(guess.context),
+        max_output: custom.limit.output.filter(|tokens| *tokens > 0),
+        takes_images: custom.attachment.unwrap_or(true),
+        thinking_levels: if custom.reasoning { guess.thinking_levels } else { Vec::new() },
+        prices: if input + output > 0.0 { vec![price] } else { Vec::new() },
+        ..guess
+    };
+    Entry { info, fixed_sampling: custom.temperature == Some(false), ..Entry::default() }
 }

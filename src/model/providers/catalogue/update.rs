@@ -1,0 +1,65 @@
+//! Replacing the user's copy of the catalogue.
+
+use std::io::{ErrorKind, Read};
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use reqwest::redirect::Policy;
+use url::Url;
+
+use super::cache_path;
+use super::import::import;
+use crate::base::http::{self, Network};
+use crate::base::{files, text};
+
+const MAX_SOURCE: usize = 64 << 20;
+const STALL_TIMEOUT: Duration = Duration::from_secs(30);
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// `source` is an address, a file (relative to `dir`) or `embedded`. Returns a sentence that says
+/// what happened. After a failure the catalogue is as it was.
+pub async fn update_catalogue(source: &str, dir: &Path, network: &Network) -> Result<String> {
+    let cache = cache_path(&network.env);
+    if source == "embedded" {
+        return match std::fs::remove_file(&cache) {
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                Err(error).with_context(|| format!("cannot remove {}", cache.display()))
+            }
+            _ => Ok("Using the catalogue built into kit.".into()),
+        };
+    }
+    let imported = read(source, dir, network)
+        .await
+        .and_then(unzip)
+        .and_then(|bytes| import(&files::decode(&bytes)))
+        .with_context(|| format!("cannot update the catalogue from {source}"))?;
+    files::write_private(&cache, imported.text)?;
+    Ok(format!(
+        "Saved {} of {} to {}.",
+        text::count(imported.models, "model"),
+        text::count(imported.providers, "provider"),
+        cache.display()
+    ))
+}
+
+async fn read(source: &str, dir: &Path, network: &Network) -> Result<Vec<u8>> {
+    let Some(url) = Url::parse(source).ok().filter(|url| url.scheme().starts_with("http")) else {
+        let path = network.env.absolute(source, dir);
+        return files::read_up_to(&path, MAX_SOURCE as u64)?.context("there is no such file");
+    };
+    // No key goes with this request, so it may be sent on to another host.
+    let builder = network.builder(&url)?.redirect(Policy::default()).read_timeout(STALL_TIMEOUT);
+    let response = builder.build()?.get(url).send().await?.error_for_status()?;
+    http::read_body(response, MAX_SOURCE).await
+}
+
+fn unzip(bytes: Vec<u8>) -> Result<Vec<u8>> {
+    if !bytes.starts_with(&GZIP_MAGIC) {
+        return Ok(bytes);
+    }
+    let mut plain = Vec::new();
+    flate2::read::GzDecoder::new(&*bytes).take(MAX_SOURCE as u64 + 1).read_to_end(&mut plain)?;
+    ensure!(plain.len() <= MAX_SOURCE, "it is larger than the limit of {} MiB", MAX_SOURCE >> 20);
+    Ok(plain)
+}

@@ -1,0 +1,72 @@
+//! Fitting what the user asked for to what a model takes.
+
+use std::time::Duration;
+
+use super::Notify;
+use super::catalogue::{Entry, THINKING_LEVELS};
+use crate::base::text;
+use crate::config::{Generation, Settings};
+use crate::model::{ModelInfo, Options};
+
+const STREAM_TIMEOUT: Duration = Duration::from_secs(300);
+/// Stands for "no limit", yet can be added to any instant.
+const A_YEAR: f64 = 365.0 * 24.0 * 3600.0;
+const MAX_RETRIES: usize = 5;
+
+/// `notify` hears of each thing that had to change.
+pub fn fit(mut wanted: Generation, entry: &Entry, settings: &Settings, notify: Notify) -> Options {
+    let info = &entry.info;
+    if entry.fixed_sampling {
+        let (temperature, top_p, top_k) =
+            (wanted.temperature.take(), wanted.top_p.take(), wanted.top_k.take());
+        if temperature.is_some() || top_p.is_some() || top_k.is_some() {
+            notify(format!("{} takes no temperature, top-p or top-k; none is sent.", info.id()));
+        }
+    }
+    let mut max_tokens = wanted.max_tokens.filter(|tokens| *tokens > 0);
+    if let Some(limit) = info.max_output.filter(|limit| max_tokens > Some(*limit)) {
+        notify(format!("{} writes at most {limit} tokens; max-tokens is lowered.", info.id()));
+        max_tokens = Some(limit);
+    }
+    let timeout = |seconds: f64| {
+        Duration::from_secs_f64(if seconds > 0.0 { seconds.min(A_YEAR) } else { A_YEAR })
+    };
+    let level = wanted.thinking_level.map(|level| text::one_line(&level.to_lowercase(), 40));
+    let thinking_off = matches!(level.as_deref(), Some("off" | "none"));
+    let level = level.filter(|level| !thinking_off && !level.is_empty());
+    Options {
+        thinking: level.and_then(|level| thinking(&level, info, notify)),
+        thinking_off,
+        max_tokens,
+        temperature: wanted.temperature,
+        top_p: wanted.top_p,
+        top_k: wanted.top_k,
+        frequency_penalty: wanted.frequency_penalty,
+        presence_penalty: wanted.presence_penalty,
+        stop_sequences: wanted.stop_sequences,
+        system_prompt: wanted.system_prompt,
+        stream: settings.stream.unwrap_or(true),
+        stream_timeout: settings.stream_timeout.map_or(STREAM_TIMEOUT, timeout),
+        max_retries: settings.max_retries.unwrap_or(MAX_RETRIES),
+    }
+}
+
+/// The model's level that is nearest to the wanted one; of two as near, the lower.
+fn thinking(wanted: &str, info: &ModelInfo, notify: Notify) -> Option<String> {
+    let rank = |level: &str| THINKING_LEVELS.iter().position(|known| *known == level);
+    let Some(wanted_rank) = rank(wanted) else {
+        let known = THINKING_LEVELS.join(", ");
+        notify(format!("`{wanted}` is not a thinking level, and is ignored. Use off, {known}."));
+        return None;
+    };
+    let distance = |level: &&String| rank(level).map(|rank| rank.abs_diff(wanted_rank));
+    let nearest = info.thinking_levels.iter().min_by_key(distance);
+    match nearest {
+        None => notify(format!("{} has no thinking levels; `{wanted}` is ignored.", info.id())),
+        Some(level) if level != wanted => {
+            notify(format!("{} has no thinking level `{wanted}`; using `{level}`.", info.id()));
+        }
+        Some(_) => {}
+    }
+    nearest.cloned()
+}

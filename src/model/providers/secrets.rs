@@ -1,0 +1,67 @@
+//! Finding every model key, so that the rest of kit can keep them to itself.
+
+use super::Models;
+use super::provider::is_general_credential;
+use super::store::Store;
+use crate::base::Environment;
+
+/// Anything shorter is a placeholder such as `ollama`, which ordinary text may contain.
+const MIN_SECRET: usize = 8;
+const SETTING_VARIABLE: &str = "KIT_PROVIDER_API_KEY";
+
+/// The model keys that must reach no child process, log or journal.
+#[derive(Clone, Default)]
+pub struct Secrets {
+    /// The variables to withhold: those that hold a key, less the ones in `pass-env`.
+    pub variables: Vec<String>,
+    /// Longest first, so that replacing them in order leaves no part of one.
+    pub values: Vec<String>,
+}
+
+impl Models {
+    pub fn secrets(&self) -> Secrets {
+        let env = &self.config.env;
+        let store = Store::read(env).unwrap_or_default();
+        let named = self.key_variables_in_use();
+        let keys = named.iter().filter_map(|name| env.get(name));
+        let keys = keys.chain(store.secrets()).chain(self.config.given_keys()).map(str::trim);
+        let mut values: Vec<_> = keys.filter(|key| key.len() >= MIN_SECRET).collect();
+        values.sort_unstable_by_key(|key| (std::cmp::Reverse(key.len()), *key));
+        values.dedup();
+
+        // A key may also sit in a variable of the user's own naming, which the config refers to.
+        let holds_key = |(name, value): &(&str, &str)| {
+            (named.contains(name) || values.contains(&value.trim()))
+                && !is_general_credential(name)
+                && !self.config.settings.pass_env.iter().any(|passed| passed == name)
+        };
+        Secrets {
+            variables: env.iter().filter(holds_key).map(|(name, _)| name.into()).collect(),
+            values: values.into_iter().map(Into::into).collect(),
+        }
+    }
+
+    /// The session's environment, less the model keys.
+    pub(super) fn child_environment(&self) -> Environment {
+        let withheld = self.secrets().variables;
+        self.config.env.iter().filter(|(name, _)| !withheld.iter().any(|it| it == name)).collect()
+    }
+
+    /// Whether `key` is one that the user keeps for a provider.
+    pub(super) fn is_users_key(&self, key: &str, store: &Store) -> bool {
+        let variables = self.provider_variables().filter_map(|name| self.config.env.get(name));
+        let mut own = variables.chain(store.secrets()).map(str::trim);
+        own.any(|own| own.len() >= MIN_SECRET && key.contains(own))
+    }
+
+    fn key_variables_in_use(&self) -> Vec<&str> {
+        let named = self.provider_variables().chain([SETTING_VARIABLE]);
+        let set = named.filter(|name| self.config.env.get(name).is_some());
+        set.filter(|name| !is_general_credential(name)).collect()
+    }
+
+    fn provider_variables(&self) -> impl Iterator<Item = &str> {
+        let built_in = super::BUILT_IN.iter().map(|it| -> super::Provider<'_> { *it });
+        built_in.chain(self.catalogue().providers()).flat_map(|it| it.key_variables())
+    }
+}

@@ -1,0 +1,211 @@
+//! Asking a local server which models it has, and how much they really hold.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use futures::future::join_all;
+use reqwest::StatusCode;
+use serde_json::{Value, json};
+use url::{Host, Url};
+
+use super::provider::{Kind, LLAMA_CPP, LM_STUDIO, OLLAMA, Provider};
+use super::store::Store;
+use super::{BUILT_IN, Models, Notify};
+use crate::base::{Environment, http};
+use crate::config::Wire;
+use crate::model::{Endpoint, ModelInfo};
+
+const PATIENCE: Duration = Duration::from_millis(1500);
+const MAX_ANSWER: usize = 8 << 20;
+/// What Ollama advises for agents. Left to itself it may choose 4,096, and cut the rest.
+const OLLAMA_CONTEXT: u64 = 65_536;
+/// Below this, the system prompt, the tools and one file fill the window.
+const MIN_USEFUL_CONTEXT: u64 = 8192;
+
+/// The context window to ask Ollama for, unless the model was trained on less.
+pub fn ollama_context(env: &Environment) -> u64 {
+    let set = env.get("OLLAMA_CONTEXT_LENGTH").and_then(|tokens| tokens.trim().parse().ok());
+    set.filter(|tokens| *tokens > 0).unwrap_or(OLLAMA_CONTEXT)
+}
+
+impl Models {
+    /// The models of running local servers that can call tools.
+    pub async fn discover(&self) -> Vec<ModelInfo> {
+        if self.config.settings.provider_url.is_some() {
+            return Vec::new();
+        }
+        let known = BUILT_IN.iter().filter_map(|it| self.provider(it.id).ok());
+        let surveys: Vec<_> =
+            known.filter(|it| it.kind == Kind::Server).map(|it| self.survey(it)).collect();
+        join_all(surveys).await.into_iter().flatten().flatten().collect()
+    }
+
+    pub(super) async fn survey(&self, provider: Provider<'_>) -> Result<Vec<ModelInfo>> {
+        let store = Store::read(&self.config.env).unwrap_or_default();
+        let endpoint = Endpoint {
+            wire: provider.wire,
+            url: self.own_address(provider)?,
+            credential: self.own_key(provider, &store).map(|(key, _)| key).unwrap_or_default(),
+            network: self.config.network(),
+        };
+        let answer = ask(&endpoint, models_path(provider.id), None).await;
+        let answer = answer
+            .with_context(|| format!("{} does not answer at {}", provider.name, endpoint.url))?;
+        let guess = |name: &Value| {
+            let name = name.as_str().filter(|name| !name.contains(char::is_control))?;
+            Some(self.entry(provider, name).info)
+        };
+        if endpoint.wire == Wire::Ollama {
+            let named: Vec<_> =
+                list(&answer["models"]).filter_map(|it| guess(&it["name"])).collect();
+            let shown = join_all(named.iter().map(|info| show(&endpoint, &info.name))).await;
+            let usable = named.into_iter().zip(shown).filter_map(|(mut info, shown)| {
+                learn_from_ollama(&mut info, &shown.ok()?).then_some(info)
+            });
+            return Ok(usable.collect());
+        }
+        // Many other programs listen on llama-server's port.
+        let is_chat_model = |model: &&Value| match provider.id {
+            LLAMA_CPP => model["owned_by"] == "llamacpp",
+            _ => model["type"] != "embeddings",
+        };
+        let mut served: Vec<_> = list(&answer["data"]).filter(is_chat_model).collect();
+        served.sort_by_key(|model| model["state"] != "loaded");
+        let describe = |model: &Value| {
+            let mut info = guess(&model["id"])?;
+            info.context = served_context(model).unwrap_or(info.context);
+            Some(info)
+        };
+        Ok(served.into_iter().filter_map(describe).collect())
+    }
+
+    /// Corrects `info` by one request to its server, if that is nearby. A server that does not
+    /// answer changes nothing. `configured` is the context window that the user stated.
+    pub(super) async fn ask_server(
+        &self,
+        info: &mut ModelInfo,
+        configured: Option<u64>,
+        endpoint: &Endpoint,
+        notify: Notify<'_>,
+    ) -> Result<()> {
+        if endpoint.wire == Wire::Ollama {
+            info.context = configured.unwrap_or_else(|| ollama_context(&self.config.env));
+            let shown = show(endpoint, &info.name).await.unwrap_or_default();
+            ensure!(
+                learn_from_ollama(info, &shown),
+                "{} cannot call tools; `kit models ollama` lists the models that can",
+                info.id()
+            );
+        } else if is_nearby(&endpoint.url) {
+            let answer = ask(endpoint, models_path(&info.provider), None).await.unwrap_or_default();
+            learn_from_list(info, configured, &answer, notify);
+        }
+        let (id, context) = (info.id(), info.context);
+        if configured.is_some_and(|stated| context < stated) {
+            notify(format!("The server gives {id} only {context} tokens, fewer than configured."));
+        } else if configured.is_none() && context < MIN_USEFUL_CONTEXT {
+            notify(format!(
+                "The server gives {id} a context of only {context} tokens. \
+                 Load it with 32768 or more to do real work."
+            ));
+        }
+        Ok(())
+    }
+}
+
+fn learn_from_list(info: &mut ModelInfo, configured: Option<u64>, answer: &Value, notify: Notify) {
+    let served: Vec<_> = list(&answer["data"]).collect();
+    // A server with one model answers to any name.
+    let only = served.first().filter(|_| served.len() == 1);
+    let Some(model) = served.iter().find(|model| model["id"] == info.name).or(only) else { return };
+    if let Some(real) = served_context(model) {
+        info.context = configured.map_or(real, |stated| stated.min(real));
+    } else if model["owned_by"] == "library" {
+        notify(format!(
+            "This looks like Ollama, which cuts long prompts in silence on this API. \
+             Use `--model ollama/{}` without a /v1 address.",
+            info.name
+        ));
+    }
+    if let [only] = answer["models"].as_array().map(Vec::as_slice).unwrap_or_default()
+        && only["capabilities"].is_array()
+    {
+        info.takes_images &= list(&only["capabilities"]).any(|it| it == "multimodal");
+    }
+}
+
+/// Says whether the model can call tools.
+fn learn_from_ollama(info: &mut ModelInfo, shown: &Value) -> bool {
+    let mut facts = shown["model_info"].as_object().into_iter().flatten();
+    let trained = facts.find(|(name, _)| name.ends_with(".context_length"));
+    if let Some(trained) = trained.and_then(|(_, tokens)| tokens.as_u64()).filter(|it| *it > 0) {
+        info.context = info.context.min(trained);
+    }
+    let Some(capabilities) = shown["capabilities"].as_array() else { return true };
+    let can = |capability: &str| capabilities.iter().any(|it| it == capability);
+    info.takes_images = can("vision");
+    if !can("thinking") {
+        info.thinking_levels.clear();
+    }
+    can("tools")
+}
+
+/// In the words of llama-server, vLLM, LM Studio and gateways.
+fn served_context(model: &Value) -> Option<u64> {
+    let places = [
+        "/meta/n_ctx",
+        "/max_model_len",
+        "/loaded_context_length",
+        "/max_context_length",
+        "/context_length",
+    ];
+    places.iter().find_map(|place| model.pointer(place)?.as_u64().filter(|tokens| *tokens > 0))
+}
+
+fn models_path(provider: &str) -> &'static str {
+    match provider {
+        OLLAMA => "api/tags",
+        // It tells the context size only on its own API.
+        LM_STUDIO => "api/v0/models",
+        _ => "v1/models",
+    }
+}
+
+fn is_nearby(url: &Url) -> bool {
+    let is_private = match url.host() {
+        Some(Host::Ipv4(address)) => address.is_private(),
+        Some(Host::Ipv6(address)) => address.is_unique_local(),
+        Some(Host::Domain(name)) => !name.contains('.') || name.ends_with(".local"),
+        None => false,
+    };
+    is_private || http::is_loopback(url)
+}
+
+fn list(array: &Value) -> impl Iterator<Item = &Value> {
+    array.as_array().into_iter().flatten()
+}
+
+async fn show(endpoint: &Endpoint, name: &str) -> Result<Value> {
+    ask(endpoint, "api/show", Some(json!({"model": name}))).await
+}
+
+/// `path` starts from the server's root, above any version segment.
+async fn ask(endpoint: &Endpoint, path: &str, body: Option<Value>) -> Result<Value> {
+    let mut url = endpoint.url.clone();
+    let base = endpoint.url.path().trim_end_matches('/');
+    let root = base.strip_suffix("/v1").or(base.strip_suffix("/api")).unwrap_or(base);
+    url.set_path(&format!("{root}/{path}"));
+
+    let client = endpoint.network.client(&url)?;
+    let mut request = match body {
+        Some(body) => client.post(url).json(&body),
+        None => client.get(url),
+    };
+    if let Some(token) = endpoint.credential.token().await? {
+        request = request.bearer_auth(token);
+    }
+    let response = request.timeout(PATIENCE).send().await?;
+    let (status, body) = (response.status(), http::read_body(response, MAX_ANSWER).await?);
+    ensure!(status == StatusCode::OK, "the server answered {status}");
+    Ok(serde_json::from_slice(&body)?)
+}
