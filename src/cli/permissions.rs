@@ -1,15 +1,15 @@
 //! `kit permissions`: the rules in force here, and what they make of a call.
 
-use std::io::{Write, stdout};
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
 
-use crate::base::text::{code_span, printable};
+use super::settings::{Project, say};
+use crate::base::text::code_span;
 use crate::config::{Approval, Config, Sandbox};
-use crate::policy::{self, Access, Mode, Policy, Verdict, store, trust};
+use crate::policy::{self, Access, Mode, Policy, Verdict, store};
 use crate::protocol::Launch;
 use crate::workspace::files::EditorFiles;
 use crate::workspace::process::{Confinement, EditorTerminals};
@@ -49,18 +49,12 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
         Action::Remove { rule } => remove(rule.trim(), &launch)?,
         Action::Check { subject, tool } => check(&tool, subject, &launch)?,
     };
-    writeln!(stdout(), "{}", printable(&report))?;
+    say(report)?;
     Ok(ExitCode::SUCCESS)
 }
 
 fn load(launch: &Launch) -> Result<Config> {
-    let config = Config::load(launch, None)?;
-    match trust::inspect(&launch.dir, &launch.env)? {
-        Some(offer) if offer.trusted || config.settings.trust_project => {
-            Config::load(launch, Some(&offer.root))
-        }
-        _ => Ok(config),
-    }
+    Config::load(launch, Project::here(launch)?.trusted())
 }
 
 fn list(launch: &Launch) -> Result<String> {

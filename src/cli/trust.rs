@@ -1,13 +1,12 @@
 //! `kit trust`: the projects whose own configuration takes effect.
 
-use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
+use super::settings::say;
 use crate::base::Environment;
-use crate::base::text::printable;
 use crate::policy::{project_of, store, trust};
 use crate::protocol::Launch;
 
@@ -47,7 +46,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
         Action::Grant(project) => show(&folder(project), env, true)?,
         Action::Revoke(project) => revoke(&folder(project), env)?,
     };
-    writeln!(stdout(), "{}", printable(&report))?;
+    say(report)?;
     Ok(ExitCode::SUCCESS)
 }
 
