@@ -149,7 +149,7 @@ fn enormous_commands_are_judged_without_harm() {
         "(".repeat(20_000),
         "ls;".repeat(1 << 20),
         "eval ".repeat(10_000),
-        "env ".repeat(10_000),
+        "env eval ".repeat(5000),
     ];
     bench.expect(ASK, "shell", "asks", &commands.each_ref().map(String::as_str));
 }

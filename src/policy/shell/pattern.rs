@@ -8,8 +8,8 @@ use super::syntax::{Command, Script};
 use super::word::Word;
 use crate::policy::rules::wildcard;
 
-/// How deep `bash -c` within `bash -c` is followed.
-const MAX_SHELLS: usize = 4;
+/// How many scripts within one command, as for `bash -c`, are read.
+const MAX_SHELLS: usize = 8;
 
 pub struct CommandPattern {
     /// In each, `*` stands for any characters.
@@ -55,10 +55,10 @@ impl CommandPattern {
 
     /// Whether any part of a script is this command, also behind `sudo`, `xargs` or `bash -c`.
     pub(super) fn search(&self, script: &Script) -> Match {
-        self.search_within(script, MAX_SHELLS)
+        self.search_within(script, &mut 0)
     }
 
-    fn search_within(&self, script: &Script, shells: usize) -> Match {
+    fn search_within(&self, script: &Script, shells: &mut usize) -> Match {
         let mut found = if script.is_opaque { Match::Maybe } else { Match::No };
         for command in &script.commands {
             if !command.assignments.is_empty() && self.allows(command) {
@@ -67,8 +67,9 @@ impl CommandPattern {
             for words in programs::invocations(&command.words) {
                 found = found.max(self.compare(words));
                 found = found.max(match programs::inline_script(words) {
-                    Some(Some(text)) if shells > 0 => {
-                        self.search_within(&Script::parse(&text), shells - 1)
+                    Some(Some(text)) if *shells < MAX_SHELLS => {
+                        *shells += 1;
+                        self.search_within(&Script::parse(&text), shells)
                     }
                     Some(_) => Match::Maybe,
                     None => Match::No,

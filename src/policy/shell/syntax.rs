@@ -10,6 +10,7 @@ use super::word::{self, Word};
 
 const MAX_BYTES: usize = 64 << 10;
 const MAX_DEPTH: usize = 128;
+const MAX_WORDS: usize = 500;
 
 #[derive(Default)]
 pub struct Script {
@@ -42,7 +43,9 @@ impl Script {
         let is_plain = source.len() <= MAX_BYTES
             && !source.contains(|c: char| c.is_control() && c != '\n' && c != '\t')
             && parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok();
-        match is_plain.then(|| parser.parse(source, None)).flatten() {
+        // tree-sitter loses the `-` of `python - <<EOF`. Words are read from the real source.
+        let mended = || source.replace(" - <", " _ <");
+        match is_plain.then(|| parser.parse(mended(), None)).flatten() {
             Some(tree) => {
                 let root = tree.root_node();
                 reader.require(!root.has_error());
@@ -138,6 +141,8 @@ impl<'a> Reader<'a> {
                 _ => words.push(self.word(child)),
             }
         }
+        self.require(words.len() <= MAX_WORDS);
+        words.truncate(MAX_WORDS);
         let program = words.first().and_then(Option::as_deref);
         self.require(program.is_some_and(|it| !it.contains('=') && !word::RESERVED.contains(&it)));
         let is_first = self.between(0, node.start_byte()).trim().is_empty();

@@ -114,6 +114,8 @@ fn expansion(text: &str, is_quoted: bool) -> Option<Expansion<'_>> {
     if let Some(braced) = text.strip_prefix('{') {
         let (inside, after) = braced.split_once('}').filter(|(inside, _)| is_simple(inside))?;
         let operation = inside.trim_start_matches(is_name);
+        // `${name@P}` runs the substitutions in a variable's value.
+        (!operation.contains("@P")).then_some(())?;
         let is_plain = inside.starts_with(is_name)
             && !operation.contains(['$', '['])
             && (operation.is_empty()
