@@ -16,7 +16,7 @@ const PRELUDE: &str = r#"
 PATH=/nonexistent
 trap='a[$(bad)]'
 ok() { :; }
-command_not_found_handle() { echo "$1 $2" >> "$LOG"; }
+command_not_found_handle() { echo "<$1><$2>" >> "$LOG"; }
 tool() { [ "$1" = safe ] || command_not_found_handle tool "$1"; }
 "#;
 
@@ -143,6 +143,6 @@ fn allow_rules_let_through_nothing_else() {
 #[test]
 fn a_denied_command_never_runs_unasked() {
     let bench = Bench::new(json!({"deny": ["shell(bad *)", "shell(tool other *)"]}));
-    let is_denied = |line: &str| line.starts_with("bad ") || line == "tool other";
+    let is_denied = |line: &str| line.starts_with("<bad><") || line == "<tool><other>";
     check(&bench, AUTO, |logged, _| !logged.lines().any(is_denied));
 }

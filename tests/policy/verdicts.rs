@@ -63,6 +63,7 @@ fn allowing_one_program_allows_nothing_that_comes_with_it() {
                 "ls > $out",
                 "ls .env",
                 "lsof",
+            "0a=b; ls",
                 "./ls",
                 "PATH=. ls",
                 "PATH=.; ls",

@@ -83,8 +83,7 @@ impl<'a> Reader<'a> {
                 self.script.is_unusual |= !programs::is_local_variable(self.text(node))
             }
             "variable_assignment" => {
-                let is_local = |(name, _)| programs::is_local_variable(name);
-                self.script.is_unusual |= !self.text(node).split_once('=').is_some_and(is_local);
+                self.script.is_unusual |= !programs::is_local_variable(self.assigned_name(node));
                 self.word(node);
             }
             "compound_statement" if !self.text(node).starts_with('{') => self.unusual(node),
@@ -136,7 +135,10 @@ impl<'a> Reader<'a> {
         let (mut assignments, mut words) = (Vec::new(), Vec::new());
         for child in self.children(node, false) {
             match child.kind() {
-                "variable_assignment" => assignments.push(self.word(child)),
+                "variable_assignment" => {
+                    self.assigned_name(child);
+                    assignments.push(self.word(child));
+                }
                 "file_redirect" | "herestring_redirect" => self.visit(child),
                 _ => words.push(self.word(child)),
             }
@@ -148,6 +150,14 @@ impl<'a> Reader<'a> {
         let is_first = self.between(0, node.start_byte()).trim().is_empty();
         let text = self.text(node).into();
         self.script.commands.push(Command { text, assignments, words, is_first });
+    }
+
+    /// To bash, `0a=b` is a program's name.
+    fn assigned_name(&mut self, assignment: Node) -> &'a str {
+        let (name, _) = self.text(assignment).split_once('=').unwrap_or_default();
+        let name = name.strip_suffix('+').unwrap_or(name);
+        self.require(name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(word::is_name));
+        name
     }
 
     fn redirect(&mut self, node: Node) {

@@ -109,7 +109,6 @@ enum Expansion<'a> {
 }
 
 fn expansion(text: &str, is_quoted: bool) -> Option<Expansion<'_>> {
-    let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
     let is_simple = |inside: &str| !inside.contains(['`', '\'', '"', '\\', '(', ')', '{', '\n']);
     if let Some(braced) = text.strip_prefix('{') {
         let (inside, after) = braced.split_once('}').filter(|(inside, _)| is_simple(inside))?;
@@ -147,6 +146,10 @@ pub fn ends_here(source: &str, offset: usize) -> bool {
     !goes_on && (rest.is_empty() || rest.starts_with(SEPARATORS) || rest.starts_with('`'))
 }
 
+pub fn is_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
 pub fn may_run_commands(text: &str) -> bool {
     ["`", "$(", "<(", ">("].iter().any(|start| text.contains(start))
 }
@@ -156,8 +159,7 @@ pub fn may_run_commands(text: &str) -> bool {
 pub fn heredoc_length(start: &str, strips_tabs: bool, text: &str) -> Option<usize> {
     let unquoted = ['\'', '"'].into_iter().find_map(|it| start.strip_prefix(it)?.strip_suffix(it));
     let delimiter = unquoted.unwrap_or(start);
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    (!delimiter.is_empty() && delimiter.chars().all(is_plain)).then_some(())?;
+    (!delimiter.is_empty() && delimiter.chars().all(is_name)).then_some(())?;
     let mut length = 0;
     for line in text.split('\n') {
         let content = if strips_tabs { line.trim_start_matches('\t') } else { line };
