@@ -17,8 +17,7 @@ use crate::tools::{self, Call, Context, Output, Tool};
 use crate::workspace::process::{Command, Ending, Script};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
-/// Linux passes no longer argument to a program.
-const MAX_COMMAND: usize = (128 << 10) - 1;
+const MAX_COMMAND: usize = 1 << 20;
 /// Left free in a result for the exit code and other notes.
 const ROOM_FOR_NOTES: usize = 1000;
 
@@ -59,7 +58,7 @@ impl Tool for Shell {
         ensure!(!command.contains('\0'), "A command cannot hold a NUL byte. Use printf '\\0'.");
         ensure!(
             command.len() <= MAX_COMMAND,
-            "The command is longer than the limit of 128 KiB. Write it to a file, and run that."
+            "The command is longer than the limit of 1 MiB. Write it to a file, and run that."
         );
         let timeout = timeout.filter(|seconds| *seconds != 0.0).map(Duration::try_from_secs_f64);
         let timeout =

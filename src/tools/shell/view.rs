@@ -5,6 +5,7 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::with_notes;
+use crate::base::text;
 use crate::journal::Content;
 use crate::tools::{Context, Progress};
 use crate::workspace::process::{Command, Terminal};
@@ -28,8 +29,8 @@ impl<'a> View<'a> {
         let Some(editor) = context.workspace.editor.terminals() else { return view };
         // An editor may paste its arguments into a shell line, so the label is made harmless.
         let words = command.split(|c: char| !c.is_alphanumeric() && !"-_./=".contains(c));
-        let label = crate::base::text::one_line(&words.collect::<Vec<_>>().join(" "), 200);
-        match Terminal::open(&*editor, &label, &context.workspace.cwd).await {
+        let label = text::one_line(&words.collect::<Vec<_>>().join(" "), 200);
+        match Terminal::open(&*editor, &label, &context.workspace).await {
             Ok(terminal) => {
                 view.report(Progress::Terminal(terminal.id().into())).await;
                 view.terminal = Some(terminal);
@@ -71,7 +72,7 @@ impl<'a> View<'a> {
         if self.is_mid_line && rest.is_empty() && !notes.is_empty() {
             rest.push('\n');
         }
-        let text = crate::base::text::printable(&with_notes(rest, notes)).into_owned();
+        let text = text::printable(&with_notes(rest, notes)).into_owned();
         if let Some(terminal) = self.terminal.take() {
             return terminal.finish(&text, code).await;
         }

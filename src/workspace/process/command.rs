@@ -1,7 +1,7 @@
 //! One running shell command: its output, its deadline and its end.
 
 use std::fmt;
-use std::io::PipeReader;
+
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::ExitStatus;
@@ -20,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 use super::Confinement;
 use super::capture::{Capture, Unshown};
 use super::launcher::Keeper;
+use super::shells::Shell;
 use crate::workspace::sandbox::{self, Watch};
 
 /// How long what a shell leaves behind has to finish, before it counts as a job.
@@ -73,8 +74,7 @@ impl Command {
     /// The future supervises the command, and must be run.
     pub(super) fn new(
         script: Script,
-        keeper: Keeper,
-        output: PipeReader,
+        Shell { keeper, output }: Shell,
         watch: Watch,
         storage: PathBuf,
         stop: CancellationToken,

@@ -10,8 +10,10 @@ mod command;
 mod jobs;
 mod launcher;
 mod program;
+mod shells;
 mod terminal;
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,11 +26,12 @@ pub(super) use launcher::{FarEnd, Launcher, Line};
 pub use launcher::{launch_if_asked, use_launcher};
 use parking_lot::Mutex;
 pub use program::{Child, Program, spawn};
+pub(super) use shells::Shells;
 pub use terminal::Terminal;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use self::launcher::{Keeper, Request};
+use self::launcher::Request;
 use super::Workspace;
 use super::sandbox::{Sandboxes, Watch};
 use crate::base::Environment;
@@ -87,7 +90,9 @@ pub struct Processes {
     /// The session's, less the model keys.
     env: Mutex<Environment>,
     bash: Mutex<Option<PathBuf>>,
-    unconfined: Mutex<Option<Launcher>>,
+    /// For programs, which cannot wait for a lock.
+    launcher: Mutex<Option<Launcher>>,
+    unconfined: tokio::sync::Mutex<Option<Shells>>,
     sandboxes: Sandboxes,
     jobs: Jobs,
     commands: TaskTracker,
@@ -100,7 +105,8 @@ impl Processes {
         Self {
             env: Mutex::default(),
             bash: Mutex::default(),
-            unconfined: Mutex::default(),
+            launcher: Mutex::default(),
+            unconfined: Default::default(),
             sandboxes: Sandboxes::new(workspace.clone()),
             jobs: Jobs::new(job_ended.into()),
             commands: TaskTracker::new(),
@@ -125,7 +131,10 @@ impl Processes {
     pub fn spawn(&self, mut program: Program) -> Result<Child> {
         program.cwd.get_or_insert_with(|| self.workspace.cwd.clone());
         let request = program.request(&self.env.lock())?;
-        Child::start(|streams| self.start_unconfined(&request, streams))
+        let mut slot = self.launcher.lock();
+        let launcher =
+            slot.take().filter(Launcher::is_alive).map_or_else(Launcher::unconfined, Ok)?;
+        Child::start(|streams| slot.insert(launcher).start(&request, streams))
     }
 
     /// Makes sure that `confinement` can be enforced here; the error says why not. The first
@@ -139,18 +148,21 @@ impl Processes {
 
     /// Starts a shell command, with no input and no terminal.
     pub async fn run(&self, script: Script) -> Result<Command> {
-        let (output, writer) = std::io::pipe()?;
-        let streams = [writer.into()];
-        let (keeper, watch) = if script.confinement == Confinement::None {
-            (self.start_unconfined(&self.request(&script, None)?, &streams)?, Watch::default())
+        let (shell, watch) = if script.confinement == Confinement::None {
+            let mut slot = self.unconfined.lock().await;
+            let shells = match slot.take().filter(|shells| shells.launcher.is_alive()) {
+                Some(shells) => shells,
+                None => Shells::new(Launcher::unconfined()?),
+            };
+            (slot.insert(shells).run(self.shell(None)?, &script.text).await?, Watch::default())
         } else {
-            let sandbox = self.sandboxes.enter(script.confinement).await?;
-            let request = self.request(&script, sandbox.scratch())?;
-            (sandbox.launcher().start(&request, &streams)?, sandbox.watch(&script.text))
+            let mut sandbox = self.sandboxes.enter(script.confinement).await?;
+            let (request, watch) = (self.shell(sandbox.scratch())?, sandbox.watch(&script.text));
+            (sandbox.shells.run(request, &script.text).await?, watch)
         };
         let storage = self.workspace.storage.clone();
         let (command, supervision) =
-            Command::new(script, keeper, output, watch, storage, self.closing.child_token())?;
+            Command::new(script, shell, watch, storage, self.closing.child_token())?;
         self.commands.spawn(supervision);
         Ok(command)
     }
@@ -170,18 +182,20 @@ impl Processes {
         self.commands.close();
         // A process stuck in the kernel must not keep the session open.
         let _ = tokio::time::timeout(Duration::from_secs(3), self.commands.wait()).await;
-        self.unconfined.lock().take();
+        self.launcher.lock().take();
+        self.unconfined.lock().await.take();
         self.sandboxes.close().await;
     }
 
-    fn request(&self, script: &Script, scratch: Option<&Path>) -> Result<Request> {
+    fn shell(&self, scratch: Option<&Path>) -> Result<Request> {
         let (env, cwd) = (self.env.lock().clone(), &self.workspace.cwd);
         let folders = [("PWD", Some(cwd.as_path())), ("TMPDIR", scratch)];
         let folders = folders.into_iter().filter_map(|(name, path)| Some((name, path?.to_str()?)));
+        let variables = env.iter().chain(UNATTENDED).chain(folders);
         Ok(Request {
             program: self.bash()?,
-            argv: ["bash", "--norc", "-c", "--", &script.text].map(String::from).into(),
-            env: env.iter().chain(UNATTENDED).chain(folders).collect(),
+            argv: ["bash", "--norc", "-c", shells::AWAIT_SCRIPT].map(String::from).into(),
+            env: variables.map(|(name, value)| (name.into(), value.into())).collect(),
             cwd: cwd.clone(),
         })
     }
@@ -200,17 +214,12 @@ impl Processes {
             .insert(found.context("commands need bash: install it, or add it to PATH")?)
             .clone())
     }
+}
 
-    fn start_unconfined(
-        &self,
-        request: &Request,
-        streams: &[std::os::fd::OwnedFd],
-    ) -> Result<Keeper> {
-        let mut slot = self.unconfined.lock();
-        let launcher = match slot.take().filter(Launcher::is_alive) {
-            Some(launcher) => launcher,
-            None => Launcher::unconfined()?,
-        };
-        slot.insert(launcher).start(request, streams)
-    }
+/// A new private folder, removed when the result is dropped.
+pub(super) fn temporary_folder(env: &Environment) -> Result<tempfile::TempDir> {
+    let parent = env.get("TMPDIR").filter(|path| Path::new(path).is_dir()).unwrap_or("/tmp");
+    let private = std::fs::Permissions::from_mode(0o700);
+    let made = tempfile::Builder::new().prefix("kit-").permissions(private).tempdir_in(parent);
+    made.context("cannot make a temporary folder: set TMPDIR to one that you may write to")
 }

@@ -1,5 +1,6 @@
 //! Programs that kit talks to, such as hooks and MCP servers.
 
+use std::collections::BTreeMap;
 use std::io::pipe;
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
@@ -36,11 +37,11 @@ pub fn spawn(program: Program, env: &Environment) -> Result<Child> {
 
 impl Program {
     pub(super) fn request(self, env: &Environment) -> Result<Request> {
-        let added = self.env.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        let env: Environment = env.iter().chain(added).collect();
+        let inherited = env.iter().map(|(name, value)| (name.into(), value.into()));
+        let env: BTreeMap<String, String> = inherited.chain(self.env).collect();
         let cwd = std::path::absolute(self.cwd.unwrap_or_else(|| ".".into()))?;
         let name = self.argv.first().context("the command is empty")?;
-        let path = env.get("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin");
+        let path = env.get("PATH").map_or("/usr/local/bin:/usr/bin:/bin", String::as_str);
         let program = which::which_in(name, Some(path), &cwd).ok().with_context(|| {
             format!("cannot run `{name}`: it was not found, or is not executable")
         })?;
@@ -52,10 +53,10 @@ impl Program {
 }
 
 impl Child {
-    pub(super) fn start(start: impl FnOnce(&[OwnedFd]) -> Result<Keeper>) -> Result<Self> {
+    pub(super) fn start(start: impl FnOnce([OwnedFd; 3]) -> Result<Keeper>) -> Result<Self> {
         let ((input, stdin), (stdout, output), (stderr, errors)) = (pipe()?, pipe()?, pipe()?);
         Ok(Self {
-            keeper: start(&[output.into(), errors.into(), input.into()])?,
+            keeper: start([input.into(), output.into(), errors.into()])?,
             stdin: Some(ChildStdin::from_std(OwnedFd::from(stdin).into())?),
             stdout: Some(ChildStdout::from_std(OwnedFd::from(stdout).into())?),
             stderr: Some(ChildStderr::from_std(OwnedFd::from(stderr).into())?),

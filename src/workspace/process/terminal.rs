@@ -6,7 +6,7 @@
 //! terminal is sent the text, then a NUL and the code to exit with.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::os::unix::fs::PermissionsExt;
+
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,7 +19,8 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::time::timeout;
 
 use super::launcher::{SHOW, executable};
-use super::{EditorTerminal, EditorTerminals};
+use super::{EditorTerminal, EditorTerminals, temporary_folder};
+use crate::workspace::Workspace;
 
 /// An editor may load the user's shell profile first.
 const ATTACH: Duration = Duration::from_secs(5);
@@ -34,15 +35,18 @@ pub struct Terminal {
 
 impl Terminal {
     /// `label` is only there for editors that show what a terminal runs.
-    pub async fn open(editor: &dyn EditorTerminals, label: &str, cwd: &Path) -> Result<Self> {
-        let private = std::fs::Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new().prefix("kit-").permissions(private).tempdir()?;
+    pub async fn open(
+        editor: &dyn EditorTerminals,
+        label: &str,
+        workspace: &Workspace,
+    ) -> Result<Self> {
+        let folder = temporary_folder(&workspace.env)?;
         let address = folder.path().join("terminal");
         let listener = UnixListener::bind(&address)?;
         let arguments = [SHOW, &address.to_string_lossy(), label].map(String::from).into();
         let attach = async {
             let handle: Arc<dyn EditorTerminal> =
-                editor.create(&executable()?, arguments, cwd).await?.into();
+                editor.create(&executable()?, arguments, &workspace.cwd).await?.into();
             let waiting = handle.clone();
             let mut exited = async move { waiting.wait().await }.boxed();
             let accepted = tokio::select! {

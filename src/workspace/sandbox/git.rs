@@ -3,16 +3,23 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
+use super::plan::resolved;
 use crate::base::files::{project_root, read_text};
 use crate::workspace::protected::GIT_CONTROLS;
 
 /// Submodules' names may hold slashes, and they have submodules of their own.
 const MAX_DEPTH: usize = 8;
 
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Repository {
     checkout: PathBuf,
     /// Holds the objects and refs, so a commit writes here.
     pub common: PathBuf,
+    /// A command could have written a `.git` file that names any folder. It is believed only if
+    /// that folder points back, as a worktree's and a submodule's do.
+    pub is_genuine: bool,
 }
 
 impl Repository {
@@ -20,67 +27,78 @@ impl Repository {
     pub fn at(folder: &Path, home: &Path) -> Option<Self> {
         let checkout = Some(project_root(folder)).filter(|top| !home.starts_with(top))?;
         let marker = checkout.join(".git");
-        let common = match fs::symlink_metadata(&marker).ok()?.is_dir() {
-            true => marker,
-            false => linked_folder(checkout)?,
-        };
-        Some(Self { checkout: checkout.into(), common })
+        let found = |common, is_genuine| Self { checkout: checkout.into(), common, is_genuine };
+        if marker.is_dir() {
+            return Some(found(resolved(&marker), !marker.is_symlink()));
+        }
+        let own = follow(checkout, read(&marker)?.strip_prefix("gitdir:")?)?;
+        let worktrees = own.parent().filter(|parent| parent.ends_with("worktrees"));
+        Some(match (read(&own.join("gitdir")), worktrees.and_then(Path::parent)) {
+            (Some(back), Some(common)) => found(common.into(), follow(&own, &back) == Some(marker)),
+            _ => found(own.clone(), Config::of(&own).checkout().as_deref() == Some(checkout)),
+        })
     }
 
     pub fn controls(&self) -> Vec<PathBuf> {
         let mut controls = Vec::new();
-        add_controls(&self.common, 0, &mut controls);
-        controls.extend(setting(&self.common, "hookspath").map(|path| self.checkout.join(path)));
-        controls.retain(|control| !self.checkout.starts_with(control));
-        controls.extend(Some(self.checkout.join(".git")).filter(|marker| *marker != self.common));
+        add_controls(&self.common, Some(&self.checkout), 0, &mut controls);
         controls
     }
 }
 
-/// Where a worktree's or a submodule's `.git` file leads. A command could have written that file,
-/// so it counts only if the folder points back.
-fn linked_folder(checkout: &Path) -> Option<PathBuf> {
-    let marker = checkout.join(".git");
-    let folder = follow(checkout, read_text(&marker).ok()??.strip_prefix("gitdir:")?)?;
-    match read_text(&folder.join("gitdir")).ok()? {
-        Some(back) => {
-            let worktrees = folder.parent().filter(|parent| parent.ends_with("worktrees"))?;
-            worktrees.parent().filter(|_| follow(&folder, &back) == Some(marker)).map(Into::into)
+fn add_controls(folder: &Path, checkout: Option<&Path>, depth: usize, all: &mut Vec<PathBuf>) {
+    let inside = |folder: &Path, all: &mut Vec<PathBuf>| {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        for entry in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())) {
+            add_controls(&entry.path(), None, depth + 1, all);
         }
-        None => (follow(&folder, &setting(&folder, "worktree")?)? == checkout).then_some(folder),
-    }
-}
-
-fn follow(base: &Path, written: &str) -> Option<PathBuf> {
-    fs::canonicalize(base.join(written.trim())).ok()
-}
-
-/// A `core` setting as git itself writes it.
-fn setting(folder: &Path, key: &str) -> Option<String> {
-    let config = read_text(&folder.join("config")).ok()??;
-    let mut pairs = config.lines().rev().filter_map(|line| line.split_once('='));
-    let (_, value) = pairs.find(|(name, _)| name.trim().eq_ignore_ascii_case(key))?;
-    Some(value.trim().trim_matches('"').into())
-}
-
-fn add_controls(folder: &Path, depth: usize, controls: &mut Vec<PathBuf>) {
+    };
     if depth > MAX_DEPTH {
         return;
     }
     if depth > 0 && !folder.join("HEAD").exists() {
-        return subfolders(folder).for_each(|inner| add_controls(&inner, depth + 1, controls));
+        return inside(folder, all);
     }
-    controls.extend(GIT_CONTROLS.map(|name| folder.join(name)));
-    if depth > 0 {
-        let checkout = setting(folder, "worktree").and_then(|path| follow(folder, &path));
-        controls.extend(checkout.map(|path| path.join(".git")).filter(|marker| marker.is_file()));
+    all.extend(GIT_CONTROLS.map(|name| folder.join(name)));
+    let config = Config::of(folder);
+    all.extend(config.values("path").map(|included| resolved(&folder.join(included))));
+    if let Some(checkout) = checkout.map(PathBuf::from).or_else(|| config.checkout()) {
+        let hooks = config.values("hookspath").map(|hooks| resolved(&checkout.join(hooks)));
+        all.extend(hooks.filter(|hooks| !checkout.starts_with(hooks)));
+        all.extend(
+            Some(checkout.join(".git")).filter(|marker| marker != folder && marker.exists()),
+        );
     }
-    for inner in ["worktrees", "modules"].iter().flat_map(|name| subfolders(&folder.join(name))) {
-        add_controls(&inner, depth + 1, controls);
+    inside(&folder.join("worktrees"), all);
+    inside(&folder.join("modules"), all);
+}
+
+/// A git folder's settings, read as git itself writes them.
+struct Config<'a> {
+    folder: &'a Path,
+    text: String,
+}
+
+impl<'a> Config<'a> {
+    fn of(folder: &'a Path) -> Self {
+        Self { folder, text: read(&folder.join("config")).unwrap_or_default() }
+    }
+
+    fn values(&self, key: &str) -> impl Iterator<Item = &str> {
+        let pairs = self.text.lines().filter_map(|line| line.split_once('='));
+        let named = pairs.filter(move |(name, _)| name.trim().eq_ignore_ascii_case(key));
+        named.map(|(_, value)| value.trim().trim_matches('"')).filter(|value| !value.is_empty())
+    }
+
+    fn checkout(&self) -> Option<PathBuf> {
+        follow(self.folder, self.values("worktree").last()?)
     }
 }
 
-fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|e| e.path())
+fn read(path: &Path) -> Option<String> {
+    read_text(path).ok().flatten()
+}
+
+fn follow(base: &Path, written: &str) -> Option<PathBuf> {
+    fs::canonicalize(base.join(written.trim())).ok()
 }

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::git::Repository;
 use super::plan::{Options, Place, Plan, resolved};
 use crate::base::files::project_root;
 use crate::workspace::{Workspace, protected};
@@ -45,8 +44,12 @@ pub fn find(workspace: &Workspace, options: &Options, plan: &Plan) -> Vec<Guard>
         for folder in [root.as_path(), project_root(root)] {
             paths.extend(protected::PROJECT_CONFIG.map(|name| (folder.join(name), Kind::Project)));
         }
-        let controls = Repository::at(root, &plan.home).map(|repository| repository.controls());
-        paths.extend(controls.into_iter().flatten().map(|path| (path, Kind::Git)));
+    }
+    // A command may have made one, or one that hides the first.
+    let newer =
+        plan.repositories_now().filter(|repository| !plan.repositories.contains(repository));
+    for repository in newer.chain(plan.repositories.iter().cloned()) {
+        paths.extend(repository.controls().into_iter().map(|path| (path, Kind::Git)));
     }
     // A config file may hold a key, but git would take a hidden one in the project for emptied.
     paths.extend(options.config_file.iter().map(|file| {
@@ -55,15 +58,10 @@ pub fn find(workspace: &Workspace, options: &Options, plan: &Plan) -> Vec<Guard>
     }));
     paths.extend(protected::secret_stores(env).into_iter().map(|path| (path, Kind::Secret)));
 
-    let mut guards = Vec::new();
-    for (path, kind) in paths {
-        for guard in through_links(path, kind) {
-            if !plan.granted.contains(&guard.place.path) && !guards.contains(&guard) {
-                guards.push(guard);
-            }
-        }
-    }
-    guards
+    paths.sort_by(|a, b| a.0.as_os_str().cmp(b.0.as_os_str()));
+    paths.dedup();
+    let guards = paths.into_iter().flat_map(|(path, kind)| through_links(path, kind));
+    guards.filter(|guard| !plan.granted.contains(&guard.place.path)).collect()
 }
 
 /// A link is held in its place, and what it leads to is guarded.

@@ -31,7 +31,7 @@ pub use watch::Watch;
 use self::guards::Guard;
 use self::plan::{Options, Plan};
 use super::Workspace;
-use super::process::{Confinement, Launcher, Line};
+use super::process::{Confinement, Launcher, Line, Shells, temporary_folder};
 use crate::config::Settings;
 
 /// What a launcher needs to confine itself.
@@ -62,7 +62,7 @@ pub struct Sandbox {
     confinement: Confinement,
     options: Options,
     setup: Setup,
-    launcher: Launcher,
+    pub shells: Shells,
     line: Line,
     gaps: Vec<String>,
 }
@@ -141,7 +141,15 @@ impl Sandboxes {
         if confinement != Confinement::ReadOnly && is_home() {
             gaps.push(explain::HOME_IS_READ_ONLY.into());
         }
-        Ok(Sandbox { workspace, confinement, options, setup, launcher, line, gaps })
+        Ok(Sandbox {
+            workspace,
+            confinement,
+            options,
+            setup,
+            shells: Shells::new(launcher),
+            line,
+            gaps,
+        })
     }
 }
 
@@ -154,17 +162,13 @@ impl State {
     fn scratch(&mut self, workspace: &Workspace) -> Result<PathBuf> {
         let scratch = match self.scratch.take().filter(|scratch| scratch.path().is_dir()) {
             Some(scratch) => scratch,
-            None => plan::make_scratch(&workspace.env).context("cannot make a temporary folder")?,
+            None => temporary_folder(&workspace.env)?,
         };
         Ok(plan::resolved(self.scratch.insert(scratch).path()))
     }
 }
 
 impl Sandbox {
-    pub fn launcher(&self) -> &Launcher {
-        &self.launcher
-    }
-
     /// What commands should have as `TMPDIR`, if not the user's.
     pub fn scratch(&self) -> Option<&Path> {
         self.setup.plan.scratch.as_deref()
@@ -177,7 +181,7 @@ impl Sandbox {
     /// Guards what has appeared or been replaced since the last command. If this sandbox cannot,
     /// it takes a new one.
     async fn refresh(&mut self) -> bool {
-        if !self.launcher.is_alive() || !self.setup.plan.is_current() {
+        if !self.shells.launcher.is_alive() || !self.setup.plan.is_current() {
             return false;
         }
         let guards = guards::find(&self.workspace, &self.options, &self.setup.plan);

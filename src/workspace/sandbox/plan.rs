@@ -1,12 +1,11 @@
 //! Where a sandbox's commands may write. It is fixed when the sandbox is entered.
 
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
-use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
-use tempfile::TempDir;
 
 use super::git::Repository;
 use crate::base::Environment;
@@ -55,7 +54,7 @@ pub struct Plan {
     pub granted: Vec<PathBuf>,
     /// The workspace's own folders.
     pub roots: Vec<PathBuf>,
-    pub repositories: Vec<PathBuf>,
+    pub repositories: Vec<Repository>,
     pub scratch: Option<PathBuf>,
 }
 
@@ -103,15 +102,15 @@ impl Plan {
         let mut writable = Vec::from_iter(plan.scratch.clone());
         if confinement != Confinement::ReadOnly {
             plan.roots = protected::roots(workspace);
-            let repositories =
-                plan.roots.iter().filter_map(|root| Repository::at(root, &plan.home));
-            plan.repositories = repositories.map(|repository| repository.common).collect();
+            plan.repositories = plan.repositories_now().collect();
             plan.granted = options.granted.iter().map(|path| resolved(path)).collect();
             let shared = TEMPORARY.into_iter().chain(env.get("TMPDIR")).map(PathBuf::from);
             let shared = shared.chain(caches(env)).filter(|path| path.is_absolute());
             writable.extend(shared.map(|path| resolved(&path)).filter(|path| *path != plan.home));
             writable.retain(|path| path.parent().is_some());
-            writable.extend([&*plan.roots, &plan.repositories, &plan.granted].concat());
+            let genuine = plan.repositories.iter().filter(|repository| repository.is_genuine);
+            writable.extend(genuine.map(|repository| repository.common.clone()));
+            writable.extend(plan.roots.iter().chain(&plan.granted).cloned());
         }
         writable.sort();
         writable.dedup();
@@ -125,6 +124,10 @@ impl Plan {
         innermost.is_some_and(|place| {
             !path.starts_with(&self.home) || place.path.starts_with(&self.home)
         })
+    }
+
+    pub fn repositories_now(&self) -> impl Iterator<Item = Repository> {
+        self.roots.iter().filter_map(|root| Repository::at(root, &self.home))
     }
 
     /// Whether no writable folder has been made, removed or replaced since.
@@ -166,12 +169,6 @@ pub fn resolved(path: &Path) -> PathBuf {
         (Some(parent), Some(name)) => resolved(parent).join(name),
         _ => path.into(),
     })
-}
-
-pub fn make_scratch(env: &Environment) -> io::Result<TempDir> {
-    let parent = env.get("TMPDIR").filter(|path| Path::new(path).is_dir()).unwrap_or("/tmp");
-    let private = fs::Permissions::from_mode(0o700);
-    tempfile::Builder::new().prefix("kit-").permissions(private).tempdir_in(parent)
 }
 
 /// A tool cannot make its own cache in a read-only home, so that is done for those installed.

@@ -90,7 +90,9 @@ fn profile(Setup { plan, guards, .. }: &Setup) -> String {
     for guard in guards {
         let place = &guard.place;
         let path = if place.exists() { place.path.clone() } else { resolved(&place.path) };
-        add("deny file-write*", "subpath", &path);
+        if plan.is_writable(&path) {
+            add("deny file-write*", "subpath", &path);
+        }
         if guard.kind == Kind::Secret {
             add("deny file-read* network-outbound", "subpath", &path);
         }

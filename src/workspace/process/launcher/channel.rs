@@ -3,6 +3,7 @@
 //! Over a launcher's socket go a length, some open files, and JSON. The first of the files is a
 //! new line, on which the rest of that conversation goes as lines of JSON.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, IoSlice, IoSliceMut, Read, Write};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
@@ -15,13 +16,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt};
 
-use crate::base::Environment;
-
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 pub struct Request {
     pub program: PathBuf,
     pub argv: Vec<String>,
-    pub env: Environment,
+    pub env: BTreeMap<String, String>,
     pub cwd: PathBuf,
 }
 

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 use std::{fs, thread};
 
@@ -23,15 +23,8 @@ const POLL: Duration = Duration::from_millis(20);
 /// child's process group.
 const ADOPTS_ORPHANS: bool = cfg!(target_os = "linux");
 
-pub fn keep(
-    request: Request,
-    line: FarEnd,
-    streams: Vec<OwnedFd>,
-    started: impl FnOnce(),
-) -> Result<()> {
-    let child = start(request, streams);
-    started();
-    let child = match child {
+pub fn keep(request: Request, line: FarEnd, streams: Vec<OwnedFd>) -> Result<()> {
+    let child = match start(request, streams) {
         Ok(child) => child,
         Err(error) => return Ok(line.reply::<()>(Err(error))),
     };
@@ -54,13 +47,10 @@ pub fn keep(
 
 fn start(request: Request, streams: Vec<OwnedFd>) -> Result<Pid> {
     adopt_orphans()?;
-    let mut streams = streams.into_iter();
-    let output = streams.next().context("there is nowhere to write")?;
-    let errors = streams.next().map_or_else(|| output.try_clone(), Ok)?;
-    let input = streams.next().map_or_else(Stdio::null, Stdio::from);
+    let [input, output, errors] = streams.try_into().ok().context("kit sent no streams")?;
     let (name, arguments) = request.argv.split_first().context("the command is empty")?;
     let mut command = Command::new(&request.program);
-    command.arg0(name).args(arguments).envs(request.env.iter()).current_dir(&request.cwd);
+    command.arg0(name).args(arguments).envs(&request.env).current_dir(&request.cwd);
     match command.stdin(input).stdout(output).stderr(errors).process_group(0).spawn() {
         Ok(child) => Ok(Pid::from_raw(child.id().try_into()?)),
         Err(_) if !request.cwd.is_dir() => bail!("the folder {} is gone", request.cwd.display()),

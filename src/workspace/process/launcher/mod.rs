@@ -58,9 +58,9 @@ impl Launcher {
         poll(&mut [PollFd::new(self.socket.as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO) == Ok(0)
     }
 
-    /// `streams` are the child's output and, if it has them apart, its errors and its input.
-    pub(super) fn start(&self, request: &Request, streams: &[OwnedFd]) -> Result<Keeper> {
-        let line = channel::open_line(&self.socket, request, streams);
+    /// `streams` are the child's input, output and errors.
+    pub(super) fn start(&self, request: &Request, streams: [OwnedFd; 3]) -> Result<Keeper> {
+        let line = channel::open_line(&self.socket, request, &streams);
         Ok(Keeper { line: line.context("kit's launcher does not answer; try again")?, exit: None })
     }
 }

@@ -1,7 +1,6 @@
-//! The launcher's loop. It keeps one keeper forked ahead, so that no child waits for a fork.
+//! The launcher's loop: it forks a keeper for each child that kit asks for.
 
 use std::collections::HashSet;
-use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
 
 use anyhow::Result;
@@ -14,18 +13,15 @@ pub fn serve(socket: UnixStream) -> Result<()> {
     // If a keeper is killed, its children fall to the launcher.
     keeper::adopt_orphans()?;
     let mut keepers = HashSet::new();
-    loop {
-        let (mut taken, mut announce) = std::io::pipe()?;
+    while let Ok((request, line, streams)) = channel::accept_line(&socket) {
         // SAFETY: a launcher has one thread.
-        let ForkResult::Parent { child } = (unsafe { fork() })? else {
-            let Ok((request, line, streams)) = channel::accept_line(&socket) else { return Ok(()) };
-            drop(socket);
-            return keeper::keep(request, line, streams, move || drop(announce.write_all(b"!")));
-        };
-        drop(announce);
-        keepers.insert(child);
-        if taken.read_exact(&mut [0]).is_err() {
-            break;
+        match unsafe { fork() } {
+            Ok(ForkResult::Parent { child }) => drop(keepers.insert(child)),
+            Ok(ForkResult::Child) => {
+                drop(socket);
+                return keeper::keep(request, line, streams);
+            }
+            Err(error) => line.reply::<()>(Err(error.into())),
         }
         while let Some((ended, _)) = keeper::wait(libc::WNOHANG) {
             keepers.remove(&ended);
