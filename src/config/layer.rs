@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use serde_json::{Map, Value, json};
 
 use super::lenient::{decode, is_unset, same_name};
@@ -112,7 +112,8 @@ impl Layer {
         }
         let checked = decode::<Settings>(&written).and_then(|(mut settings, unknown)| {
             check_ranges(&settings)?;
-            resolve_paths(&mut settings, &self.base, env)?;
+            resolve_paths(&mut settings, &self.base, env);
+            self.read_prompts(&mut settings, env)?;
             Ok((settings, unknown))
         });
         let (settings, unknown) = checked.map_err(|problem| anyhow!(self.describe(&problem)))?;
@@ -125,6 +126,35 @@ impl Layer {
             self.values.entry("model").or_insert(json!(UNNAMED_MODEL));
         }
         Ok(self)
+    }
+
+    fn read_prompts(&self, settings: &mut Settings, env: &Environment) -> Result<(), Problem> {
+        let read = |prompt: &mut Option<String>, keys: &[&str]| {
+            let result = prompt.as_mut().map_or(Ok(()), |prompt| self.read_prompt(prompt, env));
+            result.map_err(|error| Problem::new(keys, format_args!("{error:#}")))
+        };
+        read(&mut settings.system_prompt, &["system-prompt"])?;
+        for (id, tuned) in &mut settings.model_settings {
+            read(&mut tuned.system_prompt, &["modelSettings", id, "systemPrompt"])?;
+        }
+        for (id, model) in &mut settings.custom_models {
+            read(&mut model.params.system_prompt, &["customModels", id, "params", "systemPrompt"])?;
+        }
+        Ok(())
+    }
+
+    /// Replaces a file's name with its text. A mistyped path must not pass for a prompt.
+    fn read_prompt(&self, prompt: &mut String, env: &Environment) -> Result<()> {
+        let path = env.absolute(&prompt, &self.base);
+        if path.is_file() || (looks_like_path(prompt) && !prompt.contains(char::is_whitespace)) {
+            let missing = || anyhow!("there is no file {}", path.display());
+            *prompt = files::read_text(&path)?.ok_or_else(missing)?;
+            ensure!(
+                !self.is_project() || path.canonicalize()?.starts_with(self.base.canonicalize()?),
+                "a project's prompt must be one of its own files"
+            );
+        }
+        Ok(())
     }
 
     pub(super) fn text(&self, key: &str) -> Option<String> {
@@ -164,7 +194,7 @@ fn check_ranges(settings: &Settings) -> Result<(), Problem> {
     }
 }
 
-fn resolve_paths(settings: &mut Settings, base: &Path, env: &Environment) -> Result<(), Problem> {
+fn resolve_paths(settings: &mut Settings, base: &Path, env: &Environment) {
     let single = [&mut settings.ca_file, &mut settings.skills_dir, &mut settings.config];
     let lists = settings.sandbox_write.iter_mut().chain(&mut settings.skill);
     for path in single.into_iter().flatten().chain(lists) {
@@ -179,30 +209,6 @@ fn resolve_paths(settings: &mut Settings, base: &Path, env: &Environment) -> Res
     for name in names_or_paths.into_iter().flatten().filter(|name| looks_like_path(name)) {
         *name = env.absolute(&name, base).display().to_string();
     }
-
-    let read = |prompt: &mut Option<String>, keys: &[&str]| {
-        read_prompt(prompt, base, env)
-            .map_err(|error| Problem::new(keys, format_args!("{error:#}")))
-    };
-    read(&mut settings.system_prompt, &["system-prompt"])?;
-    for (id, tuned) in &mut settings.model_settings {
-        read(&mut tuned.system_prompt, &["modelSettings", id, "systemPrompt"])?;
-    }
-    for (id, model) in &mut settings.custom_models {
-        read(&mut model.params.system_prompt, &["customModels", id, "params", "systemPrompt"])?;
-    }
-    Ok(())
-}
-
-/// Replaces a file's name with its text. A mistyped path must not pass for a prompt.
-fn read_prompt(prompt: &mut Option<String>, base: &Path, env: &Environment) -> Result<()> {
-    let Some(written) = prompt else { return Ok(()) };
-    let path = env.absolute(&written, base);
-    if path.is_file() || (looks_like_path(written) && !written.contains(char::is_whitespace)) {
-        let missing = || anyhow!("there is no file {}", path.display());
-        *written = files::read_text(&path)?.ok_or_else(missing)?;
-    }
-    Ok(())
 }
 
 fn looks_like_path(text: &str) -> bool {

@@ -73,9 +73,9 @@ impl Config {
         layers.extend(given);
 
         warnings.extend(layers.iter_mut().flat_map(|layer| layer.warnings.drain(..)));
-        let (settings, connections) = (merge(&layers)?, models::connections(&layers));
+        let (settings, connections) = (merge(&layers)?, Vec::new());
         let mut config = Self { settings, env: env.clone(), warnings, layers, connections };
-        config.settle_connection();
+        config.tie_connections();
         Ok(config)
     }
 

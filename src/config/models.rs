@@ -115,39 +115,38 @@ pub(super) struct Connection {
     pub from_project: bool,
 }
 
-/// Ties each layer's address, key and wire to its model. A key or wire that comes alone is for
-/// the model that the user named in a lower layer, never for a saved or a project's choice.
-pub(super) fn connections(layers: &[Layer]) -> Vec<Connection> {
-    let mut users_model = UNNAMED_MODEL.to_owned();
-    let mut connections = Vec::new();
-    for layer in layers {
-        let model = layer.text("model").unwrap_or_else(|| users_model.clone());
-        if !matches!(layer.source, Source::Preferences(_) | Source::Project(_)) {
-            users_model.clone_from(&model);
-        }
-        connections.push(Connection {
-            model,
-            url: layer.text("provider-url"),
-            key: layer.text("provider-api-key"),
-            wire: layer.values.get("wire-api").and_then(|wire| Some(decode(wire).ok()?.0)),
-            from_project: layer.is_project(),
-        });
-    }
-    connections
-}
-
 impl Config {
-    /// Leaves in the settings only the address, key and wire of the chosen model.
-    pub(super) fn settle_connection(&mut self) {
-        let model = self.settings.model.clone().unwrap_or_else(|| UNNAMED_MODEL.into());
-        let ForModel { url, key, wire, .. } = self.for_model(&model);
-        let is_stray = |it: &Connection| it.model == UNNAMED_MODEL && it.url.is_some();
-        if url.is_none() && model.starts_with("custom/") && self.connections.iter().any(is_stray) {
-            self.warnings.push(format!(
-                "provider-url was given without a model, so it is for {UNNAMED_MODEL}. \
-                 To use it for {model}, give the two in the same place."
-            ));
+    /// Ties each layer's address, key and wire to its model, and leaves in the settings only
+    /// those of the chosen one.
+    pub(super) fn tie_connections(&mut self) {
+        let chosen = self.settings.model.clone().unwrap_or_else(|| UNNAMED_MODEL.into());
+        for layer in &self.layers {
+            let (url, key) = (layer.text("provider-url"), layer.text("provider-api-key"));
+            // A wire is no secret, so one that comes alone is for whichever custom model is chosen.
+            let is_for_chosen = key.is_none() && chosen.starts_with("custom/");
+            let unnamed = || if is_for_chosen { chosen.clone() } else { UNNAMED_MODEL.into() };
+            self.connections.push(Connection {
+                model: layer.text("model").unwrap_or_else(unnamed),
+                url,
+                key,
+                wire: layer.values.get("wire-api").and_then(|wire| Some(decode(wire).ok()?.0)),
+                from_project: layer.is_project(),
+            });
         }
+
+        let ForModel { url, key, wire, .. } = self.for_model(&chosen);
+        let mut unnamed = self.connections.iter().filter(|it| it.model == UNNAMED_MODEL);
+        let misses_url = url.is_none() && chosen.starts_with("custom/");
+        let stray = unnamed.find_map(|it| match it.url {
+            Some(_) => misses_url.then_some("provider-url"),
+            None => (key.is_none() && it.key.is_some()).then_some("provider-api-key"),
+        });
+        self.warnings.extend(stray.filter(|_| chosen != UNNAMED_MODEL).map(|setting| {
+            format!(
+                "{setting} was given without a model, so it is for {UNNAMED_MODEL}. \
+                 To use it for {chosen}, give the two in the same place."
+            )
+        }));
         let settings = &mut self.settings;
         (settings.provider_url, settings.provider_api_key, settings.wire_api) = (url, key, wire);
     }
