@@ -272,7 +272,7 @@ fn remote(written: &WrittenServer, protocol: Option<McpProtocol>) -> Result<McpT
     let url = written.url.as_deref().and_then(|url| Url::parse(url).ok());
     let url = url
         .filter(|url| matches!(url.scheme(), "http" | "https"))
-        .ok_or_else(|| Problem::new(&["url"], "expected an http:// or https:// address"))?;
+        .ok_or_else(|| Problem::new(&["url"], "expected an http or https address"))?;
     let headers = written.headers.as_ref().map(headers).transpose();
     let headers = headers.map_err(|problem| problem.under(&["headers"]))?.unwrap_or_default();
     Ok(McpTransport::Remote { url, headers, protocol })

@@ -1,0 +1,41 @@
+use std::path::Path;
+
+use kit::config::{Document, Problem, Settings, decode, substitute};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn any_text_gives_settings_or_a_message_that_names_the_file(
+        text in r#"(model|top-k|keys|mcpServers|é|: |:|\n|  |- |\[|\]|\{|\}|"|&a |\*a|\? |,|1|#){0,24}"#,
+        name in "f\\.(yml|json)",
+    ) {
+        let message = match Document::parse(Path::new(&name), text) {
+            Ok(document) => decode::<Settings>(&document.value).err().map(|it| document.describe(&it)),
+            Err(error) => Some(error.to_string()),
+        };
+        prop_assert!(message.is_none_or(|message| message.starts_with(&name)));
+    }
+
+    #[test]
+    fn a_key_is_found_on_its_own_line(before in 0..5usize, decoys in 0..5usize) {
+        let decoy = |n| format!("other{n}:\n  outer: {{inner: [inner]}}\n");
+        let text = "\n".repeat(before)
+            + &(0..decoys).map(decoy).collect::<String>()
+            + "outer:\n  first: inner\n  inner: 1\n";
+        let document = Document::parse(Path::new("f"), text).unwrap();
+        let described = document.describe(&Problem::new(&["outer", "inner"], "x"));
+        prop_assert_eq!(described, format!("f:{}: outer.inner: x", before + 2 * decoys + 3));
+    }
+
+    #[test]
+    fn substitution_touches_only_the_reference(
+        before in "[a$é{}:-]{0,8}", value in "(\\$\\{env://V\\}|.){1,8}", after in "[a$é{}:-]{0,8}",
+    ) {
+        let env = [("V", value.as_str())].into_iter().collect();
+        let result = substitute(&format!("{before}${{env://V}}{after}"), &env).unwrap();
+        prop_assert_eq!(result, format!("{before}{value}{after}"));
+    }
+}
