@@ -34,7 +34,7 @@ fn everyday_commands_run_when_each_part_is_allowed() {
             "for f in *.rs; do echo \"== ${f%.rs}\"; cat \"$f\"; done",
             "# look around\nls\n\ncargo test \\\n  --quiet",
             "if ls a >/dev/null 2>&1; then echo yes; else echo no >&2; fi",
-            "cat < notes.txt; echo héllo",
+            "cat < notes.txt; echo héllo `ls | tail -1`",
         ],
     );
 }
@@ -63,7 +63,8 @@ fn allowing_one_program_allows_nothing_that_comes_with_it() {
                 "ls > $out",
                 "ls .env",
                 "lsof",
-            "0a=b; ls",
+                "ls`ls; ls`of",
+                "0a=b; ls",
                 "./ls",
                 "PATH=. ls",
                 "PATH=.; ls",

@@ -156,7 +156,9 @@ impl<'a> Reader<'a> {
     fn assigned_name(&mut self, assignment: Node) -> &'a str {
         let (name, _) = self.text(assignment).split_once('=').unwrap_or_default();
         let name = name.strip_suffix('+').unwrap_or(name);
-        self.require(name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(word::is_name));
+        self.require(
+            name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(word::is_name),
+        );
         name
     }
 
@@ -199,13 +201,19 @@ impl<'a> Reader<'a> {
     }
 
     fn substitution(&mut self, node: Node) {
-        // Bash finds the closing backtick before it reads any quote or escape.
+        self.substitutions += 1;
         if let Some(inner) = self.text(node).trim().strip_prefix('`') {
+            // Bash finds the closing backtick before it reads any quote or escape, and takes what
+            // lies before it as a script of its own.
             let inner = inner.strip_suffix('`');
             self.require(inner.is_some_and(|it| !it.contains(['`', '\\', '\'', '"', '\n'])));
+            let (children, whole) = (self.children(node, false), self.source);
+            self.source = self.between(0, node.end_byte().saturating_sub(1));
+            children.into_iter().filter(Node::is_named).for_each(|child| self.visit(child));
+            self.source = whole;
+        } else {
+            self.structure(node, true);
         }
-        self.substitutions += 1;
-        self.structure(node, true);
         self.substitutions -= 1;
     }
 

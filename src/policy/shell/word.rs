@@ -139,11 +139,11 @@ fn expansion(text: &str, is_quoted: bool) -> Option<Expansion<'_>> {
     }
 }
 
-/// Whether bash ends a word at this offset. A backtick there closes a substitution.
+/// Whether bash ends a word at this offset.
 pub fn ends_here(source: &str, offset: usize) -> bool {
     let rest = source.get(offset..).unwrap_or_default();
     let goes_on = rest.starts_with('(') || rest.starts_with("<(") || rest.starts_with(">(");
-    !goes_on && (rest.is_empty() || rest.starts_with(SEPARATORS) || rest.starts_with('`'))
+    !goes_on && (rest.is_empty() || rest.starts_with(SEPARATORS))
 }
 
 pub fn is_name(c: char) -> bool {
