@@ -1,5 +1,6 @@
 //! A small, fast coding agent that speaks the Agent Client Protocol.
 
+pub mod agent;
 pub mod base;
 pub mod cli;
 pub mod client;

@@ -117,3 +117,13 @@ pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
     }
     mended
 }
+
+/// Masks each secret. A very short one is a placeholder, and masking it would mangle ordinary words.
+pub fn redact(mut text: String, secrets: &[String]) -> String {
+    for secret in secrets.iter().filter(|secret| secret.len() >= 12) {
+        if memchr::memmem::find(text.as_bytes(), secret.as_bytes()).is_some() {
+            text = text.replace(secret, "[redacted]");
+        }
+    }
+    text
+}

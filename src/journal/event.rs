@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Card, Content};
-use crate::model::{Assistant, Part, ToolResult, ToolSpec, Usage};
+use crate::model::{Assistant, Part, ToolResult, ToolSpec, Usage, text_of};
 
 pub type EntryId = u32;
 
@@ -26,15 +26,7 @@ pub struct Entry {
 pub enum Event {
     /// The system prompt and tools of every request from here on.
     Prefix(Arc<Prefix>),
-    /// The user's message. `typed` is what to show, if a command or attachment made it differ.
-    Prompt {
-        parts: Arc<[Part]>,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        typed: Option<String>,
-        /// It holds a skill, which compaction must keep.
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-        pinned: bool,
-    },
+    Prompt(Prompt),
     /// For the model alone, such as a folder's instructions or the end of a job.
     Context {
         parts: Arc<[Part]>,
@@ -96,9 +88,44 @@ pub enum Event {
     },
 }
 
+impl Entry {
+    /// The prompt, if this entry begins a turn.
+    pub fn turn_start(&self) -> Option<&Prompt> {
+        match &self.event {
+            Event::Prompt(prompt) if !prompt.steering => Some(prompt),
+            _ => None,
+        }
+    }
+}
+
 impl Event {
     pub fn context(text: impl Into<String>) -> Self {
         Self::Context { parts: [Part::Text(text.into())].into(), pinned: false }
+    }
+}
+
+/// The user's message.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Prompt {
+    pub parts: Arc<[Part]>,
+    /// What to show, if a command or an attachment made `parts` differ from it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub typed: Option<String>,
+    /// It holds a skill, which compaction must keep.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pinned: bool,
+    /// It joined a running turn.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub steering: bool,
+}
+
+impl Prompt {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { parts: [Part::Text(text.into())].into(), ..Self::default() }
+    }
+
+    pub fn as_typed(&self) -> String {
+        self.typed.clone().unwrap_or_else(|| text_of(&self.parts))
     }
 }
 
@@ -116,6 +143,18 @@ pub struct Step {
     pub content: String,
     #[serde(default)]
     pub status: StepStatus,
+}
+
+impl Step {
+    /// A plan, as Markdown.
+    pub fn checklist(steps: &[Self]) -> String {
+        let line = |step: &Self| match step.status {
+            StepStatus::Pending => format!("- [ ] {}\n", step.content),
+            StepStatus::InProgress => format!("- [ ] {} (in progress)\n", step.content),
+            StepStatus::Completed => format!("- [x] {}\n", step.content),
+        };
+        steps.iter().map(line).collect()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

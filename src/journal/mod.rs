@@ -1,7 +1,124 @@
 //! The append-only record of a session. Model requests and client replay are two views of it.
 
 mod card;
+mod entries;
 mod event;
+pub mod format;
+mod store;
+mod writer;
 
+use std::path::Path;
+
+use anyhow::Result;
 pub use card::*;
+pub use entries::Entries;
 pub use event::*;
+pub use format::Header;
+use serde_json::Value;
+pub use store::{Store, Summary, UnknownSession};
+use writer::Writer;
+
+use crate::model::{Assistant, BlockContent};
+
+/// The keys of [`Event::Set`].
+pub mod keys {
+    pub const TITLE: &str = "title";
+    pub const MODEL: &str = "model";
+    pub const THINKING: &str = "thinking-level";
+    pub const AGENT: &str = "agent";
+    pub const USAGE_RESET: &str = "usage-reset";
+    /// Followed by the subagent's id.
+    pub const SUBAGENT: &str = "subagent:";
+}
+
+pub struct Journal {
+    pub header: Header,
+    entries: Entries,
+    /// The reply that is being streamed.
+    draft: Assistant,
+    /// Absent when the session is not to be stored.
+    writer: Option<Writer>,
+}
+
+impl Journal {
+    /// Nothing is written until the user has said something.
+    pub fn new(header: Header, store: Option<&Store>) -> Self {
+        let writer = store.map(|store| Writer::unopened(store.journal_path(&header.id)));
+        Self { header, entries: Entries::default(), draft: Assistant::default(), writer }
+    }
+
+    /// Takes the session's lock and reads it. Also returns a notice of any damage.
+    pub fn open(store: &Store, id: &str) -> Result<(Self, Option<String>)> {
+        let (writer, stored) = Writer::open(store.find(id)?)?;
+        let damage = stored.damage_notice();
+        // The file's name wins, so that a copied file is a session of its own.
+        let header = Header { id: id.into(), ..stored.header };
+        Ok((Self { header, entries: stored.entries, draft: stored.draft, writer: Some(writer) }, damage))
+    }
+
+    /// Stores `entries` as a new session, all or nothing.
+    pub fn create(header: Header, store: Option<&Store>, entries: Entries) -> Result<Self> {
+        let mut journal = Self { entries, ..Self::new(header, store) };
+        if let Some(writer) = &mut journal.writer {
+            writer.create(&journal.header, &journal.entries)?;
+        }
+        Ok(journal)
+    }
+
+    pub fn entries(&self) -> &Entries {
+        &self.entries
+    }
+
+    pub fn draft(&self) -> &Assistant {
+        &self.draft
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.writer.as_ref().map(Writer::path)
+    }
+
+    /// These values are masked in all that is written from now on.
+    pub fn redact(&mut self, secrets: &[String]) {
+        if let Some(writer) = &mut self.writer {
+            writer.redact(secrets);
+        }
+    }
+
+    /// Gives up the lock, whoever still holds on to the session.
+    pub fn close(&mut self) {
+        self.writer = None;
+    }
+
+    pub fn append(&mut self, event: Event) -> Result<&Entry> {
+        self.append_after(self.entries.head(), event)
+    }
+
+    /// If the write fails, the journal is as it was.
+    pub fn append_after(&mut self, parent: Option<EntryId>, event: Event) -> Result<&Entry> {
+        let entry = Entry { id: self.entries.next_id(), parent, event };
+        if let Some(writer) = &mut self.writer {
+            if !writer.is_open() && matches!(entry.event, Event::Prompt(_) | Event::Command { .. }) {
+                writer.create(&self.header, &self.entries)?;
+            }
+            writer.append(&entry)?;
+            if let Event::Set { key, value: Value::String(title) } = &entry.event
+                && key == keys::TITLE
+            {
+                writer.note_title(title);
+            }
+        }
+        if matches!(entry.event, Event::Reply { .. }) {
+            self.draft = Assistant::default();
+        }
+        Ok(self.entries.push(entry))
+    }
+
+    /// Keeps a piece of the reply in progress, so that a crash cannot lose what was shown.
+    pub fn stream(&mut self, chunk: BlockContent) -> Result<()> {
+        if let Some(writer) = &mut self.writer {
+            writer.append(&chunk)?;
+        }
+        self.draft.append(chunk);
+        Ok(())
+    }
+}

@@ -12,6 +12,12 @@ pub enum Part {
     Media(Media),
 }
 
+impl Part {
+    pub fn is_blank(&self) -> bool {
+        matches!(self, Self::Text(text) if text.trim().is_empty())
+    }
+}
+
 /// An image, a PDF or a recording.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Media {

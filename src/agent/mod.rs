@@ -1,0 +1,26 @@
+//! The engine: a session, and the loop that runs its turns. It knows no wire, ACP type or screen.
+
+mod clearance;
+mod compaction;
+mod frontend;
+mod gate;
+mod history;
+mod host;
+mod input;
+mod navigation;
+mod prefix;
+mod project;
+mod questions;
+mod repetition;
+mod request;
+mod selection;
+mod session;
+mod subagents;
+mod turn;
+
+pub use frontend::*;
+pub use input::{Input, Piece};
+pub use navigation::{Destination, excerpt};
+pub use project::{Opening, Project, Setup};
+pub use session::Session;
+pub use turn::{Stop, Turn};

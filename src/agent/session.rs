@@ -1,0 +1,201 @@
+//! One conversation: its journal, and whoever watches it.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use parking_lot::{Mutex, MutexGuard};
+use serde_json::Value;
+
+use super::history::{self, View};
+use super::selection::Selection;
+use super::subagents::Running;
+use super::{Frontend, Live, Opening, Project, Setup};
+use crate::config::Config;
+use crate::customize::AgentProfile;
+use crate::customize::hooks::{HookEvent, HookSession, Outcome};
+use crate::journal::{Event, Journal, Prompt, Severity, keys};
+use crate::model::{Part, Usage};
+use crate::policy::Policy;
+use crate::workspace::Editor;
+use crate::workspace::files::Files;
+
+pub struct Session {
+    pub id: String,
+    pub project: Arc<Project>,
+    pub frontend: Arc<dyn Frontend>,
+    pub files: Arc<Files>,
+    /// The agent that it runs as, if it is a subagent.
+    pub(super) delegate: Option<AgentProfile>,
+    pub(super) selection: Mutex<Selection>,
+    pub(super) subagents: Running,
+    journal: Mutex<Journal>,
+    inbox: Mutex<Inbox>,
+}
+
+/// What joins the conversation at its next step.
+#[derive(Default)]
+struct Inbox {
+    events: Vec<Event>,
+    takes_steering: bool,
+    has_started: bool,
+}
+
+impl Session {
+    /// Reads nothing of the project, and starts nothing.
+    pub fn open(opening: Opening, config: Config, journal: Journal, frontend: Arc<dyn Frontend>, editor: Arc<dyn Editor>) -> Result<Arc<Self>> {
+        let session = Arc::new_cyclic(|root| {
+            let project = Project::new(opening, config, &journal.header.id, editor, root.clone());
+            Self::new(Arc::new(project), journal, frontend, None)
+        });
+        // A malformed rule should fail now, not at the first prompt.
+        Policy::new(session.project.workspace.clone(), &session.project.config().settings)?;
+        session.settle()?;
+        Ok(session)
+    }
+
+    pub(super) fn new(project: Arc<Project>, journal: Journal, frontend: Arc<dyn Frontend>, delegate: Option<AgentProfile>) -> Self {
+        let keeps_model = delegate.is_some() || !project.opening.names_model;
+        Self {
+            id: journal.header.id.clone(),
+            files: Arc::new(Files::new(project.workspace.clone())),
+            selection: Mutex::new(Selection::stored_in(journal.entries(), keeps_model, &project.opening.launch)),
+            project,
+            frontend,
+            delegate,
+            subagents: Running::default(),
+            journal: Mutex::new(journal),
+            inbox: Mutex::default(),
+        }
+    }
+
+    /// Nothing can be recorded or shown while this is held.
+    pub fn journal(&self) -> MutexGuard<'_, Journal> {
+        self.journal.lock()
+    }
+
+    /// Writes the event, and only then shows it.
+    pub fn record(&self, event: Event) -> Result<()> {
+        self.frontend.show(&self.journal().append(event)?.event);
+        Ok(())
+    }
+
+    pub fn set(&self, key: &str, value: impl Into<Value>) -> Result<()> {
+        self.record(Event::Set { key: key.into(), value: value.into() })
+    }
+
+    pub fn title(&self) -> Option<String> {
+        self.journal().entries().text(keys::TITLE)
+    }
+
+    /// A notice that belongs to the conversation, and is replayed with it.
+    pub fn notice(&self, severity: Severity, text: impl Into<String>) -> Result<()> {
+        self.record(Event::Notice { severity, text: text.into() })
+    }
+
+    /// A warning about this run alone.
+    pub fn warn(&self, text: &str) {
+        self.frontend.live(Live::Notice(Severity::Warning, text));
+    }
+
+    pub fn inform(&self, text: &str) {
+        self.frontend.live(Live::Notice(Severity::Info, text));
+    }
+
+    /// Holds an event until the conversation's next step, so that it never splits one.
+    pub fn post(&self, event: Event) {
+        self.inbox.lock().events.push(event);
+    }
+
+    /// Posts a folder's instructions, unless the model has them already.
+    pub(super) fn post_instructions(&self, text: String) {
+        let part = Part::Text(text);
+        let is_known = View::of(self.journal().entries()).has_context(&part);
+        let mut inbox = self.inbox.lock();
+        let is_posted = inbox.events.iter().any(|event| matches!(event, Event::Context { parts, .. } if parts.contains(&part)));
+        if !is_known && !is_posted {
+            inbox.events.push(Event::Context { parts: [part].into(), pinned: true });
+        }
+    }
+
+    /// Adds a message to the running turn. False if there is none to add it to.
+    pub fn steer(&self, prompt: Prompt) -> bool {
+        let mut inbox = self.inbox.lock();
+        if inbox.takes_steering {
+            inbox.events.push(Event::Prompt(Prompt { steering: true, ..prompt }));
+        }
+        inbox.takes_steering
+    }
+
+    pub(super) fn take_steering(&self, open: bool) {
+        self.inbox.lock().takes_steering = open;
+    }
+
+    /// Refuses further steering, unless some is waiting, in which case the turn must go on.
+    pub(super) fn try_finish(&self) -> bool {
+        let mut inbox = self.inbox.lock();
+        inbox.takes_steering = inbox.events.iter().any(|event| matches!(event, Event::Prompt(_)));
+        !inbox.takes_steering
+    }
+
+    pub(super) fn read_inbox(&self) -> Result<()> {
+        let events = std::mem::take(&mut self.inbox.lock().events);
+        events.into_iter().try_for_each(|event| self.record(event))
+    }
+
+    /// True the first time that it is called.
+    pub(super) fn starts_now(&self) -> bool {
+        !std::mem::replace(&mut self.inbox.lock().has_started, true)
+    }
+
+    /// Ends what a cancel, an error or a crash left open: a streaming reply, and calls.
+    pub(super) fn settle(&self) -> Result<()> {
+        self.keep_draft(false)?;
+        let (mut answered, mut open) = (HashSet::new(), Vec::new());
+        for entry in self.journal().entries().backwards().take_while(|entry| entry.turn_start().is_none()) {
+            match &entry.event {
+                Event::Result { result, .. } => _ = answered.insert(result.call_id.clone()),
+                Event::Call { id, .. } if !answered.contains(id) => open.push(id.clone()),
+                _ => {}
+            }
+        }
+        let interrupted = |id: String| Event::Result { result: history::interrupted(&id, ""), shown: None };
+        open.into_iter().rev().try_for_each(|id| self.record(interrupted(id)))
+    }
+
+    /// Makes a reply of what was streamed so far. The model never sees a `void` one.
+    pub(super) fn keep_draft(&self, void: bool) -> Result<()> {
+        let draft = self.journal().draft().clone();
+        if draft.blocks.is_empty() {
+            return Ok(());
+        }
+        self.record(Event::Reply { message: Arc::new(draft), usage: Usage::default(), void })
+    }
+
+    /// Runs the event's hooks, and passes on what they say to the user and to the model.
+    pub(super) async fn fire(&self, setup: &Setup, event: HookEvent<'_>) -> Outcome {
+        let journal = self.journal().path().map(PathBuf::from);
+        let session = HookSession {
+            id: &self.id,
+            cwd: &self.project.workspace.cwd,
+            journal: journal.as_deref(),
+            approval: self.project.mode().approval,
+            processes: &self.project.processes,
+        };
+        let mut outcome = setup.custom.hooks.fire(event, &session).await;
+        outcome.notices.drain(..).for_each(|notice| self.warn(&notice));
+        outcome.context.drain(..).for_each(|context| self.post(Event::context(context)));
+        outcome
+    }
+
+    /// The caller has ended any turn.
+    pub async fn close(&self) {
+        let has_started = self.inbox.lock().has_started;
+        if let Some(setup) = self.project.loaded_setup().filter(|_| has_started) {
+            self.fire(&setup, HookEvent::SessionEnd).await;
+        }
+        self.project.shut_down().await;
+        self.journal().close();
+    }
+}

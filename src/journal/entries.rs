@@ -1,0 +1,106 @@
+//! A session's entries, and the tree that their parents make.
+
+use serde_json::Value;
+
+use super::{Entry, EntryId, Event, keys};
+use crate::model::Usage;
+
+/// Ids rise, and every parent is an earlier entry.
+#[derive(Clone, Default)]
+pub struct Entries(Vec<Entry>);
+
+impl Entries {
+    pub fn all(&self) -> &[Entry] {
+        &self.0
+    }
+
+    pub fn get(&self, id: EntryId) -> Option<&Entry> {
+        let without_gaps = self.0.get(id as usize).filter(|entry| entry.id == id);
+        without_gaps.or_else(|| self.0.get(self.0.binary_search_by_key(&id, |entry| entry.id).ok()?))
+    }
+
+    /// Where the conversation stands.
+    pub fn head(&self) -> Option<EntryId> {
+        self.0.last().map(|entry| entry.id)
+    }
+
+    pub fn next_id(&self) -> EntryId {
+        self.head().map_or(0, |head| head.saturating_add(1))
+    }
+
+    /// An entry whose parent was lost to damage follows the one before it.
+    pub fn push(&mut self, mut entry: Entry) -> &Entry {
+        if entry.parent.is_some_and(|parent| self.get(parent).is_none()) {
+            entry.parent = self.head();
+        }
+        entry.id = entry.id.max(self.next_id());
+        self.0.push_mut(entry)
+    }
+
+    /// From `end` back to the start of its branch.
+    pub fn ancestors(&self, end: Option<EntryId>) -> impl Iterator<Item = &Entry> {
+        let parent = |entry: &&Entry| self.get(entry.parent.filter(|parent| *parent < entry.id)?);
+        std::iter::successors(end.and_then(|end| self.get(end)), parent)
+    }
+
+    /// The current branch, newest first.
+    pub fn backwards(&self) -> impl Iterator<Item = &Entry> {
+        self.ancestors(self.head())
+    }
+
+    /// The branch that leads to `end`, oldest first.
+    pub fn branch_to(&self, end: Option<EntryId>) -> Vec<&Entry> {
+        let mut branch: Vec<_> = self.ancestors(end).collect();
+        branch.reverse();
+        branch
+    }
+
+    /// The current branch, oldest first.
+    pub fn branch(&self) -> Vec<&Entry> {
+        self.branch_to(self.head())
+    }
+
+    /// Every value ever set, oldest first.
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = (&str, &Value)> {
+        self.0.iter().filter_map(|entry| match &entry.event {
+            Event::Set { key, value } => Some((key.as_str(), value)),
+            _ => None,
+        })
+    }
+
+    pub fn value(&self, key: &str) -> Option<&Value> {
+        self.values().rfind(|(name, _)| *name == key).map(|(_, value)| value)
+    }
+
+    pub fn text(&self, key: &str) -> Option<String> {
+        self.value(key)?.as_str().map(String::from)
+    }
+
+    /// All that was spent, on any branch, since the count was last reset.
+    pub fn usage(&self) -> Usage {
+        self.usage_since(0)
+    }
+
+    /// The same, leaving out the first `skipped` entries.
+    pub fn usage_since(&self, skipped: usize) -> Usage {
+        let mut total = Usage::default();
+        for entry in self.0.iter().skip(skipped).rev() {
+            match &entry.event {
+                Event::Reply { usage, .. } | Event::Spent(usage) => total += *usage,
+                Event::Set { key, .. } if key == keys::USAGE_RESET => break,
+                _ => {}
+            }
+        }
+        total
+    }
+}
+
+impl FromIterator<Entry> for Entries {
+    fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
+        let mut all = Self::default();
+        for entry in entries {
+            all.push(entry);
+        }
+        all
+    }
+}

@@ -1,0 +1,138 @@
+//! A journal as JSON lines: a header, then entries, with the chunks of each reply before it.
+
+use std::io::BufRead;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{Entries, Entry, Event};
+use crate::base::text;
+use crate::model::Assistant;
+
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Header {
+    pub version: u32,
+    pub id: String,
+    pub cwd: PathBuf,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub additional_directories: Vec<PathBuf>,
+    pub created: jiff::Timestamp,
+}
+
+impl Header {
+    /// The header of a new session, with a fresh id.
+    pub fn new(cwd: &Path, additional_directories: &[PathBuf]) -> Self {
+        Self {
+            version: VERSION,
+            id: super::store::new_id(cwd),
+            cwd: cwd.into(),
+            additional_directories: additional_directories.into(),
+            created: jiff::Timestamp::now(),
+        }
+    }
+
+    pub fn parse(line: &[u8]) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        const NOT_A_HEADER: &str = "line 1 is not the header of a kit session";
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+        let Versioned { version } = serde_json::from_slice(line).context(NOT_A_HEADER)?;
+        ensure!(version <= VERSION, "a newer kit wrote it, in format {version}; update kit to open it");
+        serde_json::from_slice(line).context(NOT_A_HEADER)
+    }
+}
+
+/// All that could be read of a journal.
+pub struct Stored {
+    pub header: Header,
+    pub entries: Entries,
+    /// A reply that was still streaming.
+    pub draft: Assistant,
+    /// The numbers of the lines that could not be read.
+    pub damaged: Vec<usize>,
+    /// The length of the file without a torn last line.
+    pub whole_bytes: u64,
+    pub torn: bool,
+    pub ends_in_newline: bool,
+}
+
+impl Stored {
+    pub fn read(mut file: impl BufRead) -> Result<Self> {
+        let mut line = Vec::new();
+        let whole_bytes = file.read_until(b'\n', &mut line)? as u64;
+        let mut stored = Self {
+            header: Header::parse(&line)?,
+            entries: Entries::default(),
+            draft: Assistant::default(),
+            damaged: Vec::new(),
+            whole_bytes,
+            torn: false,
+            ends_in_newline: line.ends_with(b"\n"),
+        };
+        // Chunks are most of the lines, and their reply nearly always supersedes them unread.
+        let mut chunks = Vec::new();
+        for number in 2.. {
+            line.clear();
+            if file.read_until(b'\n', &mut line)? == 0 {
+                break;
+            }
+            // A crash can leave a run of zeros in front of a good record.
+            let record = line.rsplit(|byte| *byte == 0).next().unwrap_or_default();
+            let is_whole = line.ends_with(b"\n");
+            let is_chunk = record.starts_with(br#"{"text":"#) || record.starts_with(br#"{"thought":"#);
+            let is_readable = if is_chunk && is_whole {
+                chunks.extend_from_slice(record);
+                true
+            } else {
+                record.trim_ascii().is_empty() || stored.take_entry(record, &mut chunks)
+            };
+            if !is_readable && !is_whole {
+                stored.torn = true;
+                break;
+            }
+            if !is_readable || record.len() < line.len() {
+                stored.damaged.push(number);
+            }
+            stored.whole_bytes += line.len() as u64;
+            stored.ends_in_newline = is_whole;
+        }
+        let chunks = chunks.split(|byte| *byte == b'\n').filter_map(|chunk| serde_json::from_slice(chunk).ok());
+        chunks.for_each(|chunk| stored.draft.append(chunk));
+        Ok(stored)
+    }
+
+    fn take_entry(&mut self, record: &[u8], chunks: &mut Vec<u8>) -> bool {
+        let Ok(entry) = serde_json::from_slice::<Entry>(record) else { return false };
+        if matches!(entry.event, Event::Reply { .. }) {
+            chunks.clear();
+        }
+        self.entries.push(entry);
+        true
+    }
+
+    pub fn damage_notice(&self) -> Option<String> {
+        let skipped = self.damaged.first().map(|first| {
+            let lines = text::count(self.damaged.len(), "damaged line");
+            format!("Skipped {lines} of this session's journal, from line {first}. The rest is intact.")
+        });
+        skipped.or_else(|| self.torn.then(|| "Dropped the half-written last line of this session's journal.".into()))
+    }
+}
+
+/// A whole journal, without chunks.
+pub fn render(header: &Header, entries: &Entries) -> Result<String> {
+    let mut lines = line(header)?;
+    for entry in entries.all() {
+        lines += &line(entry)?;
+    }
+    Ok(lines)
+}
+
+pub fn line(record: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string(record)? + "\n")
+}

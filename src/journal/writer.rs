@@ -1,0 +1,114 @@
+//! The one process that holds a journal's lock appends to it.
+
+use std::fs::{File, OpenOptions, TryLockError};
+use std::io::{BufReader, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use serde::Serialize;
+
+use super::format::{self, Stored};
+use super::{Entries, Header, keys, store};
+use crate::base::{files, text};
+
+pub struct Writer {
+    path: PathBuf,
+    file: Option<File>,
+    length: u64,
+    secrets: Vec<String>,
+}
+
+impl Writer {
+    pub fn unopened(path: PathBuf) -> Self {
+        Self { path, file: None, length: 0, secrets: Vec::new() }
+    }
+
+    pub fn open(path: PathBuf) -> Result<(Self, Stored)> {
+        let cannot_open = || format!("cannot open {}", path.display());
+        let file = OpenOptions::new().read(true).append(true).open(&path).with_context(cannot_open)?;
+        lock(&file)?;
+        let stored = Stored::read(BufReader::with_capacity(1 << 16, &file)).with_context(cannot_open)?;
+        if stored.torn {
+            file.set_len(stored.whole_bytes).with_context(cannot_open)?;
+        }
+        let mut writer = Self { file: Some(file), length: stored.whole_bytes, ..Self::unopened(path) };
+        if !stored.ends_in_newline {
+            writer.write("\n")?;
+        }
+        if !store::title_path(&writer.path).exists() {
+            stored.entries.text(keys::TITLE).inspect(|title| writer.note_title(title));
+        }
+        Ok((writer, stored))
+    }
+
+    /// The file gets its name only once it is whole and locked.
+    pub fn create(&mut self, header: &Header, entries: &Entries) -> Result<()> {
+        let content = text::redact(format::render(header, entries)?, &self.secrets);
+        let create = || {
+            let folder = self.path.parent().unwrap_or(Path::new("."));
+            files::create_private_dir(folder)?;
+            let mut draft = tempfile::Builder::new().append(true).tempfile_in(folder)?;
+            lock(draft.as_file())?;
+            draft.write_all(content.as_bytes())?;
+            anyhow::Ok(draft.persist_noclobber(&self.path)?)
+        };
+        self.file = Some(create().map_err(|error| self.cannot_save(error))?);
+        self.length = content.len() as u64;
+        entries.text(keys::TITLE).inspect(|title| self.note_title(title));
+        Ok(())
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.file.is_some()
+    }
+
+    pub fn redact(&mut self, secrets: &[String]) {
+        self.secrets.extend_from_slice(secrets);
+        self.secrets.sort();
+        self.secrets.dedup();
+    }
+
+    /// Does nothing until the file is created, which writes every entry so far.
+    pub fn append(&mut self, record: &impl Serialize) -> Result<()> {
+        self.write(&text::redact(format::line(record)?, &self.secrets))
+    }
+
+    /// Listings read this copy, so that they need not read the journal. Opening it makes the copy
+    /// again, so a failure here loses nothing.
+    pub fn note_title(&self, title: &str) {
+        let mut options = OpenOptions::new();
+        options.write(true).create(true).truncate(true).mode(0o600);
+        if let Some(Ok(mut file)) = self.is_open().then(|| options.open(store::title_path(&self.path))) {
+            let _ = file.write_all(text::redact(title.into(), &self.secrets).as_bytes());
+        }
+    }
+
+    fn write(&mut self, line: &str) -> Result<()> {
+        let Some(file) = &mut self.file else { return Ok(()) };
+        if let Err(error) = file.write_all(line.as_bytes()) {
+            // Half a line would spoil the next one too.
+            let _ = file.set_len(self.length);
+            return Err(self.cannot_save(error.into()));
+        }
+        self.length += line.len() as u64;
+        Ok(())
+    }
+
+    fn cannot_save(&self, cause: anyhow::Error) -> anyhow::Error {
+        let (path, cause) = (self.path.display(), cause.root_cause());
+        anyhow!("cannot save the session to {path}: {cause}. Make room or allow writing there, or use --no-session")
+    }
+}
+
+/// The lock dies with the process.
+pub fn lock(file: &File) -> Result<()> {
+    file.try_lock().map_err(|error| match error {
+        TryLockError::WouldBlock => anyhow!("this session is open in another kit process; close it there first"),
+        TryLockError::Error(error) => anyhow!(error).context("cannot lock the session"),
+    })
+}
