@@ -61,7 +61,7 @@ impl Turn {
     }
 
     /// The prefix in force, which is made anew only for another model, agent or system prompt.
-    pub(super) fn prefix(&self, model: &Model) -> Result<Arc<Prefix>> {
+    pub fn prefix(&self, model: &Model) -> Result<Arc<Prefix>> {
         let current = View::of(self.session.journal().entries()).prefix;
         current.filter(|prefix| prefix.recipe == self.recipe(model)).map_or_else(|| self.renew_prefix(model), Ok)
     }

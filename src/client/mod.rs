@@ -131,9 +131,9 @@ impl Connection {
     }
 }
 
-/// The agent's error reply.
+/// The agent's error reply. kit keeps a message of several lines under `detail`.
 #[derive(Debug, thiserror::Error)]
-#[error("{}", .0.message)]
+#[error("{}", .0.data.as_ref().and_then(|data| data["detail"].as_str()).unwrap_or(&.0.message))]
 pub struct Refused(pub Error);
 
 impl Refused {

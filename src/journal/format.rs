@@ -57,7 +57,8 @@ pub struct Stored {
     pub damaged: Vec<usize>,
     /// The length of the file without a torn last line.
     pub whole_bytes: u64,
-    pub torn: bool,
+    /// The number of a half-written last line.
+    pub torn: Option<usize>,
     pub ends_in_newline: bool,
 }
 
@@ -71,7 +72,7 @@ impl Stored {
             draft: Assistant::default(),
             damaged: Vec::new(),
             whole_bytes,
-            torn: false,
+            torn: None,
             ends_in_newline: line.ends_with(b"\n"),
         };
         // Chunks are most of the lines, and their reply nearly always supersedes them unread.
@@ -92,7 +93,7 @@ impl Stored {
                 record.trim_ascii().is_empty() || stored.take_entry(record, &mut chunks)
             };
             if !is_readable && !is_whole {
-                stored.torn = true;
+                stored.torn = Some(number);
                 break;
             }
             if !is_readable || record.len() < line.len() {
@@ -120,7 +121,7 @@ impl Stored {
             let lines = text::count(self.damaged.len(), "damaged line");
             format!("Skipped {lines} of this session's journal, from line {first}. The rest is intact.")
         });
-        skipped.or_else(|| self.torn.then(|| "Dropped the half-written last line of this session's journal.".into()))
+        skipped.or_else(|| self.torn.map(|_| "Dropped the half-written last line of this session's journal.".into()))
     }
 }
 

@@ -3,6 +3,7 @@
 mod card;
 mod entries;
 mod event;
+pub mod export;
 pub mod format;
 mod store;
 mod writer;
@@ -57,8 +58,9 @@ impl Journal {
     }
 
     /// Stores `entries` as a new session, all or nothing.
-    pub fn create(header: Header, store: Option<&Store>, entries: Entries) -> Result<Self> {
+    pub fn create(header: Header, store: Option<&Store>, entries: Entries, secrets: &[String]) -> Result<Self> {
         let mut journal = Self { entries, ..Self::new(header, store) };
+        journal.redact(secrets);
         if let Some(writer) = &mut journal.writer {
             writer.create(&journal.header, &journal.entries)?;
         }

@@ -29,7 +29,7 @@ impl Writer {
         let file = OpenOptions::new().read(true).append(true).open(&path).with_context(cannot_open)?;
         lock(&file)?;
         let stored = Stored::read(BufReader::with_capacity(1 << 16, &file)).with_context(cannot_open)?;
-        if stored.torn {
+        if stored.torn.is_some() {
             file.set_len(stored.whole_bytes).with_context(cannot_open)?;
         }
         let mut writer = Self { file: Some(file), length: stored.whole_bytes, ..Self::unopened(path) };

@@ -215,3 +215,19 @@ pub enum Activity {
     /// A question awaits the user.
     Waiting,
 }
+
+/// `_meta.kit` among a client's capabilities. A client that gives it gets `_kit/` notifications.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ClientExtras {
+    /// Send each call's result, as the model sees it, in `rawOutput`.
+    pub raw_output: bool,
+}
+
+/// To the client: the reply that was streaming is void, and another follows.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, JsonRpcNotification)]
+#[notification(method = "_kit/reply_dropped")]
+#[serde(rename_all = "camelCase")]
+pub struct ReplyDropped {
+    pub session_id: SessionId,
+}

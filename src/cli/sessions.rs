@@ -1,0 +1,84 @@
+//! `kit sessions`: find and delete stored sessions.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Subcommand;
+use regex::RegexBuilder;
+
+use crate::base::text;
+use crate::journal::{Event, Store, Summary};
+use crate::protocol::Launch;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// List the sessions of every folder, not just this one
+    #[arg(long)]
+    all: bool,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Find the sessions, in any folder, whose title or messages hold this text
+    Search {
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    /// Delete a session, with its snapshots and subagents
+    Delete { id: String },
+}
+
+pub fn run(args: Args, launch: &Launch) -> Result<ExitCode> {
+    let store = Store::of_user(&launch.env);
+    let mut out = io::stdout().lock();
+    let mut found = 0;
+    match args.action {
+        Some(Action::Delete { id }) => {
+            store.delete(&id)?;
+            writeln!(out, "Deleted session {id}.")?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        Some(Action::Search { text }) => {
+            let wanted = RegexBuilder::new(&regex::escape(&text.join(" "))).case_insensitive(true).build()?;
+            for summary in store.list(None, None)? {
+                if let Some(passage) = find(&store, &summary, &wanted) {
+                    found += 1;
+                    writeln!(out, "{}\n    {}", row(&summary, true), text::printable(&passage))?;
+                }
+            }
+        }
+        None => {
+            for summary in store.list(Some(launch.dir.as_path()).filter(|_| !args.all), None)? {
+                found += 1;
+                writeln!(out, "{}", row(&summary, args.all))?;
+            }
+        }
+    }
+    if found == 0 {
+        crate::headless::say("No sessions found. `kit sessions --all` lists those of every folder.");
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn row(Summary { header, title, updated }: &Summary, with_folder: bool) -> String {
+    let when = updated.to_zoned(jiff::tz::TimeZone::system()).strftime("%F %R");
+    let folder = if with_folder { format!("  ({})", header.cwd.display()) } else { String::new() };
+    text::printable(&format!("{}  {when}  {}{folder}", header.id, title.as_deref().unwrap_or("(untitled)"))).into()
+}
+
+/// The first passage that matches, with a little around it.
+fn find(store: &Store, summary: &Summary, wanted: &regex::Regex) -> Option<String> {
+    let stored = store.read(&summary.header.id).ok()?;
+    let messages = stored.entries.all().iter().filter_map(|entry| match &entry.event {
+        Event::Prompt(prompt) => Some(prompt.as_typed()),
+        Event::Reply { message, .. } => Some(message.text()),
+        _ => None,
+    });
+    messages.chain(summary.title.clone()).find_map(|message| {
+        let (before, from_match) = message.split_at(wanted.find(&message)?.start());
+        Some(text::one_line(&format!("{}{}", text::tail(before, 30), text::head(from_match, 400)), 100))
+    })
+}

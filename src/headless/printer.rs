@@ -1,0 +1,108 @@
+//! What a one-shot run prints: the answer on stdout, all else on stderr.
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::Result;
+use crossterm::style::Stylize;
+use serde_json::{Value, json};
+
+use super::record::{Event, Record};
+use crate::base::text;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    /// Progress too, if stderr is a terminal.
+    Usual { colour: bool },
+    /// Progress as plain lines, wherever stderr goes.
+    Compact,
+    Quiet,
+    Json,
+    JsonStream,
+}
+
+pub struct Printer {
+    style: Style,
+    shows_progress: bool,
+    /// A person reads stdout, so text appears as it arrives. A program gets the final answer alone,
+    /// since text that a retry replaces cannot be taken back.
+    streams_text: bool,
+    is_mid_line: bool,
+    has_streamed: bool,
+}
+
+impl Printer {
+    pub fn new(style: Style) -> Self {
+        let is_usual = matches!(style, Style::Usual { .. });
+        Self {
+            style,
+            shows_progress: style == Style::Compact || (is_usual && io::stderr().is_terminal()),
+            streams_text: (is_usual || style == Style::Compact) && io::stdout().is_terminal(),
+            is_mid_line: false,
+            has_streamed: false,
+        }
+    }
+
+    pub fn show(&mut self, event: &Event) -> io::Result<()> {
+        if self.style == Style::JsonStream {
+            writeln!(io::stdout(), "{}", json!(event))?;
+        }
+        match event {
+            Event::Text { text } if self.streams_text => {
+                (self.is_mid_line, self.has_streamed) = (!text.ends_with('\n'), true);
+                write!(io::stdout(), "{}", text::printable(text))?;
+                io::stdout().flush()
+            }
+            Event::Notice { text, .. } => self.aside(&format!("kit: {text}")),
+            Event::ToolCall { title, .. } if self.shows_progress => self.aside(&format!("• {}", text::one_line(title, 200))),
+            Event::ToolResult { is_error: true, output, .. } if self.shows_progress => {
+                let output = output.as_ref().and_then(Value::as_str).unwrap_or_default();
+                self.aside(&format!("  failed: {}", text::one_line(output, 200)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn finish(&mut self, record: &Record) -> Result<()> {
+        self.end_line()?;
+        let response = record.response();
+        let answer = match self.style {
+            Style::Json => record.to_json().to_string(),
+            Style::JsonStream => {
+                let mut last = record.to_json();
+                last["type"] = "result".into();
+                last.to_string()
+            }
+            _ if self.has_streamed => String::new(),
+            _ if io::stdout().is_terminal() => text::printable(&response).into(),
+            _ => response,
+        };
+        let printed = if answer.is_empty() { Ok(()) } else { writeln!(io::stdout(), "{answer}") };
+        for call in &record.report.needed_approval {
+            say(&format!("kit: refused, since it needs approval: {call}"));
+        }
+        if !record.report.needed_approval.is_empty() {
+            say("kit: allow it with a rule under `permissions`, or with --approval or --sandbox.");
+        }
+        record.error.iter().for_each(|error| say(&format!("kit: {error}")));
+        Ok(printed?)
+    }
+
+    fn aside(&mut self, line: &str) -> io::Result<()> {
+        self.end_line()?;
+        if self.style == (Style::Usual { colour: true }) && self.shows_progress {
+            let _ = writeln!(io::stderr(), "{}", text::printable(line).dim());
+        } else {
+            say(line);
+        }
+        Ok(())
+    }
+
+    fn end_line(&mut self) -> io::Result<()> {
+        if std::mem::take(&mut self.is_mid_line) { writeln!(io::stdout()) } else { Ok(()) }
+    }
+}
+
+/// A line on stderr, which may well be closed.
+pub fn say(line: &str) {
+    let _ = writeln!(io::stderr(), "{}", text::printable(line));
+}

@@ -1,0 +1,196 @@
+//! What happened in a one-shot run, gathered from its updates.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::client::Opened;
+use crate::protocol::acp::{self, SessionUpdate};
+use crate::protocol::messages::TurnReport;
+use crate::protocol::{self};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ending {
+    Done = 0,
+    Failed = 1,
+    NeededApproval = 2,
+    Interrupted = 130,
+}
+
+/// A line of `--json=stream`, and a part of a message in `--json`.
+#[derive(Clone, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    Text { text: String },
+    Reasoning { text: String },
+    ToolCall { id: String, name: Option<String>, title: String, input: Option<Value> },
+    ToolResult { id: String, title: String, output: Option<Value>, is_error: bool },
+    Notice { text: String, is_warning: bool },
+    /// The text since the last call is void, and another reply follows.
+    ReplyDropped,
+}
+
+#[derive(Serialize)]
+struct Message {
+    role: &'static str,
+    parts: Vec<Event>,
+}
+
+#[derive(Default)]
+pub struct Record {
+    pub error: Option<String>,
+    pub report: TurnReport,
+    session_id: Option<acp::SessionId>,
+    mode: String,
+    stop: Option<acp::StopReason>,
+    messages: Vec<Message>,
+    /// Whether more text belongs to the last message.
+    is_replying: bool,
+    titles: HashMap<String, String>,
+}
+
+impl Record {
+    pub fn new(prompt: &[acp::ContentBlock]) -> Self {
+        let parts = prompt.iter().filter_map(|block| match block {
+            acp::ContentBlock::ResourceLink(link) => Some(format!("@{}", link.name)),
+            block => text_in(block),
+        });
+        let asked = Message { role: "user", parts: parts.map(|text| Event::Text { text }).collect() };
+        Self { messages: vec![asked], ..Self::default() }
+    }
+
+    pub fn opened(&mut self, session: &Opened) {
+        self.session_id = Some(session.id.clone());
+        self.mode = session.modes.as_ref().map(|modes| modes.current_mode_id.to_string()).unwrap_or_default();
+    }
+
+    pub fn ended(&mut self, reply: acp::PromptResponse) -> Result<()> {
+        (self.stop, self.report) = (Some(reply.stop_reason), protocol::from_meta(&reply.meta)?);
+        Ok(())
+    }
+
+    pub fn take(&mut self, update: SessionUpdate) -> Option<Event> {
+        let event = match update {
+            SessionUpdate::AgentMessageChunk(chunk) => Event::Text { text: text_in(&chunk.content)? },
+            SessionUpdate::AgentThoughtChunk(chunk) => Event::Reasoning { text: text_in(&chunk.content)? },
+            SessionUpdate::ToolCall(call) => {
+                self.titles.insert(call.tool_call_id.to_string(), call.title.clone());
+                Event::ToolCall { id: call.tool_call_id.to_string(), name: call.name, title: call.title, input: call.raw_input }
+            }
+            SessionUpdate::ToolCallUpdate(update) => {
+                let status = update.fields.status.filter(|status| matches!(status, acp::ToolCallStatus::Completed | acp::ToolCallStatus::Failed))?;
+                let (id, title) = self.titles.remove_entry(&*update.tool_call_id.0)?;
+                Event::ToolResult { id, title, output: update.fields.raw_output, is_error: status == acp::ToolCallStatus::Failed }
+            }
+            SessionUpdate::Notice(notice) => {
+                let text = [Some(notice.title), notice.description].into_iter().flatten().collect::<Vec<_>>().join("\n");
+                return Some(Event::Notice { text, is_warning: notice.severity != acp::NoticeSeverity::Info });
+            }
+            SessionUpdate::UsageUpdate(_) => {
+                self.is_replying = false;
+                return None;
+            }
+            _ => return None,
+        };
+        self.keep(event.clone());
+        Some(event)
+    }
+
+    pub fn drop_reply(&mut self) -> Event {
+        self.messages.pop_if(|_| std::mem::take(&mut self.is_replying));
+        Event::ReplyDropped
+    }
+
+    fn keep(&mut self, event: Event) {
+        let role = if matches!(event, Event::ToolResult { .. }) { "tool" } else { "assistant" };
+        let is_prose = matches!(event, Event::Text { .. } | Event::Reasoning { .. });
+        let continues = self.is_replying || !is_prose;
+        self.is_replying = is_prose;
+        let Some(Message { parts, .. }) = self.messages.last_mut().filter(|last| last.role == role && continues) else {
+            return self.messages.push(Message { role, parts: vec![event] });
+        };
+        match (parts.last_mut(), event) {
+            (Some(Event::Text { text }), Event::Text { text: more }) | (Some(Event::Reasoning { text }), Event::Reasoning { text: more }) => text.push_str(&more),
+            (_, event) => parts.push(event),
+        }
+    }
+
+    /// The model's last words; for a `!command`, its output.
+    pub fn response(&self) -> String {
+        let ran_no_model = self.report.usage.total_tokens == 0 && self.stop == Some(acp::StopReason::EndTurn);
+        let last = self.messages.iter().rfind(|message| message.role == "assistant" || (ran_no_model && message.role == "tool"));
+        let texts = last.into_iter().flat_map(|message| &message.parts).filter_map(|part| match part {
+            Event::Text { text } | Event::ToolResult { output: Some(Value::String(text)), .. } => Some(text.as_str()),
+            _ => None,
+        });
+        texts.collect::<String>().trim_matches('\n').into()
+    }
+
+    pub fn ending(&self) -> Ending {
+        match self.stop.filter(|_| self.error.is_none()) {
+            Some(acp::StopReason::Cancelled) => Ending::Interrupted,
+            Some(_) if !self.report.needed_approval.is_empty() => Ending::NeededApproval,
+            Some(acp::StopReason::EndTurn) => Ending::Done,
+            _ => Ending::Failed,
+        }
+    }
+
+    fn stop_reason(&self) -> String {
+        let standard = || json!(self.stop).as_str().map(String::from);
+        self.report.stopped_by.clone().or_else(standard).unwrap_or_else(|| "error".into())
+    }
+
+    pub fn to_json(&self) -> Value {
+        let mut object = json!({
+            "response": self.response(),
+            "model": self.report.model,
+            "stop_reason": self.stop_reason(),
+            "session_id": self.session_id,
+            "usage": self.report.usage,
+            "messages": self.messages,
+        });
+        if !self.report.needed_approval.is_empty() {
+            object["needed_approval"] = json!(self.report.needed_approval);
+        }
+        if let Some(error) = &self.error {
+            object["error"] = json!(error);
+        }
+        object
+    }
+
+    pub fn write_report(&self, path: &Path, took: Duration) -> Result<()> {
+        let asked = self.messages.iter().take(1).flat_map(|message| &message.parts).filter_map(|part| match part {
+            Event::Text { text } => Some(text.as_str()),
+            _ => None,
+        });
+        let sections = [
+            ("Prompt", asked.collect::<Vec<_>>().join("\n\n")),
+            ("Needed approval", self.report.needed_approval.iter().map(|call| format!("- {call}\n")).collect()),
+            ("Error", self.error.clone().unwrap_or_default()),
+            ("Answer", self.response()),
+        ];
+        let sections = sections.iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| format!("\n## {name}\n\n{}\n", text.trim_end()));
+        let report = format!(
+            "# kit run\n\n- Model: {}\n- Approval: {}\n- Session: {}\n- Ended: {}, after {:.1} s\n- Tokens: {} in, {} out\n{}",
+            self.report.model,
+            self.mode,
+            self.session_id.as_ref().map(ToString::to_string).unwrap_or_default(),
+            self.stop_reason(),
+            took.as_secs_f64(),
+            self.report.usage.input_tokens,
+            self.report.usage.output_tokens,
+            sections.collect::<String>(),
+        );
+        let write = || path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, report));
+        write().with_context(|| format!("cannot write the report to {}", path.display()))
+    }
+}
+
+fn text_in(block: &acp::ContentBlock) -> Option<String> {
+    let acp::ContentBlock::Text(content) = block else { return None };
+    Some(content.text.clone())
+}

@@ -1,0 +1,96 @@
+//! One connected client.
+
+use std::sync::OnceLock;
+
+use agent_client_protocol::v1::ConnectionTo;
+use agent_client_protocol::{Client, JsonRpcNotification, JsonRpcRequest};
+use anyhow::{Context, Result, anyhow};
+use tokio_util::sync::CancellationToken;
+
+use crate::protocol::messages::ClientExtras;
+use crate::protocol::{self, Backlog, acp};
+
+pub struct Peer {
+    pub backlog: Backlog,
+    connection: OnceLock<ConnectionTo<Client>>,
+    abilities: OnceLock<Abilities>,
+    gone: CancellationToken,
+}
+
+/// What the client has said it can do.
+#[derive(Clone, Copy, Default)]
+pub struct Abilities {
+    pub reads_files: bool,
+    pub writes_files: bool,
+    pub terminals: bool,
+    /// It shows the output of commands that kit runs itself, in Zed's convention.
+    pub terminal_output: bool,
+    pub notices: bool,
+    pub forms: bool,
+    pub urls: bool,
+    /// It takes `_kit/` notifications.
+    pub is_kit: bool,
+    pub raw_output: bool,
+}
+
+impl Peer {
+    pub fn new(backlog: Backlog) -> Self {
+        Self { backlog, connection: OnceLock::new(), abilities: OnceLock::new(), gone: CancellationToken::new() }
+    }
+
+    pub fn connect(&self, connection: ConnectionTo<Client>) {
+        let _ = self.connection.set(connection);
+    }
+
+    pub fn describe(&self, offered: acp::ClientCapabilities) {
+        let extras: Option<ClientExtras> = protocol::from_meta(&offered.meta).unwrap_or_default();
+        let _ = self.abilities.set(Abilities {
+            reads_files: offered.fs.read_text_file,
+            writes_files: offered.fs.write_text_file,
+            terminals: offered.terminal,
+            terminal_output: offered.meta.is_some_and(|meta| meta.get("terminal_output") == Some(&true.into())),
+            notices: offered.session.is_some_and(|session| session.notices.is_some()),
+            forms: offered.elicitation.as_ref().is_some_and(|kinds| kinds.form.is_some()),
+            urls: offered.elicitation.is_some_and(|kinds| kinds.url.is_some()),
+            is_kit: extras.is_some(),
+            raw_output: extras.is_some_and(|extras| extras.raw_output),
+        });
+    }
+
+    pub fn can(&self) -> Abilities {
+        self.abilities.get().copied().unwrap_or_default()
+    }
+
+    /// A client that has left is noticed where its input ends, not here.
+    pub fn notify(&self, notification: impl JsonRpcNotification) {
+        self.connection.get().map(|connection| connection.send_notification(notification));
+    }
+
+    pub fn update(&self, session: &acp::SessionId, update: acp::SessionUpdate) {
+        self.notify(acp::SessionNotification::new(session.clone(), update));
+    }
+
+    /// Dropping the future withdraws the request.
+    pub async fn request<R: JsonRpcRequest>(&self, request: R) -> Result<R::Response> {
+        let sent = self.connection.get().context("the client is not connected")?.send_request(request);
+        let reply = self.gone.run_until_cancelled(sent.block_task()).await.context("the client has left")?;
+        reply.map_err(|error| anyhow!("the client says: {error}"))
+    }
+
+    /// For a request whose reply changes nothing.
+    pub fn request_and_forget(&self, request: impl JsonRpcRequest) {
+        self.connection.get().map(|connection| connection.send_request(request).detach());
+    }
+
+    pub fn mark_gone(&self) {
+        self.gone.cancel();
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.gone.is_cancelled()
+    }
+
+    pub async fn gone(&self) {
+        self.gone.cancelled().await;
+    }
+}
