@@ -12,7 +12,12 @@ use crate::policy::{Access, Verdict};
 use crate::workspace::process::Confinement;
 
 impl Turn {
-    pub(super) async fn judge(&self, passage: &Passage, access: &Access, hooks: Option<Permission>) -> Verdict {
+    pub(super) async fn judge(
+        &self,
+        passage: &Passage,
+        access: &Access,
+        hooks: Option<Permission>,
+    ) -> Verdict {
         let ask = |reason: String| Verdict::Ask { reason, rules: Vec::new() };
         let mode = passage.context.mode;
         // In the other modes a command is confined, which only the user can lift.
@@ -20,9 +25,15 @@ impl Turn {
         match (self.setup.policy.judge(mode, &passage.call.name, access), hooks) {
             (denied @ Verdict::Refuse { needs_approval: false, .. }, _) => denied,
             _ if passage.is_users_own => Verdict::Run(Confinement::None),
-            (Verdict::Run(_), Some(Permission::Ask)) => ask("A hook wants you to confirm this.".into()),
-            (Verdict::Ask { .. }, Some(Permission::Allow)) if hooks_may_approve => Verdict::Run(Confinement::None),
-            (Verdict::Run(confinement), _) if confinement != Confinement::None && matches!(access, Access::Shell(_)) => {
+            (Verdict::Run(_), Some(Permission::Ask)) => {
+                ask("A hook wants you to confirm this.".into())
+            }
+            (Verdict::Ask { .. }, Some(Permission::Allow)) if hooks_may_approve => {
+                Verdict::Run(Confinement::None)
+            }
+            (Verdict::Run(confinement), _)
+                if confinement != Confinement::None && matches!(access, Access::Shell(_)) =>
+            {
                 match self.session.project.processes.prepare_sandbox(confinement).await {
                     Ok(gaps) => {
                         gaps.inspect(|gaps| self.session.warn(gaps));
@@ -36,14 +47,27 @@ impl Turn {
     }
 
     /// Acts on a verdict, asking the user if need be. An error says why the call must not run.
-    pub(super) async fn clear(&self, call_id: &str, card: Card, verdict: Verdict) -> Result<Confinement> {
+    pub(super) async fn clear(
+        &self,
+        call_id: &str,
+        card: Card,
+        verdict: Verdict,
+    ) -> Result<Confinement> {
         let project = &self.session.project;
         let (reason, needs_approval) = match verdict {
             Verdict::Run(confinement) => return Ok(confinement),
             Verdict::Ask { reason, rules } if !project.is_unattended() => {
-                return self.ask_permission(call_id, card, reason, &rules).await.map(|()| Confinement::None);
+                return self
+                    .ask_permission(call_id, card, reason, &rules)
+                    .await
+                    .map(|()| Confinement::None);
             }
-            Verdict::Ask { reason, .. } => (format!("Refused: this needs the user's approval, and nobody is here to give it. {reason}"), true),
+            Verdict::Ask { reason, .. } => (
+                format!(
+                    "Refused: this needs the user's approval, and nobody is here to give it. {reason}"
+                ),
+                true,
+            ),
             Verdict::Refuse { reason, needs_approval } => (reason, needs_approval),
         };
         if needs_approval {
@@ -52,15 +76,37 @@ impl Turn {
         bail!("{reason}")
     }
 
-    async fn ask_permission(&self, call_id: &str, mut card: Card, reason: String, rules: &[String]) -> Result<()> {
-        card.content.extend(Some(reason).filter(|reason| !reason.is_empty()).map(Content::Markdown));
-        let always = (!rules.is_empty()).then(|| ChoiceKind::Always.offer("allow_always", format!("Always allow {}", rules.join(", "))));
-        let choices = [Some(ChoiceKind::Once.offer("allow", "Allow")), always, Some(ChoiceKind::Reject.offer("reject", "Reject"))];
-        let question = Question { call_id: call_id.into(), card, choices: choices.into_iter().flatten().collect() };
-        let Some(answer) = self.ask(&question).await else { bail!("The user gave no answer, so this call did not run.") };
+    async fn ask_permission(
+        &self,
+        call_id: &str,
+        mut card: Card,
+        reason: String,
+        rules: &[String],
+    ) -> Result<()> {
+        card.content
+            .extend(Some(reason).filter(|reason| !reason.is_empty()).map(Content::Markdown));
+        let always = (!rules.is_empty()).then(|| {
+            ChoiceKind::Always.offer("allow_always", format!("Always allow {}", rules.join(", ")))
+        });
+        let choices = [
+            Some(ChoiceKind::Once.offer("allow", "Allow")),
+            always,
+            Some(ChoiceKind::Reject.offer("reject", "Reject")),
+        ];
+        let question = Question {
+            call_id: call_id.into(),
+            card,
+            choices: choices.into_iter().flatten().collect(),
+        };
+        let Some(answer) = self.ask(&question).await else {
+            bail!("The user gave no answer, so this call did not run.")
+        };
         let feedback = answer.feedback.map(|word| format!(" The user says: {word}"));
         if answer.choice.kind == ChoiceKind::Reject {
-            bail!("The user rejected this call, so it did not run.{}", feedback.unwrap_or_default());
+            bail!(
+                "The user rejected this call, so it did not run.{}",
+                feedback.unwrap_or_default()
+            );
         }
         feedback.inspect(|word| self.session.post(Event::context(word.trim())));
         if answer.choice.kind == ChoiceKind::Always

@@ -37,12 +37,18 @@ impl Turn {
         let window = model.info.context;
         let limit = window - (window / 5).min(32_000);
         let is_full = self.session.context_use().total > limit;
-        Ok(is_full && (self.prune(window, limit * 2 / 3)? || self.summarise(model, window / 6, None).await?))
+        Ok(is_full
+            && (self.prune(window, limit * 2 / 3)?
+                || self.summarise(model, window / 6, None).await?))
     }
 
     /// The provider has refused the request, so the window is smaller than we took it to be, or
     /// the history larger. False if there is nothing left to give up.
-    pub(super) async fn recover_from_overflow(&self, model: &Model, window: Option<u64>) -> Result<bool> {
+    pub(super) async fn recover_from_overflow(
+        &self,
+        model: &Model,
+        window: Option<u64>,
+    ) -> Result<bool> {
         let used = self.session.context_use().total;
         let mut smaller = model.clone();
         smaller.info.context = window.unwrap_or(used.max(4_096)).min(model.info.context);
@@ -64,8 +70,11 @@ impl Turn {
             let journal = self.session.journal();
             let mut view = View::of(journal.entries());
             let was = view.context_use();
-            let latest_reply = view.entries.iter().rfind(|entry| matches!(entry.event, Event::Reply { .. }));
-            view.pruned_before = recent_from(&view, window / 5).unwrap_or(EntryId::MAX).min(latest_reply.map_or(0, |entry| entry.id));
+            let latest_reply =
+                view.entries.iter().rfind(|entry| matches!(entry.event, Event::Reply { .. }));
+            view.pruned_before = recent_from(&view, window / 5)
+                .unwrap_or(EntryId::MAX)
+                .min(latest_reply.map_or(0, |entry| entry.id));
             let saved = was.tool_output.saturating_sub(view.context_use().tool_output);
             if saved == 0 || was.total.saturating_sub(saved) > target {
                 return Ok(false);
@@ -83,7 +92,8 @@ impl Turn {
         let was = self.session.context_use().total;
         let Some(cut) = Cut::of(self.session.journal().entries(), keep) else { return Ok(false) };
         // When the prompt and instructions alone fill the window, a summary would gain nothing.
-        if focus.is_none() && cut.replaced_bytes < was.min(model.info.context) * BYTES_PER_TOKEN / 8 {
+        if focus.is_none() && cut.replaced_bytes < was.min(model.info.context) * BYTES_PER_TOKEN / 8
+        {
             return Ok(false);
         }
         let hooks = self.session.fire(&self.setup, HookEvent::PreCompact { focus }).await;
@@ -92,15 +102,21 @@ impl Turn {
         }
         self.session.inform("Summarising the conversation to make room…");
         let notes = self.take_notes(model, &cut, focus.unwrap_or_default()).await;
-        let notes = notes.context("cannot compact, so the history is as it was (try /compact, another /model, or /new)")?;
+        let notes = notes.context(
+            "cannot compact, so the history is as it was (try /compact, another /model, or /new)",
+        )?;
 
-        let opening = Part::Text(format!("The earlier conversation was replaced by these notes:\n\n{notes}"));
+        let opening =
+            Part::Text(format!("The earlier conversation was replaced by these notes:\n\n{notes}"));
         let summary = std::iter::once(opening).chain(cut.verbatim).collect();
         self.session.record(Event::Compacted { summary, keep_from: cut.keep_from })?;
         self.session.files.forget_seen();
         self.renew_prefix(model)?;
         let now = self.session.context_use().total;
-        self.session.notice(Severity::Info, format!("Compacted the conversation from about {was} tokens to {now}."))?;
+        self.session.notice(
+            Severity::Info,
+            format!("Compacted the conversation from about {was} tokens to {now}."),
+        )?;
         self.session.show_usage(model, None);
         Ok(true)
     }
@@ -109,18 +125,27 @@ impl Turn {
     async fn take_notes(&self, model: &Model, cut: &Cut, focus: &str) -> Result<String> {
         let window = usize::try_from(model.info.context.saturating_mul(BYTES_PER_TOKEN))?;
         let words = (window / 80).min(1_500);
-        let focus = if focus.is_empty() { String::new() } else { format!(" Above all, keep: {focus}") };
+        let focus =
+            if focus.is_empty() { String::new() } else { format!(" Above all, keep: {focus}") };
         let instruction = format!("{INSTRUCTION} Use at most {words} words.{focus}");
         let (mut notes, mut rest) = (String::new(), cut.transcript.as_str());
         while !rest.is_empty() {
             let (piece, later) = rest.split_at(text::head(rest, (window / 2).max(1_000)).len());
-            let earlier = if notes.is_empty() { String::new() } else { format!("<earlier_notes>\n{notes}\n</earlier_notes>\n") };
-            let material = format!("{earlier}<conversation>\n{piece}\n</conversation>\nNow write the notes.");
+            let earlier = if notes.is_empty() {
+                String::new()
+            } else {
+                format!("<earlier_notes>\n{notes}\n</earlier_notes>\n")
+            };
+            let material =
+                format!("{earlier}<conversation>\n{piece}\n</conversation>\nNow write the notes.");
             notes = self.session.ask_aside(model, &instruction, vec![Part::Text(material)]).await?;
             ensure!(notes.len() <= window / 4, "the summary is too long for the window");
             rest = later;
         }
-        ensure!((notes.len() as u64) < cut.replaced_bytes, "the summary is no shorter than what it would replace");
+        ensure!(
+            (notes.len() as u64) < cut.replaced_bytes,
+            "the summary is no shorter than what it would replace"
+        );
         Ok(notes)
     }
 }
@@ -132,7 +157,10 @@ fn recent_from(view: &View<'_>, tokens: u64) -> Option<EntryId> {
         bytes += view.bytes(entry);
         bytes <= tokens * BYTES_PER_TOKEN
     });
-    fitting.filter(|entry| matches!(entry.event, Event::Prompt(_) | Event::Reply { .. })).last().map(|entry| entry.id)
+    fitting
+        .filter(|entry| matches!(entry.event, Event::Prompt(_) | Event::Reply { .. }))
+        .last()
+        .map(|entry| entry.id)
 }
 
 impl Cut {
@@ -148,9 +176,15 @@ impl Cut {
         if let Some(Part::Text(notes)) = view.summary.as_ref().and_then(|summary| summary.first()) {
             transcript.insert_str(0, &format!("{notes}\n\n"));
         }
-        let bytes = view.summary.as_deref().map_or(0, history::bytes_of) + old().map(|entry| view.bytes(entry)).sum::<u64>();
+        let bytes = view.summary.as_deref().map_or(0, history::bytes_of)
+            + old().map(|entry| view.bytes(entry)).sum::<u64>();
         let verbatim = verbatim(entries, keep_from);
-        Some(Self { keep_from, transcript, replaced_bytes: bytes.saturating_sub(history::bytes_of(&verbatim)), verbatim })
+        Some(Self {
+            keep_from,
+            transcript,
+            replaced_bytes: bytes.saturating_sub(history::bytes_of(&verbatim)),
+            verbatim,
+        })
     }
 }
 
@@ -161,11 +195,16 @@ fn narrate(entry: &Entry, transcript: &mut String) {
         Event::Prompt(prompt) => say("User", &text_of(&prompt.parts)),
         Event::Context { parts, pinned: false } => say("Note", &text::elide(&text_of(parts), CLIP)),
         Event::Result { result, .. } => say("Result", &text::elide(&text_of(&result.parts), CLIP)),
-        Event::Reply { message, void: false, .. } => message.blocks.iter().for_each(|block| match &block.content {
-            BlockContent::Text(text) => say("Agent", text),
-            BlockContent::Call(call) => say(&format!("Call {}", call.name), &text::elide(&call.arguments.to_string(), CLIP)),
-            BlockContent::Thought(_) => {}
-        }),
+        Event::Reply { message, void: false, .. } => {
+            message.blocks.iter().for_each(|block| match &block.content {
+                BlockContent::Text(text) => say("Agent", text),
+                BlockContent::Call(call) => say(
+                    &format!("Call {}", call.name),
+                    &text::elide(&call.arguments.to_string(), CLIP),
+                ),
+                BlockContent::Thought(_) => {}
+            })
+        }
         _ => {}
     }
 }
@@ -174,7 +213,8 @@ fn narrate(entry: &Entry, transcript: &mut String) {
 /// the latest request with any steering.
 fn verbatim(entries: &Entries, keep_from: EntryId) -> Vec<Part> {
     let branch = entries.branch();
-    let latest_turn = branch.iter().rfind(|entry| entry.turn_start().is_some()).map_or(0, |entry| entry.id);
+    let latest_turn =
+        branch.iter().rfind(|entry| entry.turn_start().is_some()).map_or(0, |entry| entry.id);
     let (mut kept, mut plan, mut request) = (Vec::new(), None, Vec::new());
     for entry in branch.iter().take_while(|entry| entry.id < keep_from) {
         let mut pin = |parts: &[Part]| {
@@ -182,7 +222,9 @@ fn verbatim(entries: &Entries, keep_from: EntryId) -> Vec<Part> {
             kept.extend_from_slice(parts);
         };
         match &entry.event {
-            Event::Prompt(prompt) if entry.id >= latest_turn => request.extend_from_slice(&prompt.parts),
+            Event::Prompt(prompt) if entry.id >= latest_turn => {
+                request.extend_from_slice(&prompt.parts)
+            }
             Event::Plan(steps) => plan = Some(steps),
             Event::Prompt(prompt) if prompt.pinned => pin(&prompt.parts),
             Event::Context { parts, pinned: true } => pin(parts),
@@ -192,7 +234,9 @@ fn verbatim(entries: &Entries, keep_from: EntryId) -> Vec<Part> {
     }
     kept.extend(plan.map(|steps| Part::Text(format!("Your plan:\n{}", Step::checklist(steps)))));
     if !request.is_empty() {
-        kept.push(Part::Text("The user's latest request, of which the notes say what is done:".into()));
+        kept.push(Part::Text(
+            "The user's latest request, of which the notes say what is done:".into(),
+        ));
         kept.append(&mut request);
     }
     kept

@@ -25,10 +25,19 @@ pub trait Frontend: Send + Sync {
 /// What is shown as it happens, and not replayed as such.
 pub enum Live<'a> {
     Chunk(&'a BlockContent),
-    Started { call_id: &'a str },
-    Progress { call_id: &'a str, progress: Progress },
+    Started {
+        call_id: &'a str,
+    },
+    Progress {
+        call_id: &'a str,
+        progress: Progress,
+    },
     /// The size of the latest request, the window, and the session's cost so far.
-    Usage { used: u64, window: u64, cost: f64 },
+    Usage {
+        used: u64,
+        window: u64,
+        cost: f64,
+    },
     /// It concerns this run rather than the conversation.
     Notice(Severity, &'a str),
     /// The model or the mode is no longer what it was.

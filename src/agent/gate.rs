@@ -34,8 +34,11 @@ impl Turn {
     /// Neighbouring calls that only read run together; the others run in order.
     pub(super) async fn run_calls(&self, reply: &Assistant) -> Result<Vec<Arc<ToolResult>>> {
         let max_bytes = self.result_budget(reply.calls().count()).await?;
-        let is_parallel = |passage: &Passage| self.tool(&passage.call.name).is_some_and(|tool| tool.is_parallel());
-        let passages: Vec<_> = reply.calls().map(|call| self.passage(call.clone(), max_bytes)).collect();
+        let is_parallel = |passage: &Passage| {
+            self.tool(&passage.call.name).is_some_and(|tool| tool.is_parallel())
+        };
+        let passages: Vec<_> =
+            reply.calls().map(|call| self.passage(call.clone(), max_bytes)).collect();
         let (mut waiting, mut results) = (passages.into_iter().peekable(), Vec::new());
         while let Some(first) = waiting.next() {
             let takes_company = waiting.peek().is_some() && is_parallel(&first);
@@ -43,20 +46,32 @@ impl Turn {
             while let Some(next) = waiting.next_if(|next| takes_company && is_parallel(next)) {
                 group.push(self.pass(next));
             }
-            results.extend(futures::stream::iter(group).buffered(MAX_AT_ONCE).try_collect::<Vec<_>>().await?);
+            results.extend(
+                futures::stream::iter(group).buffered(MAX_AT_ONCE).try_collect::<Vec<_>>().await?,
+            );
         }
         Ok(results)
     }
 
     /// Runs a `!command`, and tells the model of it.
     pub async fn run_users_command(&self, command: &str) -> Result<()> {
-        self.session.record(Event::Command { typed: format!("!{command}"), answer: String::new() })?;
-        let call = ToolCall { id: model::new_call_id(), name: "shell".into(), arguments: json!({"command": command}), fault: None };
-        let passage = Passage { is_users_own: !self.session.project.is_unattended(), ..self.passage(call, MAX_RESULT_BYTES / 4) };
+        self.session
+            .record(Event::Command { typed: format!("!{command}"), answer: String::new() })?;
+        let call = ToolCall {
+            id: model::new_call_id(),
+            name: "shell".into(),
+            arguments: json!({"command": command}),
+            fault: None,
+        };
+        let passage = Passage {
+            is_users_own: !self.session.project.is_unattended(),
+            ..self.passage(call, MAX_RESULT_BYTES / 4)
+        };
         let result = self.until_cancelled(self.pass(passage)).await;
         self.session.settle()?;
         let Some(result) = result.transpose()? else { return Ok(()) };
-        let (command, output) = (text::code_block("sh", command), text::code_block("", &text_of(&result.parts)));
+        let (command, output) =
+            (text::code_block("sh", command), text::code_block("", &text_of(&result.parts)));
         self.session.record(Event::context(format!("The user ran a command:\n{command}\n{output}")))
     }
 
@@ -72,25 +87,40 @@ impl Turn {
 
     /// One result may fill an eighth of the window, and one reply's results a quarter.
     async fn result_budget(&self, calls: usize) -> Result<usize> {
-        let window = usize::try_from(self.session.model().await?.info.context.saturating_mul(BYTES_PER_TOKEN))?;
+        let window = usize::try_from(
+            self.session.model().await?.info.context.saturating_mul(BYTES_PER_TOKEN),
+        )?;
         let batch = (window / 4).min(4 * MAX_RESULT_BYTES);
         Ok((window / 8).min(batch / calls.max(1)).clamp(MIN_RESULT_BYTES, MAX_RESULT_BYTES))
     }
 
     /// Whatever goes wrong with the call is its result. Only the journal can fail this.
     async fn pass(&self, mut passage: Passage) -> Result<Arc<ToolResult>> {
-        let mut output = self.attempt(&mut passage).await.unwrap_or_else(|error| Output::failure(format!("{error:#}")));
+        let mut output = self
+            .attempt(&mut passage)
+            .await
+            .unwrap_or_else(|error| Output::failure(format!("{error:#}")));
         tracing::debug!(tool = passage.call.name, failed = output.failed, "a call ended");
         if !passage.is_shown {
-            let card = Card::new(Kind::Other, text::code_span(&text::one_line(&passage.call.name, 64)));
+            let card =
+                Card::new(Kind::Other, text::code_span(&text::one_line(&passage.call.name, 64)));
             self.show(&mut passage, card)?;
         }
         if passage.has_run && !self.cancel.is_cancelled() {
             self.after_call(&passage.call, &mut output).await;
         }
-        let max_bytes = if passage.call.name == SKILL_TOOL { MAX_RESULT_BYTES } else { passage.context.max_bytes };
+        let max_bytes = if passage.call.name == SKILL_TOOL {
+            MAX_RESULT_BYTES
+        } else {
+            passage.context.max_bytes
+        };
         let parts = fit(output.parts, max_bytes);
-        let result = Arc::new(ToolResult { call_id: passage.call.id, tool: passage.called_as, parts, failed: output.failed });
+        let result = Arc::new(ToolResult {
+            call_id: passage.call.id,
+            tool: passage.called_as,
+            parts,
+            failed: output.failed,
+        });
         self.session.record(Event::Result { result: result.clone(), shown: output.shown })?;
         Ok(result)
     }
@@ -102,7 +132,10 @@ impl Turn {
         }
         self.ensure_not_stopped()?;
         let tool = self.tool(name).ok_or_else(|| self.unknown_tool(name))?;
-        let hooks = self.session.fire(&self.setup, HookEvent::PreToolUse { tool: name, call_id: id, input: arguments }).await;
+        let hooks = self
+            .session
+            .fire(&self.setup, HookEvent::PreToolUse { tool: name, call_id: id, input: arguments })
+            .await;
         if let Some(rewritten) = hooks.rewritten {
             *arguments = rewritten;
         }
@@ -112,11 +145,18 @@ impl Turn {
 
         self.halt_if(hooks.halt.clone());
         let verdict = match hooks.halt.or(hooks.blocked) {
-            Some(reason) => Verdict::Refuse { reason: format!("A hook blocked this call: {reason}"), needs_approval: false },
+            Some(reason) => Verdict::Refuse {
+                reason: format!("A hook blocked this call: {reason}"),
+                needs_approval: false,
+            },
             None => self.judge(passage, &access, hooks.permission).await,
         };
         // A preview reads files, so a refused call gets none.
-        let preview = if matches!(verdict, Verdict::Refuse { .. }) { Ok(Vec::new()) } else { call.preview(&passage.context).await };
+        let preview = if matches!(verdict, Verdict::Refuse { .. }) {
+            Ok(Vec::new())
+        } else {
+            call.preview(&passage.context).await
+        };
         let mut card = call.card();
         let previewed = preview.map(|content| card.content.extend(content));
         self.show(passage, card.clone())?;
@@ -128,19 +168,31 @@ impl Turn {
         passage.has_run = true;
         let output = call.run(&passage.context).await?;
         if let Access::Read(path) | Access::Edit(path) = &access {
-            self.setup.custom.instructions_for(path).into_iter().for_each(|text| self.session.post_instructions(text));
+            self.setup
+                .custom
+                .instructions_for(path)
+                .into_iter()
+                .for_each(|text| self.session.post_instructions(text));
         }
         Ok(output)
     }
 
     async fn after_call(&self, call: &ToolCall, output: &mut Output) {
         let text = &text_of(&output.parts);
-        let event = HookEvent::PostToolUse { tool: &call.name, call_id: &call.id, input: &call.arguments, output: text, failed: output.failed };
+        let event = HookEvent::PostToolUse {
+            tool: &call.name,
+            call_id: &call.id,
+            input: &call.arguments,
+            output: text,
+            failed: output.failed,
+        };
         let hooks = self.session.fire(&self.setup, event).await;
         if let Some(Value::String(rewritten)) = hooks.rewritten {
             output.parts = vec![Part::Text(rewritten)];
         }
-        output.parts.extend(hooks.blocked.map(|feedback| Part::Text(format!("A hook says: {feedback}"))));
+        output
+            .parts
+            .extend(hooks.blocked.map(|feedback| Part::Text(format!("A hook says: {feedback}"))));
         self.halt_if(hooks.halt);
         self.describe_images(&mut output.parts).await;
     }
@@ -166,7 +218,8 @@ impl Turn {
 
     fn unknown_tool(&self, name: &str) -> anyhow::Error {
         let prefix = View::of(self.session.journal().entries()).prefix;
-        let names: Vec<_> = prefix.iter().flat_map(|prefix| &prefix.tools).map(|tool| tool.name.as_str()).collect();
+        let names: Vec<_> =
+            prefix.iter().flat_map(|prefix| &prefix.tools).map(|tool| tool.name.as_str()).collect();
         anyhow!("There is no tool named {name:?}. The tools are: {}.", names.join(", "))
     }
 }
@@ -179,7 +232,13 @@ fn fit(mut parts: Vec<Part>, max_bytes: usize) -> Vec<Part> {
     let text = text_of(&parts);
     if text.len() > max_bytes + SLACK {
         parts.retain(|part| matches!(part, Part::Media(_)));
-        parts.insert(0, Part::Text(format!("{}\n[Too long to show whole. Ask for less at a time.]", text::elide(&text, max_bytes))));
+        parts.insert(
+            0,
+            Part::Text(format!(
+                "{}\n[Too long to show whole. Ask for less at a time.]",
+                text::elide(&text, max_bytes)
+            )),
+        );
     }
     if parts.is_empty() {
         parts.push(Part::Text("(no output)".into()));

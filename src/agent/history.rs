@@ -46,7 +46,9 @@ impl<'a> View<'a> {
         for entry in entries.backwards() {
             match &entry.event {
                 _ if entry.id < keep_from => break,
-                Event::Prefix(prefix) if view.prefix.is_none() && view.summary.is_none() => view.prefix = Some(prefix.clone()),
+                Event::Prefix(prefix) if view.prefix.is_none() && view.summary.is_none() => {
+                    view.prefix = Some(prefix.clone())
+                }
                 Event::Pruned { before } => view.pruned_before = view.pruned_before.max(*before),
                 Event::Compacted { summary, keep_from: first } if view.summary.is_none() => {
                     (view.summary, keep_from) = (Some(summary.clone()), *first);
@@ -75,7 +77,11 @@ impl<'a> View<'a> {
                 Event::Context { parts, .. } => messages.push(Message::User(parts.clone())),
                 Event::Reply { message, void: false, .. } => {
                     let is_stale = entry.id < self.rewritten_at;
-                    messages.push(Message::Assistant(if is_stale { unbound(message) } else { message.clone() }));
+                    messages.push(Message::Assistant(if is_stale {
+                        unbound(message)
+                    } else {
+                        message.clone()
+                    }));
                     messages.extend(message.calls().map(|call| {
                         Message::Result(match results.get(call.id.as_str()) {
                             Some((id, result)) if self.prunes(*id, result) => pruned(result),
@@ -106,7 +112,11 @@ impl<'a> View<'a> {
     pub fn context_use(&self) -> ContextUse {
         let system = self.prefix.as_ref().map_or(0, |prefix| prefix.system.len() as u64);
         let tools = self.prefix.iter().flat_map(|prefix| &prefix.tools);
-        let tools: u64 = tools.map(|tool| (tool.name.len() + tool.description.len()) as u64 + json_bytes(&tool.parameters)).sum();
+        let tools: u64 = tools
+            .map(|tool| {
+                (tool.name.len() + tool.description.len()) as u64 + json_bytes(&tool.parameters)
+            })
+            .sum();
         let (mut conversation, mut tool_output) = (self.summary.as_deref().map_or(0, bytes_of), 0);
         let mut counted = None;
         for entry in &self.entries {
@@ -124,7 +134,8 @@ impl<'a> View<'a> {
             let since = (conversation + tool_output - bytes_then) / BYTES_PER_TOKEN;
             tokens.saturating_add(since).max(bytes / MOST_BYTES_PER_TOKEN)
         });
-        let [system, tools, conversation, tool_output] = [system, tools, conversation, tool_output].map(|bytes| bytes / BYTES_PER_TOKEN);
+        let [system, tools, conversation, tool_output] =
+            [system, tools, conversation, tool_output].map(|bytes| bytes / BYTES_PER_TOKEN);
         ContextUse { system, tools, conversation, tool_output, total }
     }
 
@@ -138,7 +149,9 @@ impl<'a> View<'a> {
         let content = match &entry.event {
             Event::Prompt(prompt) => bytes_of(&prompt.parts),
             Event::Context { parts, .. } => bytes_of(parts),
-            Event::Reply { message, void: false, .. } => message.blocks.iter().map(block_bytes).sum(),
+            Event::Reply { message, void: false, .. } => {
+                message.blocks.iter().map(block_bytes).sum()
+            }
             Event::Result { result, .. } if self.prunes(entry.id, result) => PRUNED.len() as u64,
             Event::Result { result, .. } => bytes_of(&result.parts),
             _ => return 0,
@@ -147,7 +160,9 @@ impl<'a> View<'a> {
     }
 
     fn prunes(&self, id: EntryId, result: &ToolResult) -> bool {
-        id < self.pruned_before && !holds_skill(result) && bytes_of(&result.parts) > 2 * PRUNED.len() as u64
+        id < self.pruned_before
+            && !holds_skill(result)
+            && bytes_of(&result.parts) > 2 * PRUNED.len() as u64
     }
 }
 
@@ -170,22 +185,41 @@ fn json_bytes(value: &Value) -> u64 {
     match value {
         Value::String(text) => text.len() as u64 + 2,
         Value::Array(items) => items.iter().map(json_bytes).sum::<u64>() + 2,
-        Value::Object(fields) => fields.iter().map(|(name, field)| name.len() as u64 + 4 + json_bytes(field)).sum(),
+        Value::Object(fields) => {
+            fields.iter().map(|(name, field)| name.len() as u64 + 4 + json_bytes(field)).sum()
+        }
         _ => 4,
     }
 }
 
 pub fn interrupted(call_id: &str, tool: &str) -> Arc<ToolResult> {
     let text = "The call was interrupted before it finished. It may have taken effect in part.";
-    Arc::new(ToolResult { call_id: call_id.into(), tool: tool.into(), parts: vec![Part::Text(text.into())], failed: true })
+    Arc::new(ToolResult {
+        call_id: call_id.into(),
+        tool: tool.into(),
+        parts: vec![Part::Text(text.into())],
+        failed: true,
+    })
 }
 
 fn pruned(ToolResult { call_id, tool, failed, .. }: &ToolResult) -> Arc<ToolResult> {
-    Arc::new(ToolResult { call_id: call_id.clone(), tool: tool.clone(), parts: vec![Part::Text(PRUNED.into())], failed: *failed })
+    Arc::new(ToolResult {
+        call_id: call_id.clone(),
+        tool: tool.clone(),
+        parts: vec![Part::Text(PRUNED.into())],
+        failed: *failed,
+    })
 }
 
 /// A reply with no author is replayed without its reasoning.
 fn unbound(message: &Arc<Assistant>) -> Arc<Assistant> {
-    let is_bound = message.blocks.iter().any(|block| block.native.is_some() || matches!(block.content, BlockContent::Thought(_)));
-    if is_bound { Arc::new(Assistant { model: String::new(), blocks: message.blocks.clone() }) } else { message.clone() }
+    let is_bound = message
+        .blocks
+        .iter()
+        .any(|block| block.native.is_some() || matches!(block.content, BlockContent::Thought(_)));
+    if is_bound {
+        Arc::new(Assistant { model: String::new(), blocks: message.blocks.clone() })
+    } else {
+        message.clone()
+    }
 }

@@ -45,7 +45,9 @@ impl Host for SessionHost {
 
     async fn elicit(&self, call_id: Option<&str>, request: Elicitation) -> Elicited {
         match self.session() {
-            Ok(session) if !session.project.is_unattended() => session.frontend.elicit(call_id, request).await,
+            Ok(session) if !session.project.is_unattended() => {
+                session.frontend.elicit(call_id, request).await
+            }
             _ => Elicited::Cancelled,
         }
     }

@@ -23,11 +23,23 @@ pub struct Input(pub Vec<Piece>);
 pub enum Piece {
     Text(String),
     /// An image, recording or PDF, in base64.
-    Blob { data: String, name: Option<String> },
+    Blob {
+        data: String,
+        name: Option<String>,
+    },
     /// Text that the client has read for us.
-    Embedded { name: String, path: Option<PathBuf>, text: String },
+    Embedded {
+        name: String,
+        path: Option<PathBuf>,
+        text: String,
+    },
     /// A mention that names nothing is just a word, unless it is `required`.
-    Link { name: String, uri: String, path: Option<PathBuf>, required: bool },
+    Link {
+        name: String,
+        uri: String,
+        path: Option<PathBuf>,
+        required: bool,
+    },
 }
 
 impl Input {
@@ -45,10 +57,16 @@ impl Input {
         for piece in &self.0 {
             let word = match piece {
                 Piece::Text(text) => text.clone(),
-                Piece::Embedded { name, .. } | Piece::Link { name, .. } if !typed.contains(name) => format!("@{name}"),
+                Piece::Embedded { name, .. } | Piece::Link { name, .. }
+                    if !typed.contains(name) =>
+                {
+                    format!("@{name}")
+                }
                 _ => continue,
             };
-            if typed.ends_with(|c: char| !c.is_whitespace()) && !word.starts_with(char::is_whitespace) {
+            if typed.ends_with(|c: char| !c.is_whitespace())
+                && !word.starts_with(char::is_whitespace)
+            {
                 typed.push(' ');
             }
             typed += &word;
@@ -69,25 +87,40 @@ impl Turn {
         parts.retain(|part| !part.is_blank());
         ensure!(!parts.is_empty(), "the prompt is empty");
         self.describe_images(&mut parts).await;
-        Ok(Prompt { typed: (typed != text_of(&parts)).then_some(typed), parts: parts.into(), ..Prompt::default() })
+        Ok(Prompt {
+            typed: (typed != text_of(&parts)).then_some(typed),
+            parts: parts.into(),
+            ..Prompt::default()
+        })
     }
 
     async fn parts_of(&self, piece: Piece) -> Result<Vec<Part>> {
         Ok(match piece {
             Piece::Text(text) => vec![Part::Text(text)],
             Piece::Blob { data, name } => {
-                let prepare = move || media::prepare(&base64::prelude::BASE64_STANDARD.decode(data)?, name);
-                vec![Part::Media(tokio::task::spawn_blocking(prepare).await?.context("cannot use an attachment")?)]
+                let prepare =
+                    move || media::prepare(&base64::prelude::BASE64_STANDARD.decode(data)?, name);
+                vec![Part::Media(
+                    tokio::task::spawn_blocking(prepare)
+                        .await?
+                        .context("cannot use an attachment")?,
+                )]
             }
-            Piece::Embedded { name, path, text } => match path.map(|path| self.readable(path)).transpose() {
-                Ok(_) => vec![Part::Text(format!("{name}:\n{}", text::code_block("", &text)))],
-                Err(error) => vec![self.left_out(&name, &error)],
-            },
-            Piece::Link { name, uri, path: None, .. } if !uri.starts_with("mcp:") => vec![Part::Text(format!("[{name}]({uri})"))],
+            Piece::Embedded { name, path, text } => {
+                match path.map(|path| self.readable(path)).transpose() {
+                    Ok(_) => vec![Part::Text(format!("{name}:\n{}", text::code_block("", &text)))],
+                    Err(error) => vec![self.left_out(&name, &error)],
+                }
+            }
+            Piece::Link { name, uri, path: None, .. } if !uri.starts_with("mcp:") => {
+                vec![Part::Text(format!("[{name}]({uri})"))]
+            }
             Piece::Link { path: Some(path), required: false, .. } if !path.exists() => Vec::new(),
             Piece::Link { name, uri, path, required } => match self.attach(&uri, path).await {
                 Ok(parts) => parts,
-                Err(error) if required && self.session.project.is_unattended() => return Err(error.context(format!("cannot attach {name}"))),
+                Err(error) if required && self.session.project.is_unattended() => {
+                    return Err(error.context(format!("cannot attach {name}")));
+                }
                 Err(error) => vec![self.left_out(&name, &error)],
             },
         })
@@ -104,7 +137,11 @@ impl Turn {
     /// Naming a file answers any question about reading it, but lifts no refusal.
     fn readable(&self, path: PathBuf) -> Result<PathBuf> {
         let path = policy::resolve(&self.session.project.workspace, path)?;
-        match self.setup.policy.judge(self.session.project.mode(), "read", &Access::Read(path.clone())) {
+        match self.setup.policy.judge(
+            self.session.project.mode(),
+            "read",
+            &Access::Read(path.clone()),
+        ) {
             Verdict::Refuse { reason, .. } => bail!("{reason}"),
             Verdict::Run(_) | Verdict::Ask { .. } => Ok(path),
         }
@@ -119,10 +156,13 @@ impl Turn {
     /// Has the vision model put each image into words for a model that cannot see.
     pub(super) async fn describe_images(&self, parts: &mut Vec<Part>) {
         const INSTRUCTION: &str = "Describe this image in full for a programmer who cannot see it. Copy out all text in it.";
-        let is_image = |part: &&Part| matches!(part, Part::Media(media) if media.mime.starts_with("image/"));
+        let is_image =
+            |part: &&Part| matches!(part, Part::Media(media) if media.mime.starts_with("image/"));
         let Some(vision) = &self.setup.config.settings.vision_model else { return };
         let images: Vec<_> = parts.iter().filter(is_image).cloned().collect();
-        if images.is_empty() || self.session.model().await.is_ok_and(|model| model.info.takes_images) {
+        if images.is_empty()
+            || self.session.model().await.is_ok_and(|model| model.info.takes_images)
+        {
             return;
         }
         for image in images {
@@ -131,7 +171,8 @@ impl Turn {
                 self.session.ask_aside(&model, INSTRUCTION, vec![image]).await
             };
             match described.await {
-                Ok(words) => parts.push(Part::Text(format!("[The image, as {vision} describes it]\n{words}"))),
+                Ok(words) => parts
+                    .push(Part::Text(format!("[The image, as {vision} describes it]\n{words}"))),
                 Err(error) => self.session.warn(&format!("Cannot describe an image: {error:#}")),
             }
         }
@@ -148,7 +189,10 @@ impl Turn {
         self.session.record(Event::Prompt(prompt))?;
         self.session.remember_model(&model)?;
         if let Some(opening) = untitled {
-            self.profile.as_ref().map(|profile| self.session.set(keys::AGENT, &*profile.name)).transpose()?;
+            self.profile
+                .as_ref()
+                .map(|profile| self.session.set(keys::AGENT, &*profile.name))
+                .transpose()?;
             self.entitle(opening)?;
         }
         Ok(None)
@@ -160,10 +204,24 @@ impl Turn {
             return None;
         }
         if self.session.starts_now() {
-            let is_new = !self.session.journal().entries().all().iter().any(|entry| entry.turn_start().is_some());
-            self.session.fire(&self.setup, HookEvent::SessionStart { source: if is_new { "startup" } else { "resume" } }).await;
+            let is_new = !self
+                .session
+                .journal()
+                .entries()
+                .all()
+                .iter()
+                .any(|entry| entry.turn_start().is_some());
+            self.session
+                .fire(
+                    &self.setup,
+                    HookEvent::SessionStart { source: if is_new { "startup" } else { "resume" } },
+                )
+                .await;
         }
-        let hooks = self.session.fire(&self.setup, HookEvent::UserPromptSubmit { prompt: &text_of(&prompt.parts) }).await;
+        let hooks = self
+            .session
+            .fire(&self.setup, HookEvent::UserPromptSubmit { prompt: &text_of(&prompt.parts) })
+            .await;
         if let Some(Value::String(rewritten)) = hooks.rewritten {
             prompt.typed = Some(prompt.as_typed());
             let media = prompt.parts.iter().filter(|part| matches!(part, Part::Media(_))).cloned();
@@ -174,18 +232,31 @@ impl Turn {
 
     /// The first words serve as the title, until a utility model, if one is set, has a better one.
     fn entitle(&self, opening: String) -> Result<()> {
-        const INSTRUCTION: &str = "Give this request a title of at most six words. Answer with the title alone.";
+        const INSTRUCTION: &str =
+            "Give this request a title of at most six words. Answer with the title alone.";
         let first_words = text::one_line(&opening, TITLE_LENGTH);
         self.session.set(keys::TITLE, &*first_words)?;
         let utility = self.setup.config.settings.utility_model.clone();
-        let Some(utility) = utility.filter(|_| self.session.delegate.is_none()) else { return Ok(()) };
+        let Some(utility) = utility.filter(|_| self.session.delegate.is_none()) else {
+            return Ok(());
+        };
         let (session, models) = (Arc::downgrade(&self.session), self.session.project.models());
         tokio::spawn(async move {
             let model = models.resolve(Some(&utility), Some("off"), &drop).await?;
-            let (title, usage) = selection::ask_once(&model, INSTRUCTION, vec![Part::Text(text::head(&opening, 2_000).into())]).await?;
-            let Some(session) = session.upgrade().filter(|session| session.title() == Some(first_words)) else { return Ok(()) };
+            let (title, usage) = selection::ask_once(
+                &model,
+                INSTRUCTION,
+                vec![Part::Text(text::head(&opening, 2_000).into())],
+            )
+            .await?;
+            let Some(session) =
+                session.upgrade().filter(|session| session.title() == Some(first_words))
+            else {
+                return Ok(());
+            };
             session.record(Event::Spent(usage))?;
-            session.set(keys::TITLE, text::one_line(title.trim_matches(['"', '*', '#']), TITLE_LENGTH))
+            session
+                .set(keys::TITLE, text::one_line(title.trim_matches(['"', '*', '#']), TITLE_LENGTH))
         });
         Ok(())
     }

@@ -15,7 +15,8 @@ use crate::model::{Model, Part};
 use crate::tools::{self, Tool};
 
 const SYSTEM_PROMPT: &str = include_str!("system_prompt.md");
-const PLANNING: &str = "Plan mode is on: explore, change nothing, and end with a plan for the user to approve.";
+const PLANNING: &str =
+    "Plan mode is on: explore, change nothing, and end with a plan for the user to approve.";
 const DONE_PLANNING: &str = "Plan mode is off: you may make changes now.";
 
 impl Session {
@@ -24,7 +25,12 @@ impl Session {
         let Some(setup) = self.project.loaded_setup().filter(|_| self.delegate.is_none()) else {
             return Ok(self.delegate.clone());
         };
-        let name = setup.config.settings.agent.clone().or_else(|| self.journal().entries().text(keys::AGENT));
+        let name = setup
+            .config
+            .settings
+            .agent
+            .clone()
+            .or_else(|| self.journal().entries().text(keys::AGENT));
         name.map(|name| find_agent(&setup.custom.agents, &name).cloned()).transpose()
     }
 }
@@ -39,7 +45,8 @@ pub fn find_agent<'a>(agents: &'a [AgentProfile], name: &str) -> Result<&'a Agen
 impl Turn {
     /// Every tool that is not an MCP server's, whether or not this session may use it.
     fn own_tools(&self) -> impl Iterator<Item = Arc<dyn Tool>> {
-        let built_in = tools::built_in().into_iter().filter(|tool| self.setup.mcp.keeps_built_in(tool.name()));
+        let built_in =
+            tools::built_in().into_iter().filter(|tool| self.setup.mcp.keeps_built_in(tool.name()));
         let subagent = self.session.delegate.is_none().then(|| SubagentTool::of(self));
         built_in.chain(subagent).chain(self.setup.custom.tools())
     }
@@ -50,7 +57,8 @@ impl Turn {
     }
 
     pub(super) fn tool(&self, name: &str) -> Option<Arc<dyn Tool>> {
-        let tool = self.own_tools().find(|tool| tool.name() == name).or_else(|| self.setup.mcp.tool(name));
+        let tool =
+            self.own_tools().find(|tool| tool.name() == name).or_else(|| self.setup.mcp.tool(name));
         tool.filter(|tool| self.may_use(&**tool))
     }
 
@@ -63,14 +71,20 @@ impl Turn {
     /// The prefix in force, which is made anew only for another model, agent or system prompt.
     pub fn prefix(&self, model: &Model) -> Result<Arc<Prefix>> {
         let current = View::of(self.session.journal().entries()).prefix;
-        current.filter(|prefix| prefix.recipe == self.recipe(model)).map_or_else(|| self.renew_prefix(model), Ok)
+        current
+            .filter(|prefix| prefix.recipe == self.recipe(model))
+            .map_or_else(|| self.renew_prefix(model), Ok)
     }
 
     pub fn renew_prefix(&self, model: &Model) -> Result<Arc<Prefix>> {
         let workspace = &self.session.project.workspace;
-        let mut sections = vec![model.options.system_prompt.as_deref().unwrap_or(SYSTEM_PROMPT).trim().to_owned()];
+        let mut sections =
+            vec![model.options.system_prompt.as_deref().unwrap_or(SYSTEM_PROMPT).trim().to_owned()];
         sections.extend(self.profile.iter().map(|profile| profile.prompt.clone()));
-        let others = workspace.additional_directories.iter().map(|folder| format!("Also in the workspace: {}\n", folder.display()));
+        let others = workspace
+            .additional_directories
+            .iter()
+            .map(|folder| format!("Also in the workspace: {}\n", folder.display()));
         sections.push(format!(
             "Working directory: {}\n{}System: {}. Date: {}.",
             workspace.cwd.display(),
@@ -82,7 +96,8 @@ impl Turn {
         sections.retain(|section| !section.trim().is_empty());
 
         let tools = self.tools(model.info.context).iter().map(|tool| tool.spec()).collect();
-        let prefix = Arc::new(Prefix { recipe: self.recipe(model), system: sections.join("\n\n"), tools });
+        let prefix =
+            Arc::new(Prefix { recipe: self.recipe(model), system: sections.join("\n\n"), tools });
         self.session.record(Event::Prefix(prefix.clone()))?;
         Ok(prefix)
     }
@@ -91,17 +106,27 @@ impl Turn {
         let workspace = &self.session.project.workspace;
         let agent = self.profile.as_ref().map(|profile| &profile.name);
         let places = (&workspace.cwd, &workspace.additional_directories);
-        let choices = (model.info.id(), &model.options.system_prompt, agent, self.setup.config.settings.bare, places);
+        let choices = (
+            model.info.id(),
+            &model.options.system_prompt,
+            agent,
+            self.setup.config.settings.bare,
+            places,
+        );
         files::digest(format!("{choices:?}").as_bytes())
     }
 
     /// Tells the model of plan mode in the conversation, which leaves the prefix as it is.
     pub(super) fn announce_mode(&self) -> Result<()> {
         let is_planning = self.session.project.mode().approval == Approval::Plan;
-        let believes_so = View::of(self.session.journal().entries()).contexts().rev().find_map(|part| match part {
-            Part::Text(text) if text == PLANNING || text == DONE_PLANNING => Some(text == PLANNING),
-            _ => None,
-        });
+        let believes_so = View::of(self.session.journal().entries()).contexts().rev().find_map(
+            |part| match part {
+                Part::Text(text) if text == PLANNING || text == DONE_PLANNING => {
+                    Some(text == PLANNING)
+                }
+                _ => None,
+            },
+        );
         if is_planning == believes_so.unwrap_or(false) {
             return Ok(());
         }

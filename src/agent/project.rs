@@ -10,7 +10,7 @@ use super::host::SessionHost;
 use super::{Live, Session};
 use crate::config::{Approval, Config, Sandbox};
 use crate::customize::Customizations;
-use crate::journal::{Event, Header, Severity, Store};
+use crate::journal::{Event, Header, Store};
 use crate::mcp::{self, Mcp};
 use crate::model::Usage;
 use crate::model::providers::Models;
@@ -85,9 +85,16 @@ struct FromDisk {
 }
 
 impl Project {
-    pub(super) fn new(opening: Opening, config: Config, id: &str, editor: Arc<dyn Editor>, root: Weak<Session>) -> Self {
+    pub(super) fn new(
+        opening: Opening,
+        config: Config,
+        id: &str,
+        editor: Arc<dyn Editor>,
+        root: Weak<Session>,
+    ) -> Self {
         let store = (!config.settings.no_session).then(|| Store::of_user(&config.env));
-        let scratch = || Path::new(config.env.get("TMPDIR").unwrap_or("/tmp")).join(format!("kit-{id}"));
+        let scratch =
+            || Path::new(config.env.get("TMPDIR").unwrap_or("/tmp")).join(format!("kit-{id}"));
         let workspace = Arc::new(Workspace {
             cwd: opening.cwd.clone(),
             additional_directories: opening.additional_directories.clone(),
@@ -95,7 +102,8 @@ impl Project {
             storage: store.as_ref().map_or_else(scratch, |store| store.storage(id)),
             editor,
         });
-        let job_ended = on_session(&root, |session, news: String| session.post(Event::context(news)));
+        let job_ended =
+            on_session(&root, |session, news: String| session.post(Event::context(news)));
         let config = Arc::new(config);
         let models = Arc::new(Models::new(config.clone()));
         Self {
@@ -164,8 +172,9 @@ impl Project {
 
     async fn load(self: &Arc<Self>, trusted: Option<PathBuf>) -> Result<Arc<Setup>> {
         let project = self.clone();
-        let FromDisk { config, custom, trusted_root, untrusted } = tokio::task::spawn_blocking(move || project.read_disk(trusted)).await??;
-        let policy = Arc::new(Policy::new(self.workspace.clone(), &config.settings)?);
+        let FromDisk { config, custom, trusted_root, untrusted } =
+            tokio::task::spawn_blocking(move || project.read_disk(trusted)).await??;
+        let policy = Arc::new(Policy::new(self.workspace.clone(), &config)?);
         let models = Arc::new(Models::new(config.clone()));
         let secrets = models.secrets();
         self.processes.configure(&config.settings, &secrets.variables);
@@ -173,7 +182,8 @@ impl Project {
 
         let warn = on_session(&self.root, |session, text: String| session.warn(&text));
         config.warnings.iter().chain(&custom.warnings).cloned().for_each(&warn);
-        let commands_changed = on_session(&self.root, |session, ()| session.frontend.live(Live::CommandsChanged));
+        let commands_changed =
+            on_session(&self.root, |session, ()| session.frontend.live(Live::CommandsChanged));
         let mcp = Mcp::start(mcp::Sources {
             config: &config,
             trusted_project: trusted_root.as_deref(),
@@ -185,7 +195,13 @@ impl Project {
             commands_changed: Arc::new(move || commands_changed(())),
         });
 
-        let setup = Arc::new(Setup { config: config.clone(), policy, custom, mcp, untrusted: Mutex::new(untrusted) });
+        let setup = Arc::new(Setup {
+            config: config.clone(),
+            policy,
+            custom,
+            mcp,
+            untrusted: Mutex::new(untrusted),
+        });
         let mut state = self.state.lock();
         (state.config, state.models, state.setup) = (config, models, Some(setup.clone()));
         Ok(setup)
@@ -196,12 +212,19 @@ impl Project {
         let so_far = self.config();
         let needs_no_look = trusted_root.is_some() || so_far.settings.bare;
         let mut untrusted = if needs_no_look { None } else { trust::inspect(cwd, &so_far.env)? };
-        if let Some(accepted) = untrusted.take_if(|offer| offer.trusted || so_far.settings.trust_project) {
+        if let Some(accepted) =
+            untrusted.take_if(|offer| offer.trusted || so_far.settings.trust_project)
+        {
             trusted_root = Some(accepted.root);
         }
         let is_as_opened = trusted_root.is_none() && self.loaded_setup().is_none();
-        let config = if is_as_opened { so_far } else { Arc::new(Config::load(launch, trusted_root.as_deref())?) };
-        let custom = Customizations::load(&config, cwd, trusted_root.as_deref(), reserved_commands)?;
+        let config = if is_as_opened {
+            so_far
+        } else {
+            Arc::new(Config::load(launch, trusted_root.as_deref())?)
+        };
+        let custom =
+            Customizations::load(&config, cwd, trusted_root.as_deref(), reserved_commands)?;
         Ok(FromDisk { config, custom, trusted_root, untrusted })
     }
 

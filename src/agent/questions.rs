@@ -51,7 +51,10 @@ impl Turn {
             return Ok(Some(false));
         }
         let title = format!("Trust the project in {}?", text::code_span(&root));
-        let card = Card { content: vec![Content::Markdown(offer.summary.clone())], ..Card::new(Kind::Other, title) };
+        let card = Card {
+            content: vec![Content::Markdown(offer.summary.clone())],
+            ..Card::new(Kind::Other, title)
+        };
         let choices = vec![
             ChoiceKind::Once.offer("trust_once", "Trust for this session"),
             ChoiceKind::Always.offer("trust_always", "Always trust"),
@@ -70,7 +73,10 @@ impl Turn {
     pub async fn run_and_follow_up(&self, prompt: Prompt) -> Result<Stop> {
         let stop = self.run(prompt).await?;
         let project = &self.session.project;
-        if stop != Stop::Done || project.mode().approval != Approval::Plan || project.is_unattended() {
+        if stop != Stop::Done
+            || project.mode().approval != Approval::Plan
+            || project.is_unattended()
+        {
             return Ok(stop);
         }
         let ways = [
@@ -80,19 +86,31 @@ impl Turn {
         ];
         let mut choices: Vec<_> = ways.iter().map(|(_, choice)| choice.clone()).collect();
         choices.push(ChoiceKind::Reject.offer("plan", "No, keep planning"));
-        let Some(answer) = self.ask_about(Card::new(Kind::SwitchMode, "Carry out this plan?"), choices).await? else { return Ok(stop) };
-        answer.feedback.inspect(|word| self.session.post(Event::context(format!("The user says of the plan: {word}"))));
-        let Some((approval, _)) = ways.iter().find(|(_, choice)| choice.id == answer.choice.id) else { return Ok(stop) };
+        let Some(answer) =
+            self.ask_about(Card::new(Kind::SwitchMode, "Carry out this plan?"), choices).await?
+        else {
+            return Ok(stop);
+        };
+        answer.feedback.inspect(|word| {
+            self.session.post(Event::context(format!("The user says of the plan: {word}")))
+        });
+        let Some((approval, _)) = ways.iter().find(|(_, choice)| choice.id == answer.choice.id)
+        else {
+            return Ok(stop);
+        };
         project.set_approval(*approval);
         self.session.frontend.live(Live::OptionsChanged);
         self.run(Prompt::text("Carry out the plan.")).await
     }
 
     pub(super) async fn ask(&self, question: &Question) -> Option<Answer> {
-        let message = format!("kit is waiting for you: {}", text::one_line(&question.card.title, 200));
+        let message =
+            format!("kit is waiting for you: {}", text::one_line(&question.card.title, 200));
         let (session, setup) = (self.session.clone(), self.setup.clone());
         // A slow notification must not hold up the question.
-        tokio::spawn(async move { session.fire(&setup, HookEvent::Notification { message: &message }).await });
+        tokio::spawn(async move {
+            session.fire(&setup, HookEvent::Notification { message: &message }).await
+        });
         self.cancel.run_until_cancelled(self.session.frontend.ask(question)).await.flatten()
     }
 
@@ -114,7 +132,8 @@ pub(super) struct Asking<'a> {
 impl<'a> Asking<'a> {
     pub fn open(session: &'a Session, card: Card, choices: Vec<Choice>) -> Result<Self> {
         let question = Question { call_id: model::new_call_id(), card, choices };
-        session.record(Event::Call { id: question.call_id.clone(), card: question.card.clone() })?;
+        session
+            .record(Event::Call { id: question.call_id.clone(), card: question.card.clone() })?;
         Ok(Self { session, question, answer: None })
     }
 }

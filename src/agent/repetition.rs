@@ -39,7 +39,9 @@ impl Repetition {
         let count = self.steps.entry(step).or_default();
         *count += 1;
         match *count {
-            WARN_AT => Repeats::Warn("You are repeating the same calls and getting the same results. Do something different, or give your answer."),
+            WARN_AT => Repeats::Warn(
+                "You are repeating the same calls and getting the same results. Do something different, or give your answer.",
+            ),
             STOP_AT.. => Repeats::Stop,
             _ => Repeats::No,
         }

@@ -10,7 +10,10 @@ use async_trait::async_trait;
 use super::history::View;
 use super::{Live, Session, Turn};
 use crate::journal::{Entry, Event, Severity};
-use crate::model::{self, Assistant, BlockContent, Failure, FailureKind, Finish, Listener, Model, Progress, Reply, Request};
+use crate::model::{
+    self, Assistant, BlockContent, Failure, FailureKind, Finish, Listener, Model, Progress, Reply,
+    Request,
+};
 
 /// Each one at least halves what is kept, so more would leave nothing.
 const MAX_OVERFLOWS: u32 = 3;
@@ -29,9 +32,12 @@ impl Turn {
                 FailureKind::Overflow { context } => {
                     overflows += 1;
                     self.session.keep_draft(true)?;
-                    overflows <= MAX_OVERFLOWS && self.recover_from_overflow(&model, context).await?
+                    overflows <= MAX_OVERFLOWS
+                        && self.recover_from_overflow(&model, context).await?
                 }
-                FailureKind::Unavailable => self.fall_back(&model, &failure, &mut fallbacks).await?,
+                FailureKind::Unavailable => {
+                    self.fall_back(&model, &failure, &mut fallbacks).await?
+                }
                 FailureKind::Unauthorized | FailureKind::NotConnected => {
                     // The user may store a new key before the next prompt.
                     self.session.forget_model();
@@ -52,12 +58,21 @@ impl Turn {
         }
         self.announce_mode()?;
         let messages = View::of(self.session.journal().entries()).messages();
-        let request = Request { system: &prefix.system, tools: &prefix.tools, messages: &messages, cache_key: &self.session.id };
+        let request = Request {
+            system: &prefix.system,
+            tools: &prefix.tools,
+            messages: &messages,
+            cache_key: &self.session.id,
+        };
         tracing::debug!(model = model.info.id(), messages = messages.len(), "asking the model");
         Ok(model.complete(&request, &mut Relay(&self.session)).await)
     }
 
-    fn accept(&self, Reply { mut message, usage, finish }: Reply, model: &Model) -> Result<(Arc<Assistant>, Finish)> {
+    fn accept(
+        &self,
+        Reply { mut message, usage, finish }: Reply,
+        model: &Model,
+    ) -> Result<(Arc<Assistant>, Finish)> {
         self.make_ids_unique(&mut message);
         let message = Arc::new(message);
         self.session.project.tally.lock().usage += usage;
@@ -73,19 +88,30 @@ impl Turn {
         for block in &mut message.blocks {
             let BlockContent::Call(call) = &mut block.content else { continue };
             let uses_it = |entry: &Entry| matches!(&entry.event, Event::Reply { message, .. } if message.calls().any(|earlier| earlier.id == call.id));
-            if journal.entries().all().iter().any(uses_it) || call.id.is_empty() || !in_this_reply.insert(call.id.clone()) {
+            if journal.entries().all().iter().any(uses_it)
+                || call.id.is_empty()
+                || !in_this_reply.insert(call.id.clone())
+            {
                 call.id = model::new_call_id();
             }
         }
     }
 
-    async fn fall_back(&self, failed: &Model, failure: &Failure, fallbacks: &mut std::slice::Iter<'_, String>) -> Result<bool> {
+    async fn fall_back(
+        &self,
+        failed: &Model,
+        failure: &Failure,
+        fallbacks: &mut std::slice::Iter<'_, String>,
+    ) -> Result<bool> {
         for id in fallbacks {
             match self.session.resolve(Some(id), None).await {
                 Ok(model) if model.info.id() == failed.info.id() => {}
                 Ok(model) => {
                     self.session.keep_draft(true)?;
-                    self.session.notice(Severity::Warning, format!("{failure}\nSwitching to {}.", model.info.id()))?;
+                    self.session.notice(
+                        Severity::Warning,
+                        format!("{failure}\nSwitching to {}.", model.info.id()),
+                    )?;
                     self.session.substitute(model);
                     return Ok(true);
                 }
@@ -101,7 +127,11 @@ impl Session {
     pub(super) fn show_usage(&self, model: &Model, count: Option<u64>) {
         let journal = self.journal();
         let used = count.unwrap_or_else(|| View::of(journal.entries()).context_use().total);
-        self.frontend.live(Live::Usage { used, window: model.info.context, cost: journal.entries().usage().cost });
+        self.frontend.live(Live::Usage {
+            used,
+            window: model.info.context,
+            cost: journal.entries().usage().cost,
+        });
     }
 }
 
@@ -119,10 +149,14 @@ impl Listener for Relay<'_> {
             }
             Progress::Retrying { reason, wait } => {
                 let is_partial = !session.journal().draft().blocks.is_empty();
-                let dropped = if is_partial { " The unfinished reply above is dropped." } else { "" };
+                let dropped =
+                    if is_partial { " The unfinished reply above is dropped." } else { "" };
                 session.keep_draft(true)?;
                 let (reason, seconds) = (reason.trim_end_matches('.'), wait.as_secs_f64());
-                session.notice(Severity::Warning, format!("{reason}. Trying again in {seconds:.1} s.{dropped}"))?;
+                session.notice(
+                    Severity::Warning,
+                    format!("{reason}. Trying again in {seconds:.1} s.{dropped}"),
+                )?;
             }
             Progress::Notice(text) => session.warn(&text),
         }

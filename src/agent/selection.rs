@@ -19,7 +19,8 @@ pub struct Selection {
 impl Selection {
     pub fn stored_in(entries: &Entries, keeps_model: bool, launch: &Launch) -> Self {
         let model = entries.text(keys::MODEL).filter(|_| keeps_model);
-        let thinking = entries.text(keys::THINKING).filter(|_| !launch.flags.contains_key(keys::THINKING));
+        let thinking =
+            entries.text(keys::THINKING).filter(|_| !launch.flags.contains_key(keys::THINKING));
         Self { model, thinking, ready: None }
     }
 }
@@ -28,7 +29,11 @@ impl Session {
     /// The model in use or next to be, as far as that is known without the network.
     pub fn model_id(&self) -> Option<String> {
         let selection = self.selection.lock();
-        let chosen = selection.ready.as_ref().map(|model| model.info.id()).or_else(|| selection.model.clone());
+        let chosen = selection
+            .ready
+            .as_ref()
+            .map(|model| model.info.id())
+            .or_else(|| selection.model.clone());
         chosen.or_else(|| self.project.models().preferred())
     }
 
@@ -40,7 +45,10 @@ impl Session {
         let selection = self.selection.lock();
         match &selection.ready {
             Some(model) => model.options.thinking.clone(),
-            None => selection.thinking.clone().or_else(|| self.project.config().settings.thinking_level.clone()),
+            None => selection
+                .thinking
+                .clone()
+                .or_else(|| self.project.config().settings.thinking_level.clone()),
         }
     }
 
@@ -49,7 +57,8 @@ impl Session {
             Selection { ready: Some(model), .. } => return Ok(model.clone()),
             Selection { model, thinking, .. } => (model.clone(), thinking.clone()),
         };
-        let agents_own = || self.profile().ok()??.model.filter(|_| !self.project.opening.names_model);
+        let agents_own =
+            || self.profile().ok()??.model.filter(|_| !self.project.opening.names_model);
         let (shown, id) = (self.model_id(), id.or_else(agents_own));
         let model = self.resolve(id.as_deref(), thinking.as_deref()).await?;
         self.selection.lock().ready = Some(model.clone());
@@ -66,7 +75,8 @@ impl Session {
         let ready = self.resolve(id.as_deref(), level.as_deref()).await?;
         self.set(keys::MODEL, ready.info.id())?;
         thinking.map(|level| self.set(keys::THINKING, level)).transpose()?;
-        *self.selection.lock() = Selection { model: Some(ready.info.id()), thinking: level, ready: Some(ready.clone()) };
+        *self.selection.lock() =
+            Selection { model: Some(ready.info.id()), thinking: level, ready: Some(ready.clone()) };
         Ok(ready)
     }
 
@@ -89,7 +99,11 @@ impl Session {
         if is_chosen && !is_stored { self.set(keys::MODEL, id) } else { Ok(()) }
     }
 
-    pub(super) async fn resolve(&self, id: Option<&str>, thinking: Option<&str>) -> Result<Arc<Model>> {
+    pub(super) async fn resolve(
+        &self,
+        id: Option<&str>,
+        thinking: Option<&str>,
+    ) -> Result<Arc<Model>> {
         let models = self.project.models();
         let model = models.resolve(id, thinking, &|text| self.inform(&text)).await?;
         // A key may have been stored since the session opened.
@@ -107,7 +121,12 @@ impl Session {
     }
 
     /// One request outside the conversation. Its tokens count towards the turn's.
-    pub(super) async fn ask_aside(&self, model: &Model, instruction: &str, material: Vec<Part>) -> Result<String> {
+    pub(super) async fn ask_aside(
+        &self,
+        model: &Model,
+        instruction: &str,
+        material: Vec<Part>,
+    ) -> Result<String> {
         let (answer, usage) = ask_once(model, instruction, material).await?;
         self.project.tally.lock().usage += usage;
         self.record(Event::Spent(usage))?;
@@ -115,8 +134,17 @@ impl Session {
     }
 }
 
-pub async fn ask_once(model: &Model, instruction: &str, material: Vec<Part>) -> Result<(String, Usage)> {
-    let request = Request { system: instruction, tools: &[], messages: &[Message::User(material.into())], cache_key: "aside" };
+pub async fn ask_once(
+    model: &Model,
+    instruction: &str,
+    material: Vec<Part>,
+) -> Result<(String, Usage)> {
+    let request = Request {
+        system: instruction,
+        tools: &[],
+        messages: &[Message::User(material.into())],
+        cache_key: "aside",
+    };
     let reply = model.complete(&request, &mut Unheard).await?;
     let answer = reply.message.text().trim().to_owned();
     ensure!(!answer.is_empty(), "{} gave an empty answer", model.info.id());

@@ -44,23 +44,38 @@ struct Inbox {
 
 impl Session {
     /// Reads nothing of the project, and starts nothing.
-    pub fn open(opening: Opening, config: Config, journal: Journal, frontend: Arc<dyn Frontend>, editor: Arc<dyn Editor>) -> Result<Arc<Self>> {
+    pub fn open(
+        opening: Opening,
+        config: Config,
+        journal: Journal,
+        frontend: Arc<dyn Frontend>,
+        editor: Arc<dyn Editor>,
+    ) -> Result<Arc<Self>> {
         let session = Arc::new_cyclic(|root| {
             let project = Project::new(opening, config, &journal.header.id, editor, root.clone());
             Self::new(Arc::new(project), journal, frontend, None)
         });
         // A malformed rule should fail now, not at the first prompt.
-        Policy::new(session.project.workspace.clone(), &session.project.config().settings)?;
+        Policy::new(session.project.workspace.clone(), &session.project.config())?;
         session.settle()?;
         Ok(session)
     }
 
-    pub(super) fn new(project: Arc<Project>, journal: Journal, frontend: Arc<dyn Frontend>, delegate: Option<AgentProfile>) -> Self {
+    pub(super) fn new(
+        project: Arc<Project>,
+        journal: Journal,
+        frontend: Arc<dyn Frontend>,
+        delegate: Option<AgentProfile>,
+    ) -> Self {
         let keeps_model = delegate.is_some() || !project.opening.names_model;
         Self {
             id: journal.header.id.clone(),
             files: Arc::new(Files::new(project.workspace.clone())),
-            selection: Mutex::new(Selection::stored_in(journal.entries(), keeps_model, &project.opening.launch)),
+            selection: Mutex::new(Selection::stored_in(
+                journal.entries(),
+                keeps_model,
+                &project.opening.launch,
+            )),
             project,
             frontend,
             delegate,
@@ -113,7 +128,10 @@ impl Session {
         let part = Part::Text(text);
         let is_known = View::of(self.journal().entries()).has_context(&part);
         let mut inbox = self.inbox.lock();
-        let is_posted = inbox.events.iter().any(|event| matches!(event, Event::Context { parts, .. } if parts.contains(&part)));
+        let is_posted = inbox
+            .events
+            .iter()
+            .any(|event| matches!(event, Event::Context { parts, .. } if parts.contains(&part)));
         if !is_known && !is_posted {
             inbox.events.push(Event::Context { parts: [part].into(), pinned: true });
         }
@@ -153,14 +171,17 @@ impl Session {
     pub(super) fn settle(&self) -> Result<()> {
         self.keep_draft(false)?;
         let (mut answered, mut open) = (HashSet::new(), Vec::new());
-        for entry in self.journal().entries().backwards().take_while(|entry| entry.turn_start().is_none()) {
+        for entry in
+            self.journal().entries().backwards().take_while(|entry| entry.turn_start().is_none())
+        {
             match &entry.event {
                 Event::Result { result, .. } => _ = answered.insert(result.call_id.clone()),
                 Event::Call { id, .. } if !answered.contains(id) => open.push(id.clone()),
                 _ => {}
             }
         }
-        let interrupted = |id: String| Event::Result { result: history::interrupted(&id, ""), shown: None };
+        let interrupted =
+            |id: String| Event::Result { result: history::interrupted(&id, ""), shown: None };
         open.into_iter().rev().try_for_each(|id| self.record(interrupted(id)))
     }
 

@@ -40,7 +40,13 @@ pub enum Stop {
 
 impl Turn {
     pub(super) fn new(session: Arc<Session>, setup: Arc<Setup>, cancel: CancellationToken) -> Self {
-        Self { profile: session.profile().ok().flatten(), session, setup, cancel, halt: Mutex::default() }
+        Self {
+            profile: session.profile().ok().flatten(),
+            session,
+            setup,
+            cancel,
+            halt: Mutex::default(),
+        }
     }
 
     /// However the turn ends, the journal is left with nothing open.
@@ -81,13 +87,21 @@ impl Turn {
                 match repetition.observe(&reply, &results) {
                     Repeats::No => {}
                     Repeats::Warn(warning) => self.session.post(Event::context(warning)),
-                    Repeats::Stop => return self.stop(Stop::Repetition, "Stopped: the model kept repeating the same calls."),
+                    Repeats::Stop => {
+                        return self.stop(
+                            Stop::Repetition,
+                            "Stopped: the model kept repeating the same calls.",
+                        );
+                    }
                 }
             } else if finish == Finish::Length {
-                return self.stop(Stop::MaxTokens, "The reply was cut off at the model's output limit.");
+                return self
+                    .stop(Stop::MaxTokens, "The reply was cut off at the model's output limit.");
             } else if finish == Finish::Refusal {
                 return self.stop(Stop::Refusal, "The model declined to answer.");
-            } else if continuations < MAX_HOOK_CONTINUATIONS && self.hook_wants_more(&reply, continuations > 0).await {
+            } else if continuations < MAX_HOOK_CONTINUATIONS
+                && self.hook_wants_more(&reply, continuations > 0).await
+            {
                 continuations += 1;
             } else if self.session.try_finish() {
                 if reply.text().trim().is_empty() {
@@ -100,7 +114,8 @@ impl Turn {
 
     fn limit_reached(&self, steps: u64) -> Result<Option<Stop>> {
         let settings = &self.setup.config.settings;
-        let reached = |limit: Option<u64>, used: u64| limit.filter(|limit| (1..=used).contains(limit));
+        let reached =
+            |limit: Option<u64>, used: u64| limit.filter(|limit| (1..=used).contains(limit));
         let tokens = self.session.project.tally.lock().usage.total();
         let halt = self.halt.lock().take();
         let stop = if self.cancel.is_cancelled() {
@@ -108,9 +123,16 @@ impl Turn {
         } else if let Some(reason) = halt {
             self.stop(Stop::Blocked, format!("A hook stopped the turn: {reason}"))?
         } else if let Some(limit) = reached(settings.max_steps, steps) {
-            self.stop(Stop::MaxSteps, format!("Stopped at the step limit of {limit} (--max-steps). Prompt again to go on."))?
+            self.stop(
+                Stop::MaxSteps,
+                format!(
+                    "Stopped at the step limit of {limit} (--max-steps). Prompt again to go on."
+                ),
+            )?
         } else if let Some(limit) = reached(settings.token_budget, tokens) {
-            let reason = format!("Stopped after {tokens} tokens, with a budget of {limit} (--token-budget). Prompt again to go on.");
+            let reason = format!(
+                "Stopped after {tokens} tokens, with a budget of {limit} (--token-budget). Prompt again to go on."
+            );
             self.stop(Stop::TokenBudget, reason)?
         } else {
             return Ok(None);

@@ -130,6 +130,8 @@ pub fn redact(mut text: String, secrets: &[String]) -> String {
 
 /// Text that Markdown shows as it is: no link, image, tag or emphasis.
 pub fn escape_markdown(text: &str) -> String {
-    let escaped = |c| matches!(c, '\\' | '[' | '<' | '*' | '_' | '|' | '`').then_some('\\').into_iter().chain([c]);
+    let escaped = |c| {
+        matches!(c, '\\' | '[' | '<' | '*' | '_' | '|' | '`').then_some('\\').into_iter().chain([c])
+    };
     text.chars().flat_map(escaped).collect()
 }

@@ -26,7 +26,8 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
         super::log_to_stderr();
     }
     let server = Server::new(launch);
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     tokio::select! {
         _ = tokio::spawn(server.clone().serve(Pipe::stdio()?)) => {}
         _ = interrupt.recv() => {}

@@ -89,14 +89,21 @@ pub fn main() -> ExitCode {
             return ExitCode::from(if error.use_stderr() { WRONG_USAGE } else { 0 });
         }
     };
-    let outcome = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Into::into).and_then(|runtime| {
-        let outcome = runtime.block_on(run(cli));
-        // A thread that waits for input must not keep kit from leaving.
-        runtime.shutdown_background();
-        outcome
-    });
+    let outcome = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(Into::into)
+        .and_then(|runtime| {
+            let outcome = runtime.block_on(run(cli));
+            // A thread that waits for input must not keep kit from leaving.
+            runtime.shutdown_background();
+            outcome
+        });
     outcome.unwrap_or_else(|error| {
-        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+        {
             return ExitCode::SUCCESS;
         }
         say(&format!("kit: {error:#}"));
@@ -108,7 +115,8 @@ pub fn main() -> ExitCode {
 fn command() -> clap::Command {
     <Cli as clap::CommandFactory>::command().mut_args(|flag| match flag.get_help_heading() {
         Some("Settings") => {
-            let is_common = ["model", "approval", "sandbox", "local", "quiet"].contains(&flag.get_id().as_str());
+            let is_common = ["model", "approval", "sandbox", "local", "quiet"]
+                .contains(&flag.get_id().as_str());
             flag.global(true).hide_short_help(!is_common)
         }
         _ => flag,
@@ -123,7 +131,10 @@ async fn run(Cli { command, prompt, workdir, settings }: Cli) -> Result<ExitCode
     let env = Environment::of_this_process();
     let launch = Launch { flags: settings.given(), dir: folder(workdir)?, env, unattended: false };
     let Some(command) = command else { return prompt::run(prompt, launch).await };
-    ensure!(prompt.is_empty(), WrongUsage("a subcommand takes no prompt; put a prompt in quotes".into()));
+    ensure!(
+        prompt.is_empty(),
+        WrongUsage("a subcommand takes no prompt; put a prompt in quotes".into())
+    );
     match command {
         Command::Acp(args) => acp::run(args, launch).await,
         Command::Auth(args) => auth::run(args, launch).await,
@@ -142,7 +153,8 @@ async fn run(Cli { command, prompt, workdir, settings }: Cli) -> Result<ExitCode
 
 fn folder(workdir: Option<PathBuf>) -> Result<PathBuf> {
     let Some(workdir) = workdir else {
-        return std::env::current_dir().context("the current folder is gone; change to another, or use --workdir");
+        return std::env::current_dir()
+            .context("the current folder is gone; change to another, or use --workdir");
     };
     let folder = workdir.canonicalize().ok().filter(|folder| folder.is_dir());
     folder.with_context(|| WrongUsage(format!("--workdir {} is not a folder", workdir.display())))
@@ -151,5 +163,8 @@ fn folder(workdir: Option<PathBuf>) -> Result<PathBuf> {
 /// Only kit's own events: its libraries would log frames and headers, which can hold keys.
 fn log_to_stderr() {
     let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr);
-    let _ = tracing_subscriber::registry().with(lines).with(Targets::new().with_target("kit", LevelFilter::DEBUG)).try_init();
+    let _ = tracing_subscriber::registry()
+        .with(lines)
+        .with(Targets::new().with_target("kit", LevelFilter::DEBUG))
+        .try_init();
 }

@@ -81,12 +81,18 @@ pub async fn run(args: Args, mut launch: Launch) -> Result<ExitCode> {
     if args.is_empty() && !is_piped && args.json.is_none() && args.output.is_none() {
         let dialled = server.clone();
         let dial = Box::new(move || Box::pin(std::future::ready(Ok(dialled.connect()))) as _);
-        let outcome = interactive::run(args.interactive, launch, cwd, start, picks_session, dial).await;
+        let outcome =
+            interactive::run(args.interactive, launch, cwd, start, picks_session, dial).await;
         server.close_all().await;
         return outcome;
     }
 
-    ensure!(!picks_session, WrongUsage("with a prompt, --resume needs a session's id; `kit sessions` lists them".into()));
+    ensure!(
+        !picks_session,
+        WrongUsage(
+            "with a prompt, --resume needs a session's id; `kit sessions` lists them".into()
+        )
+    );
     if let ([word], None) = (args.words.as_slice(), &args.prompt) {
         refuse_mistyped_subcommand(word)?;
     }
@@ -99,9 +105,16 @@ pub async fn run(args: Args, mut launch: Launch) -> Result<ExitCode> {
     let mut arguments: Vec<_> = args.prompt.into_iter().chain(args.words).collect();
     let asks_for_stdin = arguments.extract_if(.., |argument| argument == "-").count() > 0;
     let reads_stdin = !args.no_stdin && (is_piped || (asks_for_stdin && arguments.is_empty()));
-    let request = Request { arguments, stdin: if reads_stdin { Stdin::Read } else { Stdin::Ignore } };
+    let request =
+        Request { arguments, stdin: if reads_stdin { Stdin::Read } else { Stdin::Ignore } };
     let prompt = request.into_prompt(&cwd, &launch.env).await?;
-    ensure!(!prompt.is_empty(), WrongUsage("there is no prompt: give one, as in kit \"fix the tests\", or run kit in a terminal".into()));
+    ensure!(
+        !prompt.is_empty(),
+        WrongUsage(
+            "there is no prompt: give one, as in kit \"fix the tests\", or run kit in a terminal"
+                .into()
+        )
+    );
 
     launch.unattended = true;
     let options = headless::Options { prompt, start, cwd, launch, style, report: args.output };
@@ -112,9 +125,16 @@ pub async fn run(args: Args, mut launch: Launch) -> Result<ExitCode> {
 
 fn refuse_mistyped_subcommand(word: &str) -> Result<(), WrongUsage> {
     let command = super::command();
-    match text::nearest(word, command.get_subcommands().map(clap::Command::get_name).chain(["help", "version"])) {
-        Some(flag @ ("help" | "version")) if flag == word => Err(WrongUsage(format!("did you mean `kit --{flag}`?"))),
+    match text::nearest(
+        word,
+        command.get_subcommands().map(clap::Command::get_name).chain(["help", "version"]),
+    ) {
+        Some(flag @ ("help" | "version")) if flag == word => {
+            Err(WrongUsage(format!("did you mean `kit --{flag}`?")))
+        }
         Some("help" | "version") | None => Ok(()),
-        Some(meant) => Err(WrongUsage(format!("there is no subcommand {word:?}. Did you mean `kit {meant}`? To send it as a prompt, use -p"))),
+        Some(meant) => Err(WrongUsage(format!(
+            "there is no subcommand {word:?}. Did you mean `kit {meant}`? To send it as a prompt, use -p"
+        ))),
     }
 }

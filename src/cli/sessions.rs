@@ -42,7 +42,9 @@ pub fn run(args: Args, launch: &Launch) -> Result<ExitCode> {
             return Ok(ExitCode::SUCCESS);
         }
         Some(Action::Search { text }) => {
-            let wanted = RegexBuilder::new(&regex::escape(&text.join(" "))).case_insensitive(true).build()?;
+            let wanted = RegexBuilder::new(&regex::escape(&text.join(" ")))
+                .case_insensitive(true)
+                .build()?;
             for summary in store.list(None, None)? {
                 if let Some(passage) = find(&store, &summary, &wanted) {
                     found += 1;
@@ -58,15 +60,22 @@ pub fn run(args: Args, launch: &Launch) -> Result<ExitCode> {
         }
     }
     if found == 0 {
-        crate::headless::say("No sessions found. `kit sessions --all` lists those of every folder.");
+        crate::headless::say(
+            "No sessions found. `kit sessions --all` lists those of every folder.",
+        );
     }
     Ok(ExitCode::SUCCESS)
 }
 
 fn row(Summary { header, title, updated }: &Summary, with_folder: bool) -> String {
-    let when = updated.to_zoned(jiff::tz::TimeZone::system()).strftime("%F %R");
+    let when = updated.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R");
     let folder = if with_folder { format!("  ({})", header.cwd.display()) } else { String::new() };
-    text::printable(&format!("{}  {when}  {}{folder}", header.id, title.as_deref().unwrap_or("(untitled)"))).into()
+    text::printable(&format!(
+        "{}  {when}  {}{folder}",
+        header.id,
+        title.as_deref().unwrap_or("(untitled)")
+    ))
+    .into()
 }
 
 /// The first passage that matches, with a little around it.
@@ -79,6 +88,9 @@ fn find(store: &Store, summary: &Summary, wanted: &regex::Regex) -> Option<Strin
     });
     messages.chain(summary.title.clone()).find_map(|message| {
         let (before, from_match) = message.split_at(wanted.find(&message)?.start());
-        Some(text::one_line(&format!("{}{}", text::tail(before, 30), text::head(from_match, 400)), 100))
+        Some(text::one_line(
+            &format!("{}{}", text::tail(before, 30), text::head(from_match, 400)),
+            100,
+        ))
     })
 }

@@ -27,8 +27,15 @@ pub enum Stdin {
 
 impl Request {
     /// Empty if there is nothing to ask.
-    pub async fn into_prompt(self, cwd: &Path, env: &Environment) -> Result<Vec<acp::ContentBlock>> {
-        let is_attachment = |mention: &&str| !mention.is_empty() && (!mention.contains(char::is_whitespace) || env.absolute(mention, cwd).exists());
+    pub async fn into_prompt(
+        self,
+        cwd: &Path,
+        env: &Environment,
+    ) -> Result<Vec<acp::ContentBlock>> {
+        let is_attachment = |mention: &&str| {
+            !mention.is_empty()
+                && (!mention.contains(char::is_whitespace) || env.absolute(mention, cwd).exists())
+        };
         let (mut words, mut attachments) = (Vec::new(), Vec::new());
         for argument in &self.arguments {
             match argument.strip_prefix('@').filter(is_attachment) {
@@ -37,10 +44,13 @@ impl Request {
             }
         }
         let text = words.join(" ");
-        let mut prompt = if text.trim().is_empty() { Vec::new() } else { mentions::prompt(&text, cwd, env) };
+        let mut prompt =
+            if text.trim().is_empty() { Vec::new() } else { mentions::prompt(&text, cwd, env) };
         // Piped text is material: an `@` in it attaches nothing.
         if self.stdin == Stdin::Read {
-            prompt.extend(Some(read_stdin().await?).filter(|piped| !piped.trim().is_empty()).map(Into::into));
+            prompt.extend(
+                Some(read_stdin().await?).filter(|piped| !piped.trim().is_empty()).map(Into::into),
+            );
         }
         prompt.append(&mut attachments);
         Ok(prompt)
@@ -55,11 +65,16 @@ async fn read_stdin() -> Result<String> {
     let read = match tokio::time::timeout(PATIENCE, &mut reading).await {
         Ok(read) => read,
         Err(_) => {
-            super::printer::say("kit: waiting for standard input to end. Use --no-stdin to go on without it.");
+            super::printer::say(
+                "kit: waiting for standard input to end. Use --no-stdin to go on without it.",
+            );
             reading.await
         }
     };
     let bytes = read?.context("cannot read standard input")?;
-    ensure!(bytes.len() as u64 <= MAX_STDIN, "standard input is larger than the limit of 16 MiB; save it to a file and name that");
+    ensure!(
+        bytes.len() as u64 <= MAX_STDIN,
+        "standard input is larger than the limit of 16 MiB; save it to a file and name that"
+    );
     Ok(files::decode(&bytes))
 }

@@ -9,8 +9,8 @@ use std::time::Instant;
 
 use anyhow::Result;
 pub use input::{Request, Stdin};
-pub use printer::{Style, say};
 use printer::Printer;
+pub use printer::{Style, say};
 pub use record::Ending;
 use record::Record;
 use tokio::signal::unix::{SignalKind, signal};
@@ -43,16 +43,25 @@ pub async fn run(agent: Pipe, options: Options) -> Result<Ending> {
     printed.map(|()| record.ending())
 }
 
-async fn converse(agent: Pipe, options: &Options, record: &mut Record, printer: &mut Printer) -> Result<()> {
+async fn converse(
+    agent: Pipe,
+    options: &Options,
+    record: &mut Record,
+    printer: &mut Printer,
+) -> Result<()> {
     let capabilities = acp::ClientCapabilities::new()
         .session(acp::ClientSessionCapabilities::new().notices(acp::NoticeCapabilities::new()))
         .meta(protocol::to_meta(&ClientExtras { raw_output: true }));
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let (agent, mut inbox) = Connection::open(agent, capabilities).await?;
-    let session = agent.start(options.start.clone(), &options.cwd, Some(&options.launch), false).await?;
+    let session =
+        agent.start(options.start.clone(), &options.cwd, Some(&options.launch), false).await?;
     record.opened(&session);
 
-    let mut prompting = Box::pin(agent.request(acp::PromptRequest::new(session.id.clone(), options.prompt.clone())));
+    let mut prompting = Box::pin(
+        agent.request(acp::PromptRequest::new(session.id.clone(), options.prompt.clone())),
+    );
     let cancel = || agent.notify(acp::CancelNotification::new(session.id.clone()));
     let reply = loop {
         tokio::select! {

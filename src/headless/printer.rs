@@ -12,7 +12,9 @@ use crate::base::text;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
     /// Progress too, if stderr is a terminal.
-    Usual { colour: bool },
+    Usual {
+        colour: bool,
+    },
     /// Progress as plain lines, wherever stderr goes.
     Compact,
     Quiet,
@@ -53,7 +55,9 @@ impl Printer {
                 io::stdout().flush()
             }
             Event::Notice { text, .. } => self.aside(&format!("kit: {text}")),
-            Event::ToolCall { title, .. } if self.shows_progress => self.aside(&format!("• {}", text::one_line(title, 200))),
+            Event::ToolCall { title, .. } if self.shows_progress => {
+                self.aside(&format!("• {}", text::one_line(title, 200)))
+            }
             Event::ToolResult { is_error: true, output, .. } if self.shows_progress => {
                 let output = output.as_ref().and_then(Value::as_str).unwrap_or_default();
                 self.aside(&format!("  failed: {}", text::one_line(output, 200)))

@@ -25,11 +25,28 @@ pub enum Ending {
 #[derive(Clone, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
-    Text { text: String },
-    Reasoning { text: String },
-    ToolCall { id: String, name: Option<String>, title: String, input: Option<Value> },
-    ToolResult { id: String, title: String, output: Option<Value>, is_error: bool },
-    Notice { text: String, is_warning: bool },
+    Text {
+        text: String,
+    },
+    Reasoning {
+        text: String,
+    },
+    ToolCall {
+        id: String,
+        name: Option<String>,
+        title: String,
+        input: Option<Value>,
+    },
+    ToolResult {
+        id: String,
+        title: String,
+        output: Option<Value>,
+        is_error: bool,
+    },
+    Notice {
+        text: String,
+        is_warning: bool,
+    },
     /// The text since the last call is void, and another reply follows.
     ReplyDropped,
 }
@@ -59,13 +76,18 @@ impl Record {
             acp::ContentBlock::ResourceLink(link) => Some(format!("@{}", link.name)),
             block => text_in(block),
         });
-        let asked = Message { role: "user", parts: parts.map(|text| Event::Text { text }).collect() };
+        let asked =
+            Message { role: "user", parts: parts.map(|text| Event::Text { text }).collect() };
         Self { messages: vec![asked], ..Self::default() }
     }
 
     pub fn opened(&mut self, session: &Opened) {
         self.session_id = Some(session.id.clone());
-        self.mode = session.modes.as_ref().map(|modes| modes.current_mode_id.to_string()).unwrap_or_default();
+        self.mode = session
+            .modes
+            .as_ref()
+            .map(|modes| modes.current_mode_id.to_string())
+            .unwrap_or_default();
     }
 
     pub fn ended(&mut self, reply: acp::PromptResponse) -> Result<()> {
@@ -75,20 +97,43 @@ impl Record {
 
     pub fn take(&mut self, update: SessionUpdate) -> Option<Event> {
         let event = match update {
-            SessionUpdate::AgentMessageChunk(chunk) => Event::Text { text: text_in(&chunk.content)? },
-            SessionUpdate::AgentThoughtChunk(chunk) => Event::Reasoning { text: text_in(&chunk.content)? },
+            SessionUpdate::AgentMessageChunk(chunk) => {
+                Event::Text { text: text_in(&chunk.content)? }
+            }
+            SessionUpdate::AgentThoughtChunk(chunk) => {
+                Event::Reasoning { text: text_in(&chunk.content)? }
+            }
             SessionUpdate::ToolCall(call) => {
                 self.titles.insert(call.tool_call_id.to_string(), call.title.clone());
-                Event::ToolCall { id: call.tool_call_id.to_string(), name: call.name, title: call.title, input: call.raw_input }
+                Event::ToolCall {
+                    id: call.tool_call_id.to_string(),
+                    name: call.name,
+                    title: call.title,
+                    input: call.raw_input,
+                }
             }
             SessionUpdate::ToolCallUpdate(update) => {
-                let status = update.fields.status.filter(|status| matches!(status, acp::ToolCallStatus::Completed | acp::ToolCallStatus::Failed))?;
+                let status = update.fields.status.filter(|status| {
+                    matches!(status, acp::ToolCallStatus::Completed | acp::ToolCallStatus::Failed)
+                })?;
                 let (id, title) = self.titles.remove_entry(&*update.tool_call_id.0)?;
-                Event::ToolResult { id, title, output: update.fields.raw_output, is_error: status == acp::ToolCallStatus::Failed }
+                Event::ToolResult {
+                    id,
+                    title,
+                    output: update.fields.raw_output,
+                    is_error: status == acp::ToolCallStatus::Failed,
+                }
             }
             SessionUpdate::Notice(notice) => {
-                let text = [Some(notice.title), notice.description].into_iter().flatten().collect::<Vec<_>>().join("\n");
-                return Some(Event::Notice { text, is_warning: notice.severity != acp::NoticeSeverity::Info });
+                let text = [Some(notice.title), notice.description]
+                    .into_iter()
+                    .flatten()
+                    .collect::<Vec<_>>()
+                    .join("\n");
+                return Some(Event::Notice {
+                    text,
+                    is_warning: notice.severity != acp::NoticeSeverity::Info,
+                });
             }
             SessionUpdate::UsageUpdate(_) => {
                 self.is_replying = false;
@@ -110,23 +155,35 @@ impl Record {
         let is_prose = matches!(event, Event::Text { .. } | Event::Reasoning { .. });
         let continues = self.is_replying || !is_prose;
         self.is_replying = is_prose;
-        let Some(Message { parts, .. }) = self.messages.last_mut().filter(|last| last.role == role && continues) else {
+        let Some(Message { parts, .. }) =
+            self.messages.last_mut().filter(|last| last.role == role && continues)
+        else {
             return self.messages.push(Message { role, parts: vec![event] });
         };
         match (parts.last_mut(), event) {
-            (Some(Event::Text { text }), Event::Text { text: more }) | (Some(Event::Reasoning { text }), Event::Reasoning { text: more }) => text.push_str(&more),
+            (Some(Event::Text { text }), Event::Text { text: more })
+            | (Some(Event::Reasoning { text }), Event::Reasoning { text: more }) => {
+                text.push_str(&more)
+            }
             (_, event) => parts.push(event),
         }
     }
 
     /// The model's last words; for a `!command`, its output.
     pub fn response(&self) -> String {
-        let ran_no_model = self.report.usage.total_tokens == 0 && self.stop == Some(acp::StopReason::EndTurn);
-        let last = self.messages.iter().rfind(|message| message.role == "assistant" || (ran_no_model && message.role == "tool"));
-        let texts = last.into_iter().flat_map(|message| &message.parts).filter_map(|part| match part {
-            Event::Text { text } | Event::ToolResult { output: Some(Value::String(text)), .. } => Some(text.as_str()),
-            _ => None,
+        let ran_no_model =
+            self.report.usage.total_tokens == 0 && self.stop == Some(acp::StopReason::EndTurn);
+        let last = self.messages.iter().rfind(|message| {
+            message.role == "assistant" || (ran_no_model && message.role == "tool")
         });
+        let texts =
+            last.into_iter().flat_map(|message| &message.parts).filter_map(|part| match part {
+                Event::Text { text }
+                | Event::ToolResult { output: Some(Value::String(text)), .. } => {
+                    Some(text.as_str())
+                }
+                _ => None,
+            });
         texts.collect::<String>().trim_matches('\n').into()
     }
 
@@ -163,17 +220,26 @@ impl Record {
     }
 
     pub fn write_report(&self, path: &Path, took: Duration) -> Result<()> {
-        let asked = self.messages.iter().take(1).flat_map(|message| &message.parts).filter_map(|part| match part {
-            Event::Text { text } => Some(text.as_str()),
-            _ => None,
-        });
+        let asked =
+            self.messages.iter().take(1).flat_map(|message| &message.parts).filter_map(|part| {
+                match part {
+                    Event::Text { text } => Some(text.as_str()),
+                    _ => None,
+                }
+            });
         let sections = [
             ("Prompt", asked.collect::<Vec<_>>().join("\n\n")),
-            ("Needed approval", self.report.needed_approval.iter().map(|call| format!("- {call}\n")).collect()),
+            (
+                "Needed approval",
+                self.report.needed_approval.iter().map(|call| format!("- {call}\n")).collect(),
+            ),
             ("Error", self.error.clone().unwrap_or_default()),
             ("Answer", self.response()),
         ];
-        let sections = sections.iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| format!("\n## {name}\n\n{}\n", text.trim_end()));
+        let sections = sections
+            .iter()
+            .filter(|(_, text)| !text.is_empty())
+            .map(|(name, text)| format!("\n## {name}\n\n{}\n", text.trim_end()));
         let report = format!(
             "# kit run\n\n- Model: {}\n- Approval: {}\n- Session: {}\n- Ended: {}, after {:.1} s\n- Tokens: {} in, {} out\n{}",
             self.report.model,
@@ -185,7 +251,11 @@ impl Record {
             self.report.usage.output_tokens,
             sections.collect::<String>(),
         );
-        let write = || path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, report));
+        let write = || {
+            path.parent()
+                .map_or(Ok(()), std::fs::create_dir_all)
+                .and_then(|()| std::fs::write(path, report))
+        };
         write().with_context(|| format!("cannot write the report to {}", path.display()))
     }
 }

@@ -16,7 +16,8 @@ impl Entries {
 
     pub fn get(&self, id: EntryId) -> Option<&Entry> {
         let without_gaps = self.0.get(id as usize).filter(|entry| entry.id == id);
-        without_gaps.or_else(|| self.0.get(self.0.binary_search_by_key(&id, |entry| entry.id).ok()?))
+        without_gaps
+            .or_else(|| self.0.get(self.0.binary_search_by_key(&id, |entry| entry.id).ok()?))
     }
 
     /// Where the conversation stands.

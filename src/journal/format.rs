@@ -42,7 +42,10 @@ impl Header {
         const NOT_A_HEADER: &str = "line 1 is not the header of a kit session";
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
         let Versioned { version } = serde_json::from_slice(line).context(NOT_A_HEADER)?;
-        ensure!(version <= VERSION, "a newer kit wrote it, in format {version}; update kit to open it");
+        ensure!(
+            version <= VERSION,
+            "a newer kit wrote it, in format {version}; update kit to open it"
+        );
         serde_json::from_slice(line).context(NOT_A_HEADER)
     }
 }
@@ -85,7 +88,8 @@ impl Stored {
             // A crash can leave a run of zeros in front of a good record.
             let record = line.rsplit(|byte| *byte == 0).next().unwrap_or_default();
             let is_whole = line.ends_with(b"\n");
-            let is_chunk = record.starts_with(br#"{"text":"#) || record.starts_with(br#"{"thought":"#);
+            let is_chunk =
+                record.starts_with(br#"{"text":"#) || record.starts_with(br#"{"thought":"#);
             let is_readable = if is_chunk && is_whole {
                 chunks.extend_from_slice(record);
                 true
@@ -102,7 +106,9 @@ impl Stored {
             stored.whole_bytes += line.len() as u64;
             stored.ends_in_newline = is_whole;
         }
-        let chunks = chunks.split(|byte| *byte == b'\n').filter_map(|chunk| serde_json::from_slice(chunk).ok());
+        let chunks = chunks
+            .split(|byte| *byte == b'\n')
+            .filter_map(|chunk| serde_json::from_slice(chunk).ok());
         chunks.for_each(|chunk| stored.draft.append(chunk));
         Ok(stored)
     }
@@ -119,9 +125,14 @@ impl Stored {
     pub fn damage_notice(&self) -> Option<String> {
         let skipped = self.damaged.first().map(|first| {
             let lines = text::count(self.damaged.len(), "damaged line");
-            format!("Skipped {lines} of this session's journal, from line {first}. The rest is intact.")
+            format!(
+                "Skipped {lines} of this session's journal, from line {first}. The rest is intact."
+            )
         });
-        skipped.or_else(|| self.torn.map(|_| "Dropped the half-written last line of this session's journal.".into()))
+        skipped.or_else(|| {
+            self.torn
+                .map(|_| "Dropped the half-written last line of this session's journal.".into())
+        })
     }
 }
 

@@ -54,11 +54,19 @@ impl Journal {
         let damage = stored.damage_notice();
         // The file's name wins, so that a copied file is a session of its own.
         let header = Header { id: id.into(), ..stored.header };
-        Ok((Self { header, entries: stored.entries, draft: stored.draft, writer: Some(writer) }, damage))
+        Ok((
+            Self { header, entries: stored.entries, draft: stored.draft, writer: Some(writer) },
+            damage,
+        ))
     }
 
     /// Stores `entries` as a new session, all or nothing.
-    pub fn create(header: Header, store: Option<&Store>, entries: Entries, secrets: &[String]) -> Result<Self> {
+    pub fn create(
+        header: Header,
+        store: Option<&Store>,
+        entries: Entries,
+        secrets: &[String],
+    ) -> Result<Self> {
         let mut journal = Self { entries, ..Self::new(header, store) };
         journal.redact(secrets);
         if let Some(writer) = &mut journal.writer {
@@ -99,7 +107,8 @@ impl Journal {
     pub fn append_after(&mut self, parent: Option<EntryId>, event: Event) -> Result<&Entry> {
         let entry = Entry { id: self.entries.next_id(), parent, event };
         if let Some(writer) = &mut self.writer {
-            if !writer.is_open() && matches!(entry.event, Event::Prompt(_) | Event::Command { .. }) {
+            if !writer.is_open() && matches!(entry.event, Event::Prompt(_) | Event::Command { .. })
+            {
                 writer.create(&self.header, &self.entries)?;
             }
             writer.append(&entry)?;

@@ -50,7 +50,8 @@ impl Store {
 
     /// The path of a stored journal. An id from outside can never lead out of the folder.
     pub fn find(&self, id: &str) -> Result<PathBuf, UnknownSession> {
-        let is_name = !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+        let is_name = !id.is_empty()
+            && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
         let path = Some(self.journal_path(id)).filter(|path| is_name && path.is_file());
         path.ok_or_else(|| UnknownSession(text::one_line(id, 80)))
     }
@@ -71,7 +72,9 @@ impl Store {
     ) -> Result<impl Iterator<Item = Summary>> {
         let listing = match fs::read_dir(&self.folder) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
-            listing => Some(listing.with_context(|| format!("cannot list {}", self.folder.display()))?),
+            listing => {
+                Some(listing.with_context(|| format!("cannot list {}", self.folder.display()))?)
+            }
         };
         let tag = cwd.map(folder_tag).unwrap_or_default();
         let dated = listing.into_iter().flatten().flatten().filter_map(|file| {
@@ -79,16 +82,22 @@ impl Store {
             let id = name.to_str()?.strip_suffix(".jsonl").filter(|id| id.starts_with(&tag))?;
             Some((Timestamp::try_from(file.metadata().ok()?.modified().ok()?).ok()?, id.to_owned()))
         });
-        let mut dated: Vec<_> = dated.filter(|key| after.as_ref().is_none_or(|after| key < after)).map(Reverse).collect();
+        let mut dated: Vec<_> = dated
+            .filter(|key| after.as_ref().is_none_or(|after| key < after))
+            .map(Reverse)
+            .collect();
         dated.sort_unstable();
-        let summaries = dated.into_iter().filter_map(|Reverse((updated, id))| self.summary(id, updated));
+        let summaries =
+            dated.into_iter().filter_map(|Reverse((updated, id))| self.summary(id, updated));
         Ok(summaries.filter(move |summary| cwd.is_none_or(|cwd| summary.header.cwd == cwd)))
     }
 
     fn summary(&self, id: String, updated: Timestamp) -> Option<Summary> {
         let path = self.journal_path(&id);
         let mut line = Vec::new();
-        BufReader::with_capacity(512, File::open(&path).ok()?.take(MAX_HEADER)).read_until(b'\n', &mut line).ok()?;
+        BufReader::with_capacity(512, File::open(&path).ok()?.take(MAX_HEADER))
+            .read_until(b'\n', &mut line)
+            .ok()?;
         let header = Header { id, ..Header::parse(&line).ok()? };
         Some(Summary { header, title: fs::read_to_string(title_path(&path)).ok(), updated })
     }
@@ -99,7 +108,11 @@ impl Store {
         let cannot_delete = || format!("cannot delete {}", path.display());
         let file = File::open(&path).with_context(cannot_delete)?;
         writer::lock(&file)?;
-        for removed in [fs::remove_dir_all(self.storage(id)), fs::remove_file(title_path(&path)), fs::remove_file(&path)] {
+        for removed in [
+            fs::remove_dir_all(self.storage(id)),
+            fs::remove_file(title_path(&path)),
+            fs::remove_file(&path),
+        ] {
             match removed {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 removed => removed.with_context(cannot_delete)?,

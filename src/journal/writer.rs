@@ -26,13 +26,16 @@ impl Writer {
 
     pub fn open(path: PathBuf) -> Result<(Self, Stored)> {
         let cannot_open = || format!("cannot open {}", path.display());
-        let file = OpenOptions::new().read(true).append(true).open(&path).with_context(cannot_open)?;
+        let file =
+            OpenOptions::new().read(true).append(true).open(&path).with_context(cannot_open)?;
         lock(&file)?;
-        let stored = Stored::read(BufReader::with_capacity(1 << 16, &file)).with_context(cannot_open)?;
+        let stored =
+            Stored::read(BufReader::with_capacity(1 << 16, &file)).with_context(cannot_open)?;
         if stored.torn.is_some() {
             file.set_len(stored.whole_bytes).with_context(cannot_open)?;
         }
-        let mut writer = Self { file: Some(file), length: stored.whole_bytes, ..Self::unopened(path) };
+        let mut writer =
+            Self { file: Some(file), length: stored.whole_bytes, ..Self::unopened(path) };
         if !stored.ends_in_newline {
             writer.write("\n")?;
         }
@@ -83,7 +86,9 @@ impl Writer {
     pub fn note_title(&self, title: &str) {
         let mut options = OpenOptions::new();
         options.write(true).create(true).truncate(true).mode(0o600);
-        if let Some(Ok(mut file)) = self.is_open().then(|| options.open(store::title_path(&self.path))) {
+        if let Some(Ok(mut file)) =
+            self.is_open().then(|| options.open(store::title_path(&self.path)))
+        {
             let _ = file.write_all(text::redact(title.into(), &self.secrets).as_bytes());
         }
     }
@@ -101,14 +106,18 @@ impl Writer {
 
     fn cannot_save(&self, cause: anyhow::Error) -> anyhow::Error {
         let (path, cause) = (self.path.display(), cause.root_cause());
-        anyhow!("cannot save the session to {path}: {cause}. Make room or allow writing there, or use --no-session")
+        anyhow!(
+            "cannot save the session to {path}: {cause}. Make room or allow writing there, or use --no-session"
+        )
     }
 }
 
 /// The lock dies with the process.
 pub fn lock(file: &File) -> Result<()> {
     file.try_lock().map_err(|error| match error {
-        TryLockError::WouldBlock => anyhow!("this session is open in another kit process; close it there first"),
+        TryLockError::WouldBlock => {
+            anyhow!("this session is open in another kit process; close it there first")
+        }
         TryLockError::Error(error) => anyhow!(error).context("cannot lock the session"),
     })
 }

@@ -47,13 +47,22 @@ struct Seat {
 
 impl Audience {
     pub fn new(id: &str) -> Self {
-        Self { id: id.to_owned().into(), session: OnceLock::new(), discovered: Mutex::default(), state: Mutex::default(), arrivals: watch::Sender::new(()) }
+        Self {
+            id: id.to_owned().into(),
+            session: OnceLock::new(),
+            discovered: Mutex::default(),
+            state: Mutex::default(),
+            arrivals: watch::Sender::new(()),
+        }
     }
 
     /// Given the journal, whose lock keeps new events out meanwhile, first replays it.
     pub fn attach(&self, peer: &Arc<Peer>, replay: Option<&Journal>) {
         let mut translator = Translator::new(peer.can());
-        replay.inspect(|journal| translator.replay(journal.entries(), journal.draft(), |update| peer.update(&self.id, update)));
+        replay.inspect(|journal| {
+            translator
+                .replay(journal.entries(), journal.draft(), |update| peer.update(&self.id, update))
+        });
         self.detach(peer);
         self.state.lock().seats.push(Seat { peer: peer.clone(), translator, held: Vec::new() });
         self.arrivals.send_replace(());
@@ -68,7 +77,13 @@ impl Audience {
     }
 
     pub fn peers(&self) -> Vec<Arc<Peer>> {
-        self.state.lock().seats.iter().map(|seat| seat.peer.clone()).filter(|peer| !peer.is_gone()).collect()
+        self.state
+            .lock()
+            .seats
+            .iter()
+            .map(|seat| seat.peer.clone())
+            .filter(|peer| !peer.is_gone())
+            .collect()
     }
 
     pub fn set_speaker(&self, peer: &Arc<Peer>) {
@@ -98,14 +113,23 @@ impl Audience {
     }
 
     fn announce_activity(&self) {
-        self.tell_kit_clients(ActivityChanged { session_id: self.id.clone(), activity: self.activity() });
+        self.tell_kit_clients(ActivityChanged {
+            session_id: self.id.clone(),
+            activity: self.activity(),
+        });
     }
 
     fn tell_kit_clients(&self, notification: impl JsonRpcNotification) {
-        self.peers().iter().filter(|peer| peer.can().is_kit).for_each(|peer| peer.notify(notification.clone()));
+        self.peers()
+            .iter()
+            .filter(|peer| peer.can().is_kit)
+            .for_each(|peer| peer.notify(notification.clone()));
     }
 
-    fn send<U: IntoIterator<Item = SessionUpdate>>(&self, mut updates_for: impl FnMut(&mut Seat) -> U) {
+    fn send<U: IntoIterator<Item = SessionUpdate>>(
+        &self,
+        mut updates_for: impl FnMut(&mut Seat) -> U,
+    ) {
         for seat in &mut self.state.lock().seats {
             updates_for(seat).into_iter().for_each(|update| seat.peer.update(&self.id, update));
         }
@@ -117,7 +141,10 @@ impl Audience {
 
     /// Asks every client, and each one that attaches meanwhile, until one gives an answer.
     /// With nobody attached it waits. `None` if a client that is still here failed to answer.
-    async fn first_answer<T, F: Future<Output = anyhow::Result<T>>>(&self, ask: impl Fn(Arc<Peer>) -> Option<F>) -> Option<T> {
+    async fn first_answer<T, F: Future<Output = anyhow::Result<T>>>(
+        &self,
+        ask: impl Fn(Arc<Peer>) -> Option<F>,
+    ) -> Option<T> {
         let _waiting = Waiting::on(self);
         let mut arrivals = self.arrivals.subscribe();
         let (mut asked, mut replies) = (Vec::<Arc<Peer>>::new(), FuturesUnordered::new());
@@ -176,7 +203,9 @@ impl Frontend for Audience {
         match live {
             Live::Chunk(chunk) => self.send(|_| updates::chunk(chunk)),
             Live::Started { call_id } => self.send_all(updates::started(call_id)),
-            Live::Progress { call_id, progress } => self.send(|seat| seat.translator.progress(call_id, &progress, &session.project.workspace.cwd)),
+            Live::Progress { call_id, progress } => self.send(|seat| {
+                seat.translator.progress(call_id, &progress, &session.project.workspace.cwd)
+            }),
             Live::Usage { used, window, cost } => self.send_all(updates::usage(used, window, cost)),
             Live::Notice(severity, text) => {
                 let is_idle = self.activity() == Activity::Idle;
@@ -187,17 +216,28 @@ impl Frontend for Audience {
                 });
             }
             Live::OptionsChanged => {
-                self.send_all(SessionUpdate::CurrentModeUpdate(acp::CurrentModeUpdate::new(options::modes(&session).current_mode_id)));
-                self.send_all(SessionUpdate::ConfigOptionUpdate(acp::ConfigOptionUpdate::new(self.options(&session))));
+                self.send_all(SessionUpdate::CurrentModeUpdate(acp::CurrentModeUpdate::new(
+                    options::modes(&session).current_mode_id,
+                )));
+                self.send_all(SessionUpdate::ConfigOptionUpdate(acp::ConfigOptionUpdate::new(
+                    self.options(&session),
+                )));
             }
-            Live::CommandsChanged => self.send_all(SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(commands::available(&session)))),
+            Live::CommandsChanged => self.send_all(SessionUpdate::AvailableCommandsUpdate(
+                acp::AvailableCommandsUpdate::new(commands::available(&session)),
+            )),
         }
     }
 
     /// The quickest client sets the pace, so that a stalled one holds up no other.
     async fn caught_up(&self) {
         let peers = self.peers();
-        peers.iter().map(|peer| peer.backlog.drained()).collect::<FuturesUnordered<_>>().next().await;
+        peers
+            .iter()
+            .map(|peer| peer.backlog.drained())
+            .collect::<FuturesUnordered<_>>()
+            .next()
+            .await;
     }
 
     async fn ask(&self, question: &Question) -> Option<Answer> {
@@ -212,13 +252,20 @@ impl Frontend for Audience {
         let options: Vec<_> = options.collect();
         let ask = |peer: Arc<Peer>| {
             let state = self.state.lock();
-            let call = state.seats.iter().find(|seat| Arc::ptr_eq(&seat.peer, &peer))?.translator.call(&question.call_id, &question.card);
-            let request = acp::RequestPermissionRequest::new(self.id.clone(), call.into(), options.clone());
+            let call = state
+                .seats
+                .iter()
+                .find(|seat| Arc::ptr_eq(&seat.peer, &peer))?
+                .translator
+                .call(&question.call_id, &question.card);
+            let request =
+                acp::RequestPermissionRequest::new(self.id.clone(), call.into(), options.clone());
             Some(async move { peer.request(request).await })
         };
         let reply = self.first_answer(ask).await?;
         let acp::RequestPermissionOutcome::Selected(selected) = reply.outcome else { return None };
-        let choice = question.choices.iter().find(|choice| *choice.id == *selected.option_id.0)?.clone();
+        let choice =
+            question.choices.iter().find(|choice| *choice.id == *selected.option_id.0)?.clone();
         let note: PermissionNote = protocol::from_meta(&reply.meta).unwrap_or_default();
         Some(Answer { choice, feedback: note.feedback.filter(|word| !word.trim().is_empty()) })
     }
@@ -226,16 +273,28 @@ impl Frontend for Audience {
     async fn elicit(&self, call_id: Option<&str>, request: Elicitation) -> Elicited {
         let is_form = matches!(request, Elicitation::Form { .. });
         let mut fields = match request {
-            Elicitation::Form { message, schema } => json!({"mode": "form", "message": message, "requestedSchema": schema}),
-            Elicitation::Url { message, url, id } => json!({"mode": "url", "message": message, "url": url, "elicitationId": id}),
+            Elicitation::Form { message, schema } => {
+                json!({"mode": "form", "message": message, "requestedSchema": schema})
+            }
+            Elicitation::Url { message, url, id } => {
+                json!({"mode": "url", "message": message, "url": url, "elicitationId": id})
+            }
         };
         (fields["sessionId"], fields["toolCallId"]) = (json!(self.id), json!(call_id));
         let can_show = |peer: &Arc<Peer>| if is_form { peer.can().forms } else { peer.can().urls };
         let request = serde_json::from_value::<acp::CreateElicitationRequest>(fields).ok();
-        let Some(request) = request.filter(|_| self.peers().iter().any(can_show)) else { return Elicited::Cancelled };
-        let ask = |peer: Arc<Peer>| can_show(&peer).then(|| request.clone()).map(|request| async move { peer.request(request).await });
+        let Some(request) = request.filter(|_| self.peers().iter().any(can_show)) else {
+            return Elicited::Cancelled;
+        };
+        let ask = |peer: Arc<Peer>| {
+            can_show(&peer)
+                .then(|| request.clone())
+                .map(|request| async move { peer.request(request).await })
+        };
         match self.first_answer(ask).await.map(|reply| reply.action) {
-            Some(acp::ElicitationAction::Accept(accepted)) => Elicited::Accepted(json!(accepted.content.unwrap_or_default())),
+            Some(acp::ElicitationAction::Accept(accepted)) => {
+                Elicited::Accepted(json!(accepted.content.unwrap_or_default()))
+            }
             Some(acp::ElicitationAction::Decline) => Elicited::Declined,
             _ => Elicited::Cancelled,
         }

@@ -20,27 +20,44 @@ pub fn methods(client: &acp::ClientCapabilities) -> Vec<acp::AuthMethod> {
     const LOG_IN: &str = "Add a key or sign in";
     let plain = |id: &str, name: &str| acp::AuthMethodAgent::new(id.to_owned(), name);
     let mut methods = vec![acp::AuthMethod::Agent(plain(CONFIGURED, "Use my key or local server"))];
-    let takes_command = client.meta.as_ref().is_some_and(|meta| meta.get("terminal-auth") == Some(&true.into()));
+    let takes_command =
+        client.meta.as_ref().is_some_and(|meta| meta.get("terminal-auth") == Some(&true.into()));
     if client.auth.terminal {
         // The client appends these to its launch command, `kit acp`.
-        methods.push(acp::AuthMethod::Terminal(acp::AuthMethodTerminal::new(TERMINAL, LOG_IN).args(vec!["--login".into()])));
+        methods.push(acp::AuthMethod::Terminal(
+            acp::AuthMethodTerminal::new(TERMINAL, LOG_IN).args(vec!["--login".into()]),
+        ));
     } else if let Some(Ok(kit)) = takes_command.then(std::env::current_exe) {
         let command = json!({"label": "kit auth login", "command": kit.to_string_lossy(), "args": ["auth", "login"], "env": {}});
-        methods.push(acp::AuthMethod::Agent(plain(TERMINAL, LOG_IN).meta(acp::Meta::from_iter([("terminal-auth".into(), command)]))));
+        methods.push(acp::AuthMethod::Agent(
+            plain(TERMINAL, LOG_IN).meta(acp::Meta::from_iter([("terminal-auth".into(), command)])),
+        ));
     }
-    methods.extend(SignIn::IN_BROWSER.iter().map(|method| acp::AuthMethod::Agent(plain(method.provider(), method.label()))));
+    methods.extend(
+        SignIn::IN_BROWSER
+            .iter()
+            .map(|method| acp::AuthMethod::Agent(plain(method.provider(), method.label()))),
+    );
     methods
 }
 
 impl Server {
     pub(super) async fn authenticate(&self, method: &str) -> Result<acp::AuthenticateResponse> {
         let models = self.models()?;
-        let notify = |text: String| self.all_hosted().iter().for_each(|hosted| hosted.session.inform(&text));
+        let notify =
+            |text: String| self.all_hosted().iter().for_each(|hosted| hosted.session.inform(&text));
         if [CONFIGURED, TERMINAL].contains(&method) {
             models.resolve(None, None, &notify).await?;
         } else {
-            let sign_in = SignIn::IN_BROWSER.into_iter().find(|sign_in| sign_in.provider() == method);
-            models.sign_in(sign_in.context(Invalid("there is no such way to sign in".into()))?, None, &notify).await?;
+            let sign_in =
+                SignIn::IN_BROWSER.into_iter().find(|sign_in| sign_in.provider() == method);
+            models
+                .sign_in(
+                    sign_in.context(Invalid("there is no such way to sign in".into()))?,
+                    None,
+                    &notify,
+                )
+                .await?;
         }
         self.all_hosted().iter().for_each(|hosted| keys_changed(&hosted.session));
         Ok(acp::AuthenticateResponse::new())

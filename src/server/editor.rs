@@ -39,21 +39,38 @@ impl EditorFiles for Desk {
     }
 
     async fn read(&self, path: &Path) -> Result<String> {
-        Ok(self.peer.request(acp::ReadTextFileRequest::new(self.session.clone(), path)).await?.content)
+        Ok(self
+            .peer
+            .request(acp::ReadTextFileRequest::new(self.session.clone(), path))
+            .await?
+            .content)
     }
 
     async fn write(&self, path: &Path, text: &str) -> Result<()> {
-        self.peer.request(acp::WriteTextFileRequest::new(self.session.clone(), path, text)).await.map(drop)
+        self.peer
+            .request(acp::WriteTextFileRequest::new(self.session.clone(), path, text))
+            .await
+            .map(drop)
     }
 }
 
 #[async_trait]
 impl EditorTerminals for Desk {
-    async fn create(&self, program: &Path, args: Vec<String>, cwd: &Path) -> Result<Box<dyn EditorTerminal>> {
-        let request = acp::CreateTerminalRequest::new(self.session.clone(), program.to_string_lossy()).args(args).cwd(cwd.to_owned());
+    async fn create(
+        &self,
+        program: &Path,
+        args: Vec<String>,
+        cwd: &Path,
+    ) -> Result<Box<dyn EditorTerminal>> {
+        let request =
+            acp::CreateTerminalRequest::new(self.session.clone(), program.to_string_lossy())
+                .args(args)
+                .cwd(cwd.to_owned());
         let desk = self.clone();
         // In a task of its own, so that a terminal that arrives after a cancel is released too.
-        let creating = tokio::spawn(async move { anyhow::Ok(Terminal { id: desk.peer.request(request).await?.terminal_id, desk }) });
+        let creating = tokio::spawn(async move {
+            anyhow::Ok(Terminal { id: desk.peer.request(request).await?.terminal_id, desk })
+        });
         Ok(Box::new(creating.await??))
     }
 }
@@ -70,12 +87,22 @@ impl EditorTerminal for Terminal {
     }
 
     async fn wait(&self) -> Result<()> {
-        self.desk.peer.request(acp::WaitForTerminalExitRequest::new(self.desk.session.clone(), self.id.clone())).await.map(drop)
+        self.desk
+            .peer
+            .request(acp::WaitForTerminalExitRequest::new(
+                self.desk.session.clone(),
+                self.id.clone(),
+            ))
+            .await
+            .map(drop)
     }
 }
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        self.desk.peer.request_and_forget(acp::ReleaseTerminalRequest::new(self.desk.session.clone(), self.id.clone()));
+        self.desk.peer.request_and_forget(acp::ReleaseTerminalRequest::new(
+            self.desk.session.clone(),
+            self.id.clone(),
+        ));
     }
 }

@@ -22,7 +22,12 @@ use crate::protocol::messages::*;
 use crate::tools;
 
 impl Server {
-    pub(super) async fn extension(&self, method: &str, params: &str, peer: &Arc<Peer>) -> Result<Value> {
+    pub(super) async fn extension(
+        &self,
+        method: &str,
+        params: &str,
+        peer: &Arc<Peer>,
+    ) -> Result<Value> {
         match method {
             "_session/steering" => reply(self.steer(parse(params)?, peer).await?),
             "_kit/tree" => {
@@ -32,20 +37,34 @@ impl Server {
             "_kit/subagents" => {
                 let ListSubagents { session_id } = parse(params)?;
                 let listed = self.hosted(&session_id)?.session.list_subagents().into_iter();
-                let subagents = listed.map(|it| Subagent { id: it.id, agent: it.record.agent, task: it.record.task, running: it.is_running });
+                let subagents = listed.map(|it| Subagent {
+                    id: it.id,
+                    agent: it.record.agent,
+                    task: it.record.task,
+                    running: it.is_running,
+                });
                 reply(Subagents { subagents: subagents.collect() })
             }
             "_kit/subagent_transcript" => {
                 let GetSubagentTranscript { session_id, subagent_id } = parse(params)?;
                 let entries = self.hosted(&session_id)?.session.subagent_entries(&subagent_id)?;
                 let mut updates = Vec::new();
-                Translator::new(Abilities::default()).replay(&entries, &Assistant::default(), |update| updates.push(update));
+                Translator::new(Abilities::default()).replay(
+                    &entries,
+                    &Assistant::default(),
+                    |update| updates.push(update),
+                );
                 reply(Transcript { updates })
             }
             "_kit/providers" => {
                 let ListProviders { session_id } = parse(params)?;
-                let known = self.hosted(&session_id)?.session.project.models().providers().into_iter();
-                reply(Providers { providers: known.map(|it| Provider { id: it.id, name: it.name, connected: it.connected }).collect() })
+                let known =
+                    self.hosted(&session_id)?.session.project.models().providers().into_iter();
+                reply(Providers {
+                    providers: known
+                        .map(|it| Provider { id: it.id, name: it.name, connected: it.connected })
+                        .collect(),
+                })
             }
             "_kit/connect" => {
                 let Connect { session_id, provider, api_key } = parse(params)?;
@@ -57,13 +76,24 @@ impl Server {
             "_kit/mentions" => {
                 let FindMentions { session_id, query } = parse(params)?;
                 let turn = self.aside(&session_id).await?;
-                reply(Mentions { mentions: tools::files::find_mentions(&query, turn.setup.mcp.resources(), &turn.tool_context()).await })
+                reply(Mentions {
+                    mentions: tools::files::find_mentions(
+                        &query,
+                        turn.setup.mcp.resources(),
+                        &turn.tool_context(),
+                    )
+                    .await,
+                })
             }
             _ => Err(Error::method_not_found().into()),
         }
     }
 
-    async fn steer(&self, Steer { session_id, prompt }: Steer, peer: &Arc<Peer>) -> Result<Steered> {
+    async fn steer(
+        &self,
+        Steer { session_id, prompt }: Steer,
+        peer: &Arc<Peer>,
+    ) -> Result<Steered> {
         let audience = &self.hosted(&session_id)?.audience;
         if audience.activity() == Activity::Idle {
             return Ok(Steered::PromptRequired);

@@ -29,7 +29,13 @@ impl Hosted {
         let audience = Arc::new(Audience::new(&journal.header.id));
         let session = Session::open(opening, config, journal, audience.clone(), audience.clone())?;
         let _ = audience.session.set(Arc::downgrade(&session));
-        Ok(Arc::new(Self { session, audience, queue: Queue::default(), has_been_prompted: false.into(), closed: CancellationToken::new() }))
+        Ok(Arc::new(Self {
+            session,
+            audience,
+            queue: Queue::default(),
+            has_been_prompted: false.into(),
+            closed: CancellationToken::new(),
+        }))
     }
 
     /// Once the client has its reply: loads the project, and says which commands and models there are.

@@ -24,14 +24,22 @@ pub struct Invalid(pub String);
 impl Server {
     /// A prompt takes its place in the queue before this returns, so that the next frame, which
     /// may cancel it, finds it there.
-    pub(super) fn answer(self: &Arc<Self>, request: acp::ClientRequest, peer: &Arc<Peer>, dropped: RequestCancellation) -> BoxFuture<'static, Result<Value, Error>> {
+    pub(super) fn answer(
+        self: &Arc<Self>,
+        request: acp::ClientRequest,
+        peer: &Arc<Peer>,
+        dropped: RequestCancellation,
+    ) -> BoxFuture<'static, Result<Value, Error>> {
         tracing::debug!(method = request.method(), "request");
         let (server, peer) = (self.clone(), peer.clone());
         let reply = match request {
             acp::ClientRequest::PromptRequest(request) => match self.hosted(&request.session_id) {
                 Ok(hosted) => {
                     let ticket = hosted.queue.ticket();
-                    async move { reply(server.prompt(hosted, peer, request.prompt, ticket, dropped).await?) }.boxed()
+                    async move {
+                        reply(server.prompt(hosted, peer, request.prompt, ticket, dropped).await?)
+                    }
+                    .boxed()
                 }
                 Err(unknown) => std::future::ready(Err(unknown.into())).boxed(),
             },
@@ -40,7 +48,12 @@ impl Server {
         reply.map(|reply| reply.map_err(to_error)).boxed()
     }
 
-    async fn route(self: &Arc<Self>, request: acp::ClientRequest, peer: &Arc<Peer>, dropped: RequestCancellation) -> Result<Value> {
+    async fn route(
+        self: &Arc<Self>,
+        request: acp::ClientRequest,
+        peer: &Arc<Peer>,
+        dropped: RequestCancellation,
+    ) -> Result<Value> {
         use acp::ClientRequest::*;
         match request {
             InitializeRequest(request) => reply(initialize(request, peer)),
@@ -61,16 +74,28 @@ impl Server {
             }
             DeleteSessionRequest(request) => reply(self.delete_session(&request.session_id).await?),
             SetSessionModeRequest(request) => {
-                options::set(&self.hosted(&request.session_id)?.session, options::APPROVAL, &request.mode_id.0).await?;
+                options::set(
+                    &self.hosted(&request.session_id)?.session,
+                    options::APPROVAL,
+                    &request.mode_id.0,
+                )
+                .await?;
                 reply(acp::SetSessionModeResponse::new())
             }
             SetSessionConfigOptionRequest(request) => {
                 let hosted = self.hosted(&request.session_id)?;
-                let value = request.value.as_value_id().ok_or_else(|| Invalid("this option takes one of its listed values".into()))?;
+                let value = request
+                    .value
+                    .as_value_id()
+                    .ok_or_else(|| Invalid("this option takes one of its listed values".into()))?;
                 options::set(&hosted.session, &request.config_id.0, &value.0).await?;
-                reply(acp::SetSessionConfigOptionResponse::new(hosted.audience.options(&hosted.session)))
+                reply(acp::SetSessionConfigOptionResponse::new(
+                    hosted.audience.options(&hosted.session),
+                ))
             }
-            ExtMethodRequest(request) => self.extension(&request.method, request.params.get(), peer).await,
+            ExtMethodRequest(request) => {
+                self.extension(&request.method, request.params.get(), peer).await
+            }
             _ => Err(Error::method_not_found().into()),
         }
     }
@@ -92,7 +117,9 @@ fn initialize(request: acp::InitializeRequest, peer: &Peer) -> acp::InitializeRe
         .additional_directories(acp::SessionAdditionalDirectoriesCapabilities::new());
     let capabilities = acp::AgentCapabilities::new()
         .load_session(true)
-        .prompt_capabilities(acp::PromptCapabilities::new().image(true).audio(true).embedded_context(true))
+        .prompt_capabilities(
+            acp::PromptCapabilities::new().image(true).audio(true).embedded_context(true),
+        )
         .mcp_capabilities(acp::McpCapabilities::new().http(true).sse(true))
         .session_capabilities(sessions)
         .auth(acp::AgentAuthCapabilities::new().logout(acp::LogoutCapabilities::new()))
@@ -110,7 +137,10 @@ fn to_error(error: anyhow::Error) -> Error {
         Ok(ready) => return ready,
         Err(error) => error,
     };
-    let code = if error.downcast_ref::<Failure>().is_some_and(|failure| failure.kind == FailureKind::NotConnected) {
+    let code = if error
+        .downcast_ref::<Failure>()
+        .is_some_and(|failure| failure.kind == FailureKind::NotConnected)
+    {
         ErrorCode::AUTH_REQUIRED
     } else if error.is::<UnknownSession>() {
         ErrorCode::RESOURCE_NOT_FOUND

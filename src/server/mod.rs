@@ -35,7 +35,11 @@ pub struct Server {
 
 impl Server {
     pub fn new(launch: Launch) -> Arc<Self> {
-        Arc::new(Self { launch, sessions: Mutex::default(), opening: tokio::sync::Mutex::default() })
+        Arc::new(Self {
+            launch,
+            sessions: Mutex::default(),
+            opening: tokio::sync::Mutex::default(),
+        })
     }
 
     /// The client's end of a pipe to this server.
@@ -53,7 +57,9 @@ impl Server {
         let served = Agent
             .v1()
             .on_receive_request(
-                async |request: acp::ClientRequest, responder: Responder, connection: ConnectionTo<Client>| {
+                async |request: acp::ClientRequest,
+                       responder: Responder,
+                       connection: ConnectionTo<Client>| {
                     peer.connect(connection);
                     // Awaiting here would hold up every other message, the client's replies too.
                     let reply = self.answer(request, &peer, responder.cancellation());
@@ -65,7 +71,9 @@ impl Server {
             .on_receive_notification(
                 async |notification: acp::ClientNotification, _| {
                     if let acp::ClientNotification::CancelNotification(cancel) = notification {
-                        self.hosted(&cancel.session_id).ok().inspect(|hosted| hosted.queue.cancel_all());
+                        self.hosted(&cancel.session_id)
+                            .ok()
+                            .inspect(|hosted| hosted.queue.cancel_all());
                     }
                     Ok(())
                 },

@@ -9,7 +9,9 @@ use crate::base::text;
 use crate::config::{self, Approval, Sandbox};
 use crate::journal::keys;
 use crate::model::ModelInfo;
-use crate::protocol::acp::{self, SessionConfigOptionCategory as Category, SessionConfigSelectOption as Choice};
+use crate::protocol::acp::{
+    self, SessionConfigOptionCategory as Category, SessionConfigSelectOption as Choice,
+};
 
 pub const APPROVAL: &str = "approval";
 pub const MODEL: &str = "model";
@@ -18,26 +20,59 @@ const SANDBOX: &str = "sandbox";
 pub const NO_THINKING: &str = "off";
 
 pub fn modes(session: &Session) -> acp::SessionModeState {
-    let mode = |choice: Choice| acp::SessionMode::new(choice.value.0, choice.name).description(choice.description);
-    acp::SessionModeState::new(id_of(&session.project.mode().approval), choices::<Approval>().into_iter().map(mode).collect())
+    let mode = |choice: Choice| {
+        acp::SessionMode::new(choice.value.0, choice.name).description(choice.description)
+    };
+    acp::SessionModeState::new(
+        id_of(&session.project.mode().approval),
+        choices::<Approval>().into_iter().map(mode).collect(),
+    )
 }
 
 pub fn all(session: &Session, discovered: &[ModelInfo]) -> Vec<acp::SessionConfigOption> {
     let mode = session.project.mode();
-    let mut options = vec![acp::SessionConfigOption::select(APPROVAL, "Approval", id_of(&mode.approval), choices::<Approval>()).category(Category::Mode)];
+    let mut options = vec![
+        acp::SessionConfigOption::select(
+            APPROVAL,
+            "Approval",
+            id_of(&mode.approval),
+            choices::<Approval>(),
+        )
+        .category(Category::Mode),
+    ];
     if let Some(current) = current_model(session, discovered) {
         let groups = by_provider(usable_models(session, discovered));
-        options.push(acp::SessionConfigOption::select(MODEL, "Model", current.id(), groups).category(Category::Model));
+        options.push(
+            acp::SessionConfigOption::select(MODEL, "Model", current.id(), groups)
+                .category(Category::Model),
+        );
         if !current.thinking_levels.is_empty() {
             let levels = thinking_levels(&current);
-            let level = session.thinking_level().filter(|level| levels.contains(level)).unwrap_or(NO_THINKING.into());
-            let levels: Vec<_> = levels.iter().map(|level| Choice::new(level.clone(), format!("Thinking: {level}"))).collect();
-            options.push(acp::SessionConfigOption::select(THINKING, "Thinking", level, levels).category(Category::ThoughtLevel));
+            let level = session
+                .thinking_level()
+                .filter(|level| levels.contains(level))
+                .unwrap_or(NO_THINKING.into());
+            let levels: Vec<_> = levels
+                .iter()
+                .map(|level| Choice::new(level.clone(), format!("Thinking: {level}")))
+                .collect();
+            options.push(
+                acp::SessionConfigOption::select(THINKING, "Thinking", level, levels)
+                    .category(Category::ThoughtLevel),
+            );
         }
     }
-    let named = |choice: Choice| Choice::new(choice.value.clone(), format!("Sandbox: {}", choice.value)).description(choice.description);
+    let named = |choice: Choice| {
+        Choice::new(choice.value.clone(), format!("Sandbox: {}", choice.value))
+            .description(choice.description)
+    };
     let sandboxes: Vec<_> = choices::<Sandbox>().into_iter().map(named).collect();
-    options.push(acp::SessionConfigOption::select(SANDBOX, "Sandbox", id_of(&mode.sandbox), sandboxes));
+    options.push(acp::SessionConfigOption::select(
+        SANDBOX,
+        "Sandbox",
+        id_of(&mode.sandbox),
+        sandboxes,
+    ));
     options
 }
 
@@ -64,14 +99,21 @@ pub async fn set(session: &Session, option: &str, value: &str) -> Result<()> {
 
 pub fn current_model(session: &Session, discovered: &[ModelInfo]) -> Option<ModelInfo> {
     let described = || session.project.models().describe(&session.model_id()?).ok();
-    session.ready_model().map(|model| model.info.clone()).or_else(described).or_else(|| discovered.first().cloned())
+    session
+        .ready_model()
+        .map(|model| model.info.clone())
+        .or_else(described)
+        .or_else(|| discovered.first().cloned())
 }
 
 /// The current model is always among them.
 pub fn usable_models(session: &Session, discovered: &[ModelInfo]) -> Vec<ModelInfo> {
     let mut models = session.project.models().usable();
     for model in discovered.iter().cloned().chain(current_model(session, discovered)) {
-        if !models.iter().any(|listed| listed.provider == model.provider && listed.name == model.name) {
+        if !models
+            .iter()
+            .any(|listed| listed.provider == model.provider && listed.name == model.name)
+        {
             models.push(model);
         }
     }
@@ -85,7 +127,9 @@ pub fn thinking_levels(model: &ModelInfo) -> Vec<String> {
 /// A choice that depends on this run's address or server would not work in the next.
 fn prefer(session: &Session, key: &str, value: &str) {
     let config = session.project.config();
-    let is_one_off = session.project.is_unattended() || config.settings.provider_url.is_some() || config.settings.local.is_some();
+    let is_one_off = session.project.is_unattended()
+        || config.settings.provider_url.is_some()
+        || config.settings.local.is_some();
     if !is_one_off && let Err(error) = config::save_preference(&config.env, key, value) {
         session.warn(&format!("This choice holds for this session only: {error:#}"));
     }
@@ -97,7 +141,11 @@ fn by_provider(models: Vec<ModelInfo>) -> Vec<acp::SessionConfigSelectGroup> {
         let choice = Choice::new(model.id(), model.label);
         match groups.iter_mut().rfind(|group| group.name == model.provider) {
             Some(group) => group.options.push(choice),
-            None => groups.push(acp::SessionConfigSelectGroup::new(model.provider.clone(), model.provider, vec![choice])),
+            None => groups.push(acp::SessionConfigSelectGroup::new(
+                model.provider.clone(),
+                model.provider,
+                vec![choice],
+            )),
         }
     }
     groups
@@ -112,7 +160,8 @@ fn choices<T: ValueEnum>() -> Vec<Choice> {
     let choices = values.map(|value| {
         let mut name = value.get_name().replace('_', " ");
         name.get_mut(..1).map(str::make_ascii_uppercase);
-        Choice::new(value.get_name().to_owned(), name).description(value.get_help().map(ToString::to_string))
+        Choice::new(value.get_name().to_owned(), name)
+            .description(value.get_help().map(ToString::to_string))
     });
     choices.collect()
 }

@@ -35,7 +35,12 @@ pub struct Abilities {
 
 impl Peer {
     pub fn new(backlog: Backlog) -> Self {
-        Self { backlog, connection: OnceLock::new(), abilities: OnceLock::new(), gone: CancellationToken::new() }
+        Self {
+            backlog,
+            connection: OnceLock::new(),
+            abilities: OnceLock::new(),
+            gone: CancellationToken::new(),
+        }
     }
 
     pub fn connect(&self, connection: ConnectionTo<Client>) {
@@ -48,7 +53,9 @@ impl Peer {
             reads_files: offered.fs.read_text_file,
             writes_files: offered.fs.write_text_file,
             terminals: offered.terminal,
-            terminal_output: offered.meta.is_some_and(|meta| meta.get("terminal_output") == Some(&true.into())),
+            terminal_output: offered
+                .meta
+                .is_some_and(|meta| meta.get("terminal_output") == Some(&true.into())),
             notices: offered.session.is_some_and(|session| session.notices.is_some()),
             forms: offered.elicitation.as_ref().is_some_and(|kinds| kinds.form.is_some()),
             urls: offered.elicitation.is_some_and(|kinds| kinds.url.is_some()),
@@ -72,8 +79,13 @@ impl Peer {
 
     /// Dropping the future withdraws the request.
     pub async fn request<R: JsonRpcRequest>(&self, request: R) -> Result<R::Response> {
-        let sent = self.connection.get().context("the client is not connected")?.send_request(request);
-        let reply = self.gone.run_until_cancelled(sent.block_task()).await.context("the client has left")?;
+        let sent =
+            self.connection.get().context("the client is not connected")?.send_request(request);
+        let reply = self
+            .gone
+            .run_until_cancelled(sent.block_task())
+            .await
+            .context("the client has left")?;
         reply.map_err(|error| anyhow!("the client says: {error}"))
     }
 

@@ -14,7 +14,14 @@ use crate::protocol::messages::{Attachment, TurnReport, TurnUsage};
 use crate::protocol::{self, acp};
 
 impl Server {
-    pub(super) async fn prompt(self: Arc<Self>, hosted: Arc<Hosted>, peer: Arc<Peer>, blocks: Vec<acp::ContentBlock>, ticket: Ticket, dropped: RequestCancellation) -> Result<acp::PromptResponse> {
+    pub(super) async fn prompt(
+        self: Arc<Self>,
+        hosted: Arc<Hosted>,
+        peer: Arc<Peer>,
+        blocks: Vec<acp::ContentBlock>,
+        ticket: Ticket,
+        dropped: RequestCancellation,
+    ) -> Result<acp::PromptResponse> {
         let mut work = Box::pin(self.take_turn(&hosted, &peer, input(blocks), &ticket));
         let (stop, mut report) = tokio::select! {
             biased;
@@ -39,7 +46,13 @@ impl Server {
         Ok(acp::PromptResponse::new(reason).meta(protocol::to_meta(&report)))
     }
 
-    async fn take_turn(&self, hosted: &Arc<Hosted>, peer: &Arc<Peer>, input: Input, ticket: &Ticket) -> Result<(Stop, TurnReport)> {
+    async fn take_turn(
+        &self,
+        hosted: &Arc<Hosted>,
+        peer: &Arc<Peer>,
+        input: Input,
+        ticket: &Ticket,
+    ) -> Result<(Stop, TurnReport)> {
         let invocation = async || {
             hosted.audience.set_speaker(peer);
             let turn = Turn::begin(&hosted.session, ticket.cancel.clone()).await?;
@@ -48,11 +61,15 @@ impl Server {
         if commands::is_immediate(input.leading_text()) {
             return Ok((invocation().await?.run(input).await?, TurnReport::default()));
         }
-        let Some(_floor) = hosted.queue.wait(ticket).await else { return Ok((Stop::Cancelled, TurnReport::default())) };
+        let Some(_floor) = hosted.queue.wait(ticket).await else {
+            return Ok((Stop::Cancelled, TurnReport::default()));
+        };
         hosted.audience.set_working(true);
         let work = async {
             let invocation = invocation().await?;
-            if !hosted.has_been_prompted.swap(true, Ordering::Relaxed) && !hosted.session.project.is_unattended() {
+            if !hosted.has_been_prompted.swap(true, Ordering::Relaxed)
+                && !hosted.session.project.is_unattended()
+            {
                 hosted.audience.live(Live::CommandsChanged);
             }
             invocation.run(input).await
@@ -69,7 +86,10 @@ impl Server {
             cache_creation_tokens: tally.usage.cache_write,
         };
         let stop = if ticket.cancel.is_cancelled() { Stop::Cancelled } else { stop? };
-        Ok((stop, TurnReport { usage, needed_approval: tally.needed_approval, ..TurnReport::default() }))
+        Ok((
+            stop,
+            TurnReport { usage, needed_approval: tally.needed_approval, ..TurnReport::default() },
+        ))
     }
 }
 
@@ -79,7 +99,9 @@ pub fn input(blocks: Vec<acp::ContentBlock>) -> Input {
 
 fn piece(block: acp::ContentBlock) -> Option<Piece> {
     use acp::EmbeddedResourceResource::{BlobResourceContents, TextResourceContents};
-    let path_of = |uri: &str| url::Url::parse(uri).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok();
+    let path_of = |uri: &str| {
+        url::Url::parse(uri).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()
+    };
     // The fragment of a selection's address names its lines.
     let name_of = |uri: &str| match (path_of(uri), uri.split_once('#')) {
         (Some(path), Some((_, lines))) => format!("{}#{lines}", path.display()),
@@ -91,12 +113,24 @@ fn piece(block: acp::ContentBlock) -> Option<Piece> {
         acp::ContentBlock::Image(image) => Piece::Blob { data: image.data, name: None },
         acp::ContentBlock::Audio(audio) => Piece::Blob { data: audio.data, name: None },
         acp::ContentBlock::ResourceLink(link) => {
-            let attachment: Option<Attachment> = protocol::from_meta(&link.meta).unwrap_or_default();
-            Piece::Link { path: path_of(&link.uri), name: link.name, uri: link.uri, required: attachment.is_none_or(|attachment| attachment.required) }
+            let attachment: Option<Attachment> =
+                protocol::from_meta(&link.meta).unwrap_or_default();
+            Piece::Link {
+                path: path_of(&link.uri),
+                name: link.name,
+                uri: link.uri,
+                required: attachment.is_none_or(|attachment| attachment.required),
+            }
         }
         acp::ContentBlock::Resource(embedded) => match embedded.resource {
-            TextResourceContents(text) => Piece::Embedded { name: name_of(&text.uri), path: path_of(&text.uri), text: text.text },
-            BlobResourceContents(blob) => Piece::Blob { name: Some(name_of(&blob.uri)), data: blob.blob },
+            TextResourceContents(text) => Piece::Embedded {
+                name: name_of(&text.uri),
+                path: path_of(&text.uri),
+                text: text.text,
+            },
+            BlobResourceContents(blob) => {
+                Piece::Blob { name: Some(name_of(&blob.uri)), data: blob.blob }
+            }
             _ => return None,
         },
         _ => return None,

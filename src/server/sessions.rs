@@ -19,64 +19,126 @@ const PAGE: usize = 50;
 /// The fields that every request to open a session has.
 macro_rules! opening_of {
     ($server:expr, $request:ident) => {
-        $server.opening($request.cwd, $request.additional_directories, $request.mcp_servers, &$request.meta)?
+        $server.opening(
+            $request.cwd,
+            $request.additional_directories,
+            $request.mcp_servers,
+            &$request.meta,
+        )?
     };
 }
 
 impl Server {
     pub(super) fn hosted(&self, id: &acp::SessionId) -> Result<Arc<Hosted>, UnknownSession> {
-        self.sessions.lock().get(&*id.0).cloned().ok_or_else(|| UnknownSession(text::one_line(&id.0, 80)))
+        self.sessions
+            .lock()
+            .get(&*id.0)
+            .cloned()
+            .ok_or_else(|| UnknownSession(text::one_line(&id.0, 80)))
     }
 
     pub(super) fn all_hosted(&self) -> Vec<Arc<Hosted>> {
         self.sessions.lock().values().cloned().collect()
     }
 
-    pub(super) fn new_session(&self, request: acp::NewSessionRequest, peer: &Arc<Peer>) -> Result<acp::NewSessionResponse> {
+    pub(super) fn new_session(
+        &self,
+        request: acp::NewSessionRequest,
+        peer: &Arc<Peer>,
+    ) -> Result<acp::NewSessionResponse> {
         let hosted = self.host_new(opening_of!(self, request), None)?;
         let (modes, options) = seat(&hosted, peer, false);
-        Ok(acp::NewSessionResponse::new(hosted.audience.id.clone()).modes(modes).config_options(options))
+        Ok(acp::NewSessionResponse::new(hosted.audience.id.clone())
+            .modes(modes)
+            .config_options(options))
     }
 
-    pub(super) async fn load_session(&self, request: acp::LoadSessionRequest, peer: &Arc<Peer>) -> Result<acp::LoadSessionResponse> {
-        let (modes, options) = self.rejoin(&request.session_id, opening_of!(self, request), peer, true).await?;
+    pub(super) async fn load_session(
+        &self,
+        request: acp::LoadSessionRequest,
+        peer: &Arc<Peer>,
+    ) -> Result<acp::LoadSessionResponse> {
+        let (modes, options) =
+            self.rejoin(&request.session_id, opening_of!(self, request), peer, true).await?;
         Ok(acp::LoadSessionResponse::new().modes(modes).config_options(options))
     }
 
-    pub(super) async fn resume_session(&self, request: acp::ResumeSessionRequest, peer: &Arc<Peer>) -> Result<acp::ResumeSessionResponse> {
-        let (modes, options) = self.rejoin(&request.session_id, opening_of!(self, request), peer, false).await?;
+    pub(super) async fn resume_session(
+        &self,
+        request: acp::ResumeSessionRequest,
+        peer: &Arc<Peer>,
+    ) -> Result<acp::ResumeSessionResponse> {
+        let (modes, options) =
+            self.rejoin(&request.session_id, opening_of!(self, request), peer, false).await?;
         Ok(acp::ResumeSessionResponse::new().modes(modes).config_options(options))
     }
 
-    pub(super) fn fork_session(&self, request: acp::ForkSessionRequest, peer: &Arc<Peer>) -> Result<acp::ForkSessionResponse> {
+    pub(super) fn fork_session(
+        &self,
+        request: acp::ForkSessionRequest,
+        peer: &Arc<Peer>,
+    ) -> Result<acp::ForkSessionResponse> {
         let ForkPoint { before } = protocol::from_meta(&request.meta)?;
         let opening = opening_of!(self, request);
         let entries = match self.hosted(&request.session_id) {
             Ok(hosted) => fork_of(hosted.session.journal().entries(), before)?,
-            Err(_) => fork_of(&Store::of_user(&opening.launch.env).read(&request.session_id.0)?.entries, before)?,
+            Err(_) => fork_of(
+                &Store::of_user(&opening.launch.env).read(&request.session_id.0)?.entries,
+                before,
+            )?,
         };
         let hosted = self.host_new(opening, Some(entries))?;
         let (modes, options) = seat(&hosted, peer, false);
-        Ok(acp::ForkSessionResponse::new(hosted.audience.id.clone()).modes(modes).config_options(options))
+        Ok(acp::ForkSessionResponse::new(hosted.audience.id.clone())
+            .modes(modes)
+            .config_options(options))
     }
 
-    fn opening(&self, cwd: PathBuf, additional_directories: Vec<PathBuf>, mcp_servers: Vec<acp::McpServer>, meta: &Option<acp::Meta>) -> Result<Opening> {
+    fn opening(
+        &self,
+        cwd: PathBuf,
+        additional_directories: Vec<PathBuf>,
+        mcp_servers: Vec<acp::McpServer>,
+        meta: &Option<acp::Meta>,
+    ) -> Result<Opening> {
         for folder in std::iter::once(&cwd).chain(&additional_directories) {
-            ensure!(folder.is_absolute(), Invalid(format!("{} is not an absolute path", folder.display())));
+            ensure!(
+                folder.is_absolute(),
+                Invalid(format!("{} is not an absolute path", folder.display()))
+            );
             ensure!(folder.is_dir(), Invalid(format!("{} is not a folder", folder.display())));
         }
-        let own: Launch = protocol::from_meta(meta).map_err(|error| Invalid(format!("_meta.kit: {error}")))?;
-        let names_model = ["model", "provider-url", "local"].iter().any(|key| own.flags.contains_key(*key)) || own.env.get("KIT_MODEL").is_some();
+        let own: Launch =
+            protocol::from_meta(meta).map_err(|error| Invalid(format!("_meta.kit: {error}")))?;
+        let names_model =
+            ["model", "provider-url", "local"].iter().any(|key| own.flags.contains_key(*key))
+                || own.env.get("KIT_MODEL").is_some();
         let launch = own.or(&self.launch);
-        Ok(Opening { launch, cwd, additional_directories, mcp_servers, names_model, reserved_commands: commands::reserved() })
+        Ok(Opening {
+            launch,
+            cwd,
+            additional_directories,
+            mcp_servers,
+            names_model,
+            reserved_commands: commands::reserved(),
+        })
     }
 
     /// Opens a new session, which is stored at once if it begins with `entries`.
-    pub(super) fn host_new(&self, opening: Opening, entries: Option<Entries>) -> Result<Arc<Hosted>> {
+    pub(super) fn host_new(
+        &self,
+        opening: Opening,
+        entries: Option<Entries>,
+    ) -> Result<Arc<Hosted>> {
         let config = Config::load(&opening.launch, None)?;
         let store = (!config.settings.no_session).then(|| Store::of_user(&config.env));
         let journal = match entries {
-            Some(entries) => Journal::create(opening.new_header(), store.as_ref(), entries, &opening_secrets(&opening)?)?,
+            Some(entries) => Journal::create(
+                opening.new_header(),
+                store.as_ref(),
+                entries,
+                &opening_secrets(&opening)?,
+            )?,
             None => Journal::new(opening.new_header(), store.as_ref()),
         };
         self.host(opening, config, journal)
@@ -89,14 +151,21 @@ impl Server {
     }
 
     /// Attaches to a session that is open, or else opens the stored one.
-    async fn rejoin(&self, id: &acp::SessionId, opening: Opening, peer: &Arc<Peer>, replay: bool) -> Result<Seated> {
+    async fn rejoin(
+        &self,
+        id: &acp::SessionId,
+        opening: Opening,
+        peer: &Arc<Peer>,
+        replay: bool,
+    ) -> Result<Seated> {
         let _one_at_a_time = self.opening.lock().await;
         if let Ok(hosted) = self.hosted(id) {
             return Ok(seat(&hosted, peer, replay));
         }
         let config = Config::load(&opening.launch, None)?;
         let (store, id) = (Store::of_user(&config.env), id.clone());
-        let (mut journal, damage) = tokio::task::spawn_blocking(move || Journal::open(&store, &id.0)).await??;
+        let (mut journal, damage) =
+            tokio::task::spawn_blocking(move || Journal::open(&store, &id.0)).await??;
         if config.settings.no_session {
             journal.close();
         }
@@ -106,11 +175,25 @@ impl Server {
         Ok(seated)
     }
 
-    pub(super) fn list_sessions(&self, request: &acp::ListSessionsRequest) -> Result<acp::ListSessionsResponse> {
+    pub(super) fn list_sessions(
+        &self,
+        request: &acp::ListSessionsRequest,
+    ) -> Result<acp::ListSessionsResponse> {
         let cwd = request.cwd.as_deref();
-        ensure!(cwd.is_none_or(|cwd| cwd.is_absolute()), Invalid("cwd is not an absolute path".into()));
-        let position = |cursor: &str| cursor.split_once(' ').and_then(|(time, id)| Some((time.parse().ok()?, id.to_owned())));
-        let after = request.cursor.as_deref().map(|cursor| position(cursor).context(Invalid("the cursor is not one that kit gave".into()))).transpose()?;
+        ensure!(
+            cwd.is_none_or(|cwd| cwd.is_absolute()),
+            Invalid("cwd is not an absolute path".into())
+        );
+        let position = |cursor: &str| {
+            cursor.split_once(' ').and_then(|(time, id)| Some((time.parse().ok()?, id.to_owned())))
+        };
+        let after = request
+            .cursor
+            .as_deref()
+            .map(|cursor| {
+                position(cursor).context(Invalid("the cursor is not one that kit gave".into()))
+            })
+            .transpose()?;
         let store = Store::of_user(&self.launch.env);
 
         let mut sessions = Vec::new();
@@ -122,13 +205,21 @@ impl Server {
         }
         let mut stored = store.list(cwd, after)?;
         let page: Vec<_> = stored.by_ref().take(PAGE).collect();
-        let cursor = stored.next().and(page.last()).map(|last| format!("{} {}", last.updated, last.header.id));
-        sessions.extend(page.into_iter().map(|summary| info(summary.updated, summary.header, summary.title)));
+        let cursor = stored
+            .next()
+            .and(page.last())
+            .map(|last| format!("{} {}", last.updated, last.header.id));
+        sessions.extend(
+            page.into_iter().map(|summary| info(summary.updated, summary.header, summary.title)),
+        );
         Ok(acp::ListSessionsResponse::new(sessions).next_cursor(cursor))
     }
 
     /// A session that is already gone counts as deleted.
-    pub(super) async fn delete_session(&self, id: &acp::SessionId) -> Result<acp::DeleteSessionResponse> {
+    pub(super) async fn delete_session(
+        &self,
+        id: &acp::SessionId,
+    ) -> Result<acp::DeleteSessionResponse> {
         let mut store = Store::of_user(&self.launch.env);
         if let Ok(hosted) = self.hosted(id) {
             store = hosted.session.project.store.clone().unwrap_or(store);
@@ -150,7 +241,10 @@ impl Server {
 
     pub(super) async fn leave(&self, peer: &Arc<Peer>) {
         peer.mark_gone();
-        futures::future::join_all(self.all_hosted().iter().map(|hosted| self.release(hosted, peer))).await;
+        futures::future::join_all(
+            self.all_hosted().iter().map(|hosted| self.release(hosted, peer)),
+        )
+        .await;
     }
 
     /// Ends every turn and process, for a server that is told to stop.
@@ -175,7 +269,9 @@ fn seat(hosted: &Arc<Hosted>, peer: &Arc<Peer>, replay: bool) -> Seated {
 }
 
 fn opening_secrets(opening: &Opening) -> Result<Vec<String>> {
-    Ok(crate::model::providers::Models::new(Arc::new(Config::load(&opening.launch, None)?)).secrets().values)
+    Ok(crate::model::providers::Models::new(Arc::new(Config::load(&opening.launch, None)?))
+        .secrets()
+        .values)
 }
 
 /// The current branch, or what came before one prompt.
@@ -185,5 +281,8 @@ pub fn fork_of(entries: &Entries, before: Option<u32>) -> Result<Entries> {
 }
 
 fn info(updated: jiff::Timestamp, header: Header, title: Option<String>) -> acp::SessionInfo {
-    acp::SessionInfo::new(header.id, header.cwd).additional_directories(header.additional_directories).title(title).updated_at(updated.to_string())
+    acp::SessionInfo::new(header.id, header.cwd)
+        .additional_directories(header.additional_directories)
+        .title(title)
+        .updated_at(updated.to_string())
 }

@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 
 use super::peer::Abilities;
 use crate::base::text;
-use crate::journal::{Card, Content, Entries, Event, Kind, Prompt, Severity, Step, StepStatus, keys};
+use crate::journal::{
+    Card, Content, Entries, Event, Kind, Prompt, Severity, Step, StepStatus, keys,
+};
 use crate::model::{Assistant, BlockContent, Part, ToolResult, text_of};
 use crate::protocol::acp::{self, SessionUpdate};
 use crate::tools::Progress;
@@ -27,10 +29,19 @@ impl Translator {
     }
 
     /// The current branch, and the reply that is `streaming`.
-    pub fn replay(&mut self, entries: &Entries, streaming: &Assistant, mut send: impl FnMut(SessionUpdate)) {
+    pub fn replay(
+        &mut self,
+        entries: &Entries,
+        streaming: &Assistant,
+        mut send: impl FnMut(SessionUpdate),
+    ) {
         for entry in entries.branch() {
             match &entry.event {
-                Event::Reply { message, .. } => message.blocks.iter().filter_map(|block| chunk(&block.content)).for_each(&mut send),
+                Event::Reply { message, .. } => message
+                    .blocks
+                    .iter()
+                    .filter_map(|block| chunk(&block.content))
+                    .for_each(&mut send),
                 Event::Set { .. } => continue,
                 event => said_by_user(event).into_iter().for_each(&mut send),
             }
@@ -49,7 +60,9 @@ impl Translator {
             }
             Event::Call { id, card } => SessionUpdate::ToolCall(self.call(id, card)),
             Event::Result { result, shown } => self.result(result, shown.as_deref()),
-            Event::Plan(steps) => SessionUpdate::Plan(acp::Plan::new(steps.iter().map(plan_entry).collect())),
+            Event::Plan(steps) => {
+                SessionUpdate::Plan(acp::Plan::new(steps.iter().map(plan_entry).collect()))
+            }
             Event::Notice { severity, text } => self.notice(*severity, text),
             Event::Command { answer, .. } if !answer.is_empty() => agent_text(answer),
             Event::Set { key, value: Value::String(title) } if key == keys::TITLE => titled(title),
@@ -60,37 +73,63 @@ impl Translator {
     pub fn notice(&self, severity: Severity, text: &str) -> SessionUpdate {
         if !self.can.notices {
             // Its words may be a provider's or a file's, so they must not be read as Markdown.
-            let quoted: String = text.lines().map(|line| format!("> {}\n", text::escape_markdown(line))).collect();
+            let quoted: String =
+                text.lines().map(|line| format!("> {}\n", text::escape_markdown(line))).collect();
             return agent_text(&format!("\n\n{quoted}\n"));
         }
         let severity = match severity {
             Severity::Info => acp::NoticeSeverity::Info,
             Severity::Warning => acp::NoticeSeverity::Warning,
         };
-        let (title, rest) = text.split_once('\n').map_or((text, None), |(title, rest)| (title, Some(rest.to_owned())));
+        let (title, rest) = text
+            .split_once('\n')
+            .map_or((text, None), |(title, rest)| (title, Some(rest.to_owned())));
         SessionUpdate::Notice(acp::Notice::new(severity, title).description(rest))
     }
 
-    pub fn progress(&mut self, call_id: &str, progress: &Progress, cwd: &Path) -> Vec<SessionUpdate> {
+    pub fn progress(
+        &mut self,
+        call_id: &str,
+        progress: &Progress,
+        cwd: &Path,
+    ) -> Vec<SessionUpdate> {
         let with_meta = |name: &str, fields: Value, content| {
             let meta = acp::Meta::from_iter([(name.into(), fields)]);
-            SessionUpdate::ToolCallUpdate(acp::ToolCallUpdate::new(call_id.to_owned(), content).meta(meta))
+            SessionUpdate::ToolCallUpdate(
+                acp::ToolCallUpdate::new(call_id.to_owned(), content).meta(meta),
+            )
         };
         let showing = |content| acp::ToolCallUpdateFields::new().content(vec![content]);
         let terminal = |id: &str| acp::ToolCallContent::Terminal(acp::Terminal::new(id.to_owned()));
         let (name, fields) = match progress {
-            Progress::Status(status) => return vec![update(call_id, showing(status.clone().into()))],
+            Progress::Status(status) => {
+                return vec![update(call_id, showing(status.clone().into()))];
+            }
             Progress::Terminal(id) if self.can.terminals => {
                 self.in_terminal.insert(call_id.into());
                 return vec![update(call_id, showing(terminal(id)))];
             }
-            Progress::Output(data) if self.can.terminal_output => ("terminal_output", json!({"terminal_id": call_id, "data": data})),
-            Progress::Exited(code) if self.in_terminal.contains(call_id) => ("terminal_exit", json!({"terminal_id": call_id, "exit_code": code, "signal": null})),
+            Progress::Output(data) if self.can.terminal_output => {
+                ("terminal_output", json!({"terminal_id": call_id, "data": data}))
+            }
+            Progress::Exited(code) if self.in_terminal.contains(call_id) => (
+                "terminal_exit",
+                json!({"terminal_id": call_id, "exit_code": code, "signal": null}),
+            ),
             _ => return Vec::new(),
         };
         let is_first = self.in_terminal.insert(call_id.into());
-        let opening = is_first.then(|| with_meta("terminal_info", json!({"terminal_id": call_id, "cwd": cwd.to_string_lossy()}), showing(terminal(call_id))));
-        opening.into_iter().chain([with_meta(name, fields, acp::ToolCallUpdateFields::new())]).collect()
+        let opening = is_first.then(|| {
+            with_meta(
+                "terminal_info",
+                json!({"terminal_id": call_id, "cwd": cwd.to_string_lossy()}),
+                showing(terminal(call_id)),
+            )
+        });
+        opening
+            .into_iter()
+            .chain([with_meta(name, fields, acp::ToolCallUpdateFields::new())])
+            .collect()
     }
 
     pub fn call(&self, id: &str, card: &Card) -> acp::ToolCall {
@@ -107,14 +146,23 @@ impl Translator {
         let call = self.latest_reply.calls().find(|call| call.id == id);
         acp::ToolCall::new(id.to_owned(), &card.title)
             .kind(kind)
-            .locations(card.locations.iter().map(|place| acp::ToolCallLocation::new(&place.path).line(place.line)).collect())
+            .locations(
+                card.locations
+                    .iter()
+                    .map(|place| acp::ToolCallLocation::new(&place.path).line(place.line))
+                    .collect(),
+            )
             .content(card.content.iter().map(content).collect())
             .name(call.map(|call| call.name.clone()))
             .raw_input(call.map(|call| call.arguments.clone()))
     }
 
     fn result(&mut self, result: &ToolResult, shown: Option<&[Content]>) -> SessionUpdate {
-        let status = if result.failed { acp::ToolCallStatus::Failed } else { acp::ToolCallStatus::Completed };
+        let status = if result.failed {
+            acp::ToolCallStatus::Failed
+        } else {
+            acp::ToolCallStatus::Completed
+        };
         let content = match shown {
             _ if self.in_terminal.remove(&result.call_id) => None,
             Some([]) => None,
@@ -122,14 +170,19 @@ impl Translator {
             None => Some(vec![content(&Content::Plain(text_of(&result.parts)))]),
         };
         let raw_output = self.can.raw_output.then(|| Value::from(text_of(&result.parts)));
-        update(&result.call_id, acp::ToolCallUpdateFields::new().status(status).content(content).raw_output(raw_output))
+        update(
+            &result.call_id,
+            acp::ToolCallUpdateFields::new().status(status).content(content).raw_output(raw_output),
+        )
     }
 }
 
 pub fn chunk(content: &BlockContent) -> Option<SessionUpdate> {
     match content {
         BlockContent::Text(text) if !text.is_empty() => Some(agent_text(text)),
-        BlockContent::Thought(text) if !text.is_empty() => Some(SessionUpdate::AgentThoughtChunk(acp::ContentChunk::new(text.into()))),
+        BlockContent::Thought(text) if !text.is_empty() => {
+            Some(SessionUpdate::AgentThoughtChunk(acp::ContentChunk::new(text.into())))
+        }
         _ => None,
     }
 }
@@ -140,7 +193,10 @@ pub fn said_by_user(event: &Event) -> Vec<SessionUpdate> {
         Event::Command { typed, .. } => vec![typed.into()],
         _ => Vec::new(),
     };
-    blocks.into_iter().map(|block| SessionUpdate::UserMessageChunk(acp::ContentChunk::new(block))).collect()
+    blocks
+        .into_iter()
+        .map(|block| SessionUpdate::UserMessageChunk(acp::ContentChunk::new(block)))
+        .collect()
 }
 
 pub fn started(call_id: &str) -> SessionUpdate {
@@ -148,15 +204,24 @@ pub fn started(call_id: &str) -> SessionUpdate {
 }
 
 pub fn usage(used: u64, window: u64, cost: f64) -> SessionUpdate {
-    SessionUpdate::UsageUpdate(acp::UsageUpdate::new(used, window).cost((cost > 0.0).then(|| acp::Cost::new(cost, "USD"))))
+    SessionUpdate::UsageUpdate(
+        acp::UsageUpdate::new(used, window).cost((cost > 0.0).then(|| acp::Cost::new(cost, "USD"))),
+    )
 }
 
 fn prompt_blocks(prompt: &Prompt) -> Vec<acp::ContentBlock> {
     let images = prompt.parts.iter().filter_map(|part| match part {
-        Part::Media(media) if media.mime.starts_with("image/") => Some(acp::ContentBlock::Image(acp::ImageContent::new(&media.data, &media.mime))),
+        Part::Media(media) if media.mime.starts_with("image/") => {
+            Some(acp::ContentBlock::Image(acp::ImageContent::new(&media.data, &media.mime)))
+        }
         _ => None,
     });
-    Some(prompt.as_typed()).filter(|text| !text.is_empty()).map(Into::into).into_iter().chain(images).collect()
+    Some(prompt.as_typed())
+        .filter(|text| !text.is_empty())
+        .map(Into::into)
+        .into_iter()
+        .chain(images)
+        .collect()
 }
 
 fn agent_text(text: &str) -> SessionUpdate {

@@ -24,7 +24,12 @@ pub struct Reporter {
 
 impl Reporter {
     pub fn new(parent: Arc<Session>, call_id: &str, agent: &str) -> Self {
-        Self { parent, call_id: call_id.into(), agent: agent.into(), latest_steps: Mutex::default() }
+        Self {
+            parent,
+            call_id: call_id.into(),
+            agent: agent.into(),
+            latest_steps: Mutex::default(),
+        }
     }
 }
 
@@ -32,7 +37,9 @@ impl Reporter {
 impl Frontend for Reporter {
     fn show(&self, event: &Event) {
         let step = match event {
-            Event::Call { card, .. } if card.kind == Kind::Execute => text::code_span(&text::one_line(&card.title, 100)),
+            Event::Call { card, .. } if card.kind == Kind::Execute => {
+                text::code_span(&text::one_line(&card.title, 100))
+            }
             Event::Call { card, .. } => card.title.clone(),
             Event::Notice { text, .. } => text::one_line(text, 200),
             _ => return,

@@ -55,8 +55,17 @@ impl Tool for SubagentTool {
     }
 
     fn spec(&self) -> ToolSpec {
-        let agents: String = self.setup.custom.agents.iter().map(|agent| format!("\n{}: {}", agent.name, agent.description)).collect();
-        tools::spec::<Arguments>(self.name(), &format!("Hand a large task to an agent that sees nothing else. Agents:{agents}"))
+        let agents: String = self
+            .setup
+            .custom
+            .agents
+            .iter()
+            .map(|agent| format!("\n{}: {}", agent.name, agent.description))
+            .collect();
+        tools::spec::<Arguments>(
+            self.name(),
+            &format!("Hand a large task to an agent that sees nothing else. Agents:{agents}"),
+        )
     }
 
     fn is_parallel(&self) -> bool {
@@ -70,10 +79,13 @@ impl Tool for SubagentTool {
         }
         if let Some(id) = &arguments.session_id {
             let earlier = self.parent.list_subagents().into_iter().find(|listed| listed.id == *id);
-            let unknown = || anyhow!("There is no subagent {id:?}. Leave out session_id to start a new one.");
+            let unknown =
+                || anyhow!("There is no subagent {id:?}. Leave out session_id to start a new one.");
             arguments.agent = Some(earlier.ok_or_else(unknown)?.record.agent);
         }
-        let profile = find_agent(&self.setup.custom.agents, arguments.agent.as_deref().unwrap_or("general"))?.clone();
+        let profile =
+            find_agent(&self.setup.custom.agents, arguments.agent.as_deref().unwrap_or("general"))?
+                .clone();
         Ok(Box::new(Errand { tool: self.clone(), arguments, profile }))
     }
 }
@@ -81,8 +93,15 @@ impl Tool for SubagentTool {
 #[async_trait]
 impl Call for Errand {
     fn card(&self) -> Card {
-        let title = format!("Subagent {}: {}", self.profile.name, text::code_span(&text::one_line(&self.arguments.task, 60)));
-        Card { content: vec![Content::Markdown(self.arguments.task.clone())], ..Card::new(Kind::Other, title) }
+        let title = format!(
+            "Subagent {}: {}",
+            self.profile.name,
+            text::code_span(&text::one_line(&self.arguments.task, 60))
+        );
+        Card {
+            content: vec![Content::Markdown(self.arguments.task.clone())],
+            ..Card::new(Kind::Other, title)
+        }
     }
 
     fn access(&self) -> Access {
@@ -94,24 +113,36 @@ impl Call for Errand {
         let child = self.open(&context.call_id).await?;
         let stop_it = context.cancel.child_token();
         parent.subagents.0.lock().insert(child.id.clone(), stop_it.clone());
-        let _accounting = Accounting { parent, child: &child, entries_before: child.journal().entries().all().len() };
+        let _accounting = Accounting {
+            parent,
+            child: &child,
+            entries_before: child.journal().entries().all().len(),
+        };
 
         let turn = Turn::new(child.clone(), self.tool.setup.clone(), stop_it.clone());
         let mut running = Box::pin(turn.run(Prompt::text(&self.arguments.task)));
-        let trouble = match tokio::time::timeout(self.profile.timeout.unwrap_or(Duration::MAX), &mut running).await {
-            Ok(Ok(Stop::Done)) => None,
-            Ok(Ok(Stop::Cancelled)) => Some("The user stopped this subagent.".into()),
-            Ok(Ok(_)) => Some(format!("The subagent did not finish. {}", latest(&child, notice_text).unwrap_or_default())),
-            Ok(Err(error)) => Some(format!("The subagent failed: {error:#}")),
-            Err(_) => {
-                stop_it.cancel();
-                running.await?;
-                Some("The subagent ran out of time.".into())
-            }
-        };
+        let trouble =
+            match tokio::time::timeout(self.profile.timeout.unwrap_or(Duration::MAX), &mut running)
+                .await
+            {
+                Ok(Ok(Stop::Done)) => None,
+                Ok(Ok(Stop::Cancelled)) => Some("The user stopped this subagent.".into()),
+                Ok(Ok(_)) => Some(format!(
+                    "The subagent did not finish. {}",
+                    latest(&child, notice_text).unwrap_or_default()
+                )),
+                Ok(Err(error)) => Some(format!("The subagent failed: {error:#}")),
+                Err(_) => {
+                    stop_it.cancel();
+                    running.await?;
+                    Some("The subagent ran out of time.".into())
+                }
+            };
         let failed = trouble.is_some();
-        let report = trouble.into_iter().chain(latest(&child, answer_text)).collect::<Vec<_>>().join("\n\n");
-        let output = Output::text(format!("{report}\n\n[session_id: {}]", child.id)).showing(vec![Content::Markdown(report)]);
+        let report =
+            trouble.into_iter().chain(latest(&child, answer_text)).collect::<Vec<_>>().join("\n\n");
+        let output = Output::text(format!("{report}\n\n[session_id: {}]", child.id))
+            .showing(vec![Content::Markdown(report)]);
         Ok(Output { failed, ..output })
     }
 }
@@ -126,14 +157,16 @@ impl Errand {
         };
         journal.redact(&project.models().secrets().values);
         let reporter = Arc::new(Reporter::new(parent.clone(), call_id, &profile.name));
-        let child = Arc::new(Session::new(project.clone(), journal, reporter, Some(profile.clone())));
+        let child =
+            Arc::new(Session::new(project.clone(), journal, reporter, Some(profile.clone())));
         child.settle()?;
         match arguments.model.as_ref().or(profile.model.as_ref()) {
             Some(model) => _ = child.choose(Some(model), None).await?,
             None => child.substitute(parent.model().await?),
         }
         if arguments.session_id.is_none() {
-            let record = Record { agent: profile.name.clone(), task: text::one_line(&arguments.task, 200) };
+            let record =
+                Record { agent: profile.name.clone(), task: text::one_line(&arguments.task, 200) };
             parent.set(&format!("{}{}", keys::SUBAGENT, child.id), json!(record))?;
         }
         Ok(child)
@@ -159,7 +192,11 @@ impl Drop for Accounting<'_> {
 
 fn latest(session: &Session, text_of: fn(&Event) -> Option<String>) -> Option<String> {
     let journal = session.journal();
-    journal.entries().backwards().take_while(|entry| entry.turn_start().is_none()).find_map(|entry| text_of(&entry.event))
+    journal
+        .entries()
+        .backwards()
+        .take_while(|entry| entry.turn_start().is_none())
+        .find_map(|entry| text_of(&entry.event))
 }
 
 fn answer_text(event: &Event) -> Option<String> {

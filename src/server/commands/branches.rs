@@ -24,12 +24,18 @@ pub async fn redo(invocation: &mut Invocation<'_>, _: &str) -> Result<Outcome> {
 
 pub async fn clear(invocation: &mut Invocation<'_>, _: &str) -> Result<Outcome> {
     go(invocation, Destination::Start, false).await?;
-    Ok(String::from("Cleared: the model no longer sees anything above. `/tree` still has it.").into())
+    Ok(String::from("Cleared: the model no longer sees anything above. `/tree` still has it.")
+        .into())
 }
 
 pub async fn diff(invocation: &mut Invocation<'_>, _: &str) -> Result<Outcome> {
     let diff = invocation.session().diff().await?;
-    Ok(if diff.is_empty() { "kit's tools have changed no file.".into() } else { text::code_block("diff", &diff) }.into())
+    Ok(if diff.is_empty() {
+        "kit's tools have changed no file.".into()
+    } else {
+        text::code_block("diff", &diff)
+    }
+    .into())
 }
 
 pub async fn tree(invocation: &mut Invocation<'_>, arguments: &str) -> Result<Outcome> {
@@ -42,7 +48,11 @@ pub async fn tree(invocation: &mut Invocation<'_>, arguments: &str) -> Result<Ou
         _ => bail!("use /tree ID or /tree before ID, with `files` added to take the files along"),
     };
     let files = go(invocation, destination, with_files).await?;
-    let files = if with_files { format!("{files} {COMMANDS_STAY}") } else { "The files are as they were.".into() };
+    let files = if with_files {
+        format!("{files} {COMMANDS_STAY}")
+    } else {
+        "The files are as they were.".into()
+    };
     Ok(format!("Moved to {place}. {files}").into())
 }
 
@@ -56,15 +66,26 @@ pub async fn new(invocation: &mut Invocation<'_>, _: &str) -> Result<Outcome> {
     invocation.start_another("Started", Entries::default())
 }
 
-async fn go(invocation: &Invocation<'_>, destination: Destination, with_files: bool) -> Result<String> {
+async fn go(
+    invocation: &Invocation<'_>,
+    destination: Destination,
+    with_files: bool,
+) -> Result<String> {
     let session = invocation.session();
     let restored = session.go_to(destination, with_files).await?;
-    let names: Vec<_> = restored.iter().map(|path| text::code_span(&session.files.name(path))).collect();
-    Ok(if names.is_empty() { "No file needed restoring.".into() } else { format!("Restored {}.", names.join(", ")) })
+    let names: Vec<_> =
+        restored.iter().map(|path| text::code_span(&session.files.name(path))).collect();
+    Ok(if names.is_empty() {
+        "No file needed restoring.".into()
+    } else {
+        format!("Restored {}.", names.join(", "))
+    })
 }
 
 fn prompt_id(word: &str) -> Result<u32> {
-    word.parse().ok().with_context(|| format!("{word:?} is not the id of a prompt; /tree lists them"))
+    word.parse()
+        .ok()
+        .with_context(|| format!("{word:?} is not the id of a prompt; /tree lists them"))
 }
 
 /// One line a prompt. A prompt that does not follow the line above it names the one that it does.
@@ -78,7 +99,11 @@ fn draw(entries: &Entries) -> Outcome {
             Some(parent) => format!(" (after {parent})"),
             None => " (from the start)".into(),
         };
-        format!("- {mark} `{}`{origin} {}\n", node.id, text::escape_markdown(&text::one_line(&node.text, 80)))
+        format!(
+            "- {mark} `{}`{origin} {}\n",
+            node.id,
+            text::escape_markdown(&text::one_line(&node.text, 80))
+        )
     });
     let help = "\n● is the current branch. `/tree ID` goes to the end of a turn, `/tree before ID` to its start; add `files` to take the files along.";
     listing(lines.chain((!nodes.is_empty()).then(|| help.into())), "There are no prompts yet.")

@@ -20,7 +20,10 @@ pub async fn model(invocation: &mut Invocation<'_>, name: &str) -> Result<Outcom
         let models = options::usable_models(session, &session.project.models().discover().await);
         answer += " Switch with `/model provider/name`.\n\n";
         answer.extend(models.iter().take(LISTED).map(|model| bullet(&model.id(), &model.label)));
-        answer.extend((models.len() > LISTED).then(|| format!("\n`kit models` lists {} more.", models.len() - LISTED)));
+        answer.extend(
+            (models.len() > LISTED)
+                .then(|| format!("\n`kit models` lists {} more.", models.len() - LISTED)),
+        );
     }
     Ok(answer.into())
 }
@@ -32,13 +35,21 @@ pub async fn thinking(invocation: &mut Invocation<'_>, level: &str) -> Result<Ou
     }
     let model = session.model().await?;
     let level = model.options.thinking.as_deref().unwrap_or(options::NO_THINKING);
-    Ok(format!("Thinking is {}. This model takes: {}.", code_span(level), options::thinking_levels(&model.info).join(", ")).into())
+    Ok(format!(
+        "Thinking is {}. This model takes: {}.",
+        code_span(level),
+        options::thinking_levels(&model.info).join(", ")
+    )
+    .into())
 }
 
 pub async fn plan(invocation: &mut Invocation<'_>, task: &str) -> Result<Outcome> {
     options::set(invocation.session(), options::APPROVAL, "plan").await?;
     Ok(match task {
-        "" => String::from("Plan mode is on: kit will explore, and change nothing until you accept its plan.").into(),
+        "" => String::from(
+            "Plan mode is on: kit will explore, and change nothing until you accept its plan.",
+        )
+        .into(),
         task => Outcome::Prompt { parts: vec![Part::Text(task.into())], pinned: false },
     })
 }
@@ -48,7 +59,11 @@ pub async fn name(invocation: &mut Invocation<'_>, title: &str) -> Result<Outcom
         invocation.session().set(keys::TITLE, text::one_line(title, 200))?;
     }
     let title = invocation.session().title();
-    Ok(title.map_or("This session has no title yet.".into(), |title| format!("This session is called {}.", code_span(&title))).into())
+    Ok(title
+        .map_or("This session has no title yet.".into(), |title| {
+            format!("This session is called {}.", code_span(&title))
+        })
+        .into())
 }
 
 pub async fn reset_usage(invocation: &mut Invocation<'_>, _: &str) -> Result<Outcome> {

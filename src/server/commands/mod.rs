@@ -51,12 +51,16 @@ impl Invocation<'_> {
             self.turn.settle_trust().await?;
         }
         // `![` opens a Markdown image.
-        if let Some(command) = typed.strip_prefix('!').filter(|rest| !rest.is_empty() && !rest.starts_with('[')) {
+        if let Some(command) =
+            typed.strip_prefix('!').filter(|rest| !rest.is_empty() && !rest.starts_with('['))
+        {
             return self.turn.run_users_command(command.trim()).await.map(|()| Stop::Done);
         }
         let preparing = async {
             let (expansion, pinned) = match self.dispatch(&typed).await? {
-                Some(Outcome::Answer(answer)) => return self.session().record(Event::Command { typed, answer }).map(|()| None),
+                Some(Outcome::Answer(answer)) => {
+                    return self.session().record(Event::Command { typed, answer }).map(|()| None);
+                }
                 Some(Outcome::Prompt { parts, pinned }) => (Some(parts), pinned),
                 None => (None, false),
             };
@@ -78,15 +82,23 @@ impl Invocation<'_> {
         if name.contains(':') {
             setup.mcp.settle().await;
             if setup.mcp.commands().iter().any(|prompt| prompt.name == name) {
-                return Ok(Some(Outcome::Prompt { parts: setup.mcp.prompt(name, arguments).await?, pinned: false }));
+                return Ok(Some(Outcome::Prompt {
+                    parts: setup.mcp.prompt(name, arguments).await?,
+                    pinned: false,
+                }));
             }
         }
         if let Some(expansion) = setup.custom.expand(name, arguments).transpose()? {
-            return Ok(Some(Outcome::Prompt { parts: vec![Part::Text(expansion.text)], pinned: expansion.pinned }));
+            return Ok(Some(Outcome::Prompt {
+                parts: vec![Part::Text(expansion.text)],
+                pinned: expansion.pinned,
+            }));
         }
         let known = available(self.session());
         match text::nearest(name, known.iter().map(|command| command.name.as_str())) {
-            Some(meant) if !Path::new("/").join(name).exists() => bail!("there is no command /{name}; did you mean /{meant}?"),
+            Some(meant) if !Path::new("/").join(name).exists() => {
+                bail!("there is no command /{name}; did you mean /{meant}?")
+            }
             _ => Ok(None),
         }
     }
@@ -102,11 +114,19 @@ impl Invocation<'_> {
         let id = acp::SessionId::from(header.id.clone());
         let id = match &project.store {
             // The journal is dropped at once, so that any process can open it.
-            Some(store) => Journal::create(header, Some(store), entries, &project.models().secrets().values).map(|_| id)?,
-            None => self.server.host_new(project.opening.clone(), Some(entries))?.audience.id.clone(),
+            Some(store) => {
+                Journal::create(header, Some(store), entries, &project.models().secrets().values)
+                    .map(|_| id)?
+            }
+            None => {
+                self.server.host_new(project.opening.clone(), Some(entries))?.audience.id.clone()
+            }
         };
         if self.peer.can().is_kit {
-            self.peer.notify(OpenSession { session_id: self.hosted.audience.id.clone(), open: id.clone() });
+            self.peer.notify(OpenSession {
+                session_id: self.hosted.audience.id.clone(),
+                open: id.clone(),
+            });
             return Ok(format!("{what} session `{id}`.").into());
         }
         Ok(format!("{what} session `{id}`. Open it from your editor's history, or with `kit --resume {id}`.").into())
@@ -134,17 +154,32 @@ pub fn reserved() -> Vec<&'static str> {
 
 pub fn available(session: &Session) -> Vec<acp::AvailableCommand> {
     let describe = |name: &str, description: &str, hint: Option<&str>, origin: CommandOrigin| {
-        let input = hint.map(|hint| acp::AvailableCommandInput::Unstructured(acp::UnstructuredCommandInput::new(hint)));
+        let input = hint.map(|hint| {
+            acp::AvailableCommandInput::Unstructured(acp::UnstructuredCommandInput::new(hint))
+        });
         acp::AvailableCommand::new(name, description).input(input).meta(protocol::to_meta(&origin))
     };
     let own = TABLE.iter().filter_map(|command| {
         let (name, aliases) = command.names.split_first()?;
-        let origin = CommandOrigin { badge: None, aliases: aliases.iter().map(ToString::to_string).collect(), immediate: command.is_immediate };
+        let origin = CommandOrigin {
+            badge: None,
+            aliases: aliases.iter().map(ToString::to_string).collect(),
+            immediate: command.is_immediate,
+        };
         Some(describe(name, command.about, command.hint, origin))
     });
-    let added = session.project.loaded_setup().into_iter().flat_map(|setup| [setup.mcp.commands(), setup.custom.commands()].concat());
+    let added = session
+        .project
+        .loaded_setup()
+        .into_iter()
+        .flat_map(|setup| [setup.mcp.commands(), setup.custom.commands()].concat());
     let added = added.map(|CommandInfo { name, description, hint, badge }| {
-        describe(&name, &description, hint.as_deref(), CommandOrigin { badge: Some(badge.into()), ..CommandOrigin::default() })
+        describe(
+            &name,
+            &description,
+            hint.as_deref(),
+            CommandOrigin { badge: Some(badge.into()), ..CommandOrigin::default() },
+        )
     });
     own.chain(added).collect()
 }

@@ -20,7 +20,14 @@ pub async fn export(invocation: &mut Invocation<'_>, path: &str) -> Result<Outco
     let default = format!("kit-{}.jsonl", session.id);
     let path = locate(session, if path.is_empty() { &default } else { path });
     let content = render(session, &path)?;
-    let write = || OpenOptions::new().write(true).create_new(true).mode(0o600).open(&path)?.write_all(content.as_bytes());
+    let write = || {
+        OpenOptions::new()
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(&path)?
+            .write_all(content.as_bytes())
+    };
     write().with_context(|| format!("cannot create {}, so choose another path", path.display()))?;
     Ok(format!("Exported to {}.", text::code_span(&path.display().to_string())).into())
 }
@@ -48,26 +55,55 @@ pub async fn import(invocation: &mut Invocation<'_>, path: &str) -> Result<Outco
 
 pub async fn share(invocation: &mut Invocation<'_>, _: &str) -> Result<Outcome> {
     let session = invocation.session();
-    ensure!(!session.project.is_unattended(), "sharing needs you to confirm it, so do it in an editor or the terminal UI");
+    ensure!(
+        !session.project.is_unattended(),
+        "sharing needs you to confirm it, so do it in an editor or the terminal UI"
+    );
     let name = format!("kit-{}.md", session.id);
     let transcript = render(session, Path::new(&name))?;
-    let warning = format!("This uploads the whole conversation ({} KB), with file contents and command output. Anyone who has the link can read it.", transcript.len().div_ceil(1000));
-    let card = Card { content: vec![Content::Markdown(warning)], ..Card::new(Kind::Fetch, "Upload this session as a secret gist?") };
-    let choices = vec![ChoiceKind::Once.offer("upload", "Upload"), ChoiceKind::Reject.offer("reject", "Keep it private")];
-    if invocation.turn.ask_about(card, choices).await?.is_none_or(|answer| answer.choice.kind == ChoiceKind::Reject) {
+    let warning = format!(
+        "This uploads the whole conversation ({} KB), with file contents and command output. Anyone who has the link can read it.",
+        transcript.len().div_ceil(1000)
+    );
+    let card = Card {
+        content: vec![Content::Markdown(warning)],
+        ..Card::new(Kind::Fetch, "Upload this session as a secret gist?")
+    };
+    let choices = vec![
+        ChoiceKind::Once.offer("upload", "Upload"),
+        ChoiceKind::Reject.offer("reject", "Keep it private"),
+    ];
+    if invocation
+        .turn
+        .ask_about(card, choices)
+        .await?
+        .is_none_or(|answer| answer.choice.kind == ChoiceKind::Reject)
+    {
         return Ok(String::from("Nothing was uploaded.").into());
     }
     let address = upload(session, &name, transcript).await;
-    Ok(format!("Shared: {}", address.context("cannot make a gist (it takes GitHub's `gh`, after `gh auth login`)")?).into())
+    Ok(format!(
+        "Shared: {}",
+        address.context("cannot make a gist (it takes GitHub's `gh`, after `gh auth login`)")?
+    )
+    .into())
 }
 
 async fn upload(session: &Session, name: &str, transcript: String) -> Result<String> {
     let argv = ["gh", "gist", "create", "--filename", name, "-"].map(String::from).into();
     let mut gh = session.project.processes.spawn(Program { argv, ..Program::default() })?;
-    let (Some(mut stdin), Some(mut stdout), Some(mut stderr)) = (gh.stdin.take(), gh.stdout.take(), gh.stderr.take()) else { bail!("gh has no pipes") };
+    let (Some(mut stdin), Some(mut stdout), Some(mut stderr)) =
+        (gh.stdin.take(), gh.stdout.take(), gh.stderr.take())
+    else {
+        bail!("gh has no pipes")
+    };
     let (mut address, mut complaint) = (String::new(), String::new());
     // If gh stops reading, its exit status and its own words say why.
-    let _ = tokio::join!(async move { stdin.write_all(transcript.as_bytes()).await }, stdout.read_to_string(&mut address), stderr.read_to_string(&mut complaint));
+    let _ = tokio::join!(
+        async move { stdin.write_all(transcript.as_bytes()).await },
+        stdout.read_to_string(&mut address),
+        stderr.read_to_string(&mut complaint)
+    );
     ensure!(gh.wait().await?.success(), "{}", complaint.trim());
     Ok(address.trim().into())
 }

@@ -8,7 +8,8 @@ use crate::base::text;
 
 pub async fn compact(invocation: &mut Invocation<'_>, focus: &str) -> Result<Outcome> {
     // Compaction leaves a notice of its own.
-    let answer = if invocation.turn.compact(focus).await? { "" } else { "There is nothing to compact." };
+    let answer =
+        if invocation.turn.compact(focus).await? { "" } else { "There is nothing to compact." };
     Ok(String::from(answer).into())
 }
 
@@ -25,7 +26,10 @@ pub async fn clear_queue(invocation: &mut Invocation<'_>, _: &str) -> Result<Out
 }
 
 pub async fn jobs(invocation: &mut Invocation<'_>, _: &str) -> Result<Outcome> {
-    Ok(listing(std::iter::once(invocation.session().project.processes.describe_jobs()), "There are no background jobs."))
+    Ok(listing(
+        std::iter::once(invocation.session().project.processes.describe_jobs()),
+        "There are no background jobs.",
+    ))
 }
 
 pub async fn subagents(invocation: &mut Invocation<'_>, _: &str) -> Result<Outcome> {
@@ -39,7 +43,8 @@ pub async fn subagents(invocation: &mut Invocation<'_>, _: &str) -> Result<Outco
 /// With one running, its id can be left out.
 pub async fn kill_subagent(invocation: &mut Invocation<'_>, id: &str) -> Result<Outcome> {
     let session = invocation.session();
-    let running: Vec<_> = session.list_subagents().into_iter().filter(|listed| listed.is_running).collect();
+    let running: Vec<_> =
+        session.list_subagents().into_iter().filter(|listed| listed.is_running).collect();
     let id = match (id, running.as_slice()) {
         (_, []) => bail!("no subagent is running"),
         ("", [only]) => &only.id,
