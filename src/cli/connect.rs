@@ -1,6 +1,6 @@
 //! `kit connect`: adds a provider, stores its key and selects its model, or else does none of it.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, BufRead, IsTerminal, Read};
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use url::Url;
 
 use super::settings::say;
+use crate::base::files;
 use crate::config::{self, Config, CustomProvider, Settings, Source, Wire};
 use crate::model::providers::Models;
 use crate::protocol::Launch;
@@ -99,7 +100,9 @@ fn reconcile(provider: &mut CustomProvider, id: &str, config: &Config) -> Result
 
 fn ask_for_key(id: &str) -> Result<String> {
     if !io::stdin().is_terminal() {
-        return Ok(io::stdin().lines().next().transpose()?.unwrap_or_default());
+        let mut line = Vec::new();
+        io::stdin().lock().take(1 << 20).read_until(b'\n', &mut line)?;
+        return Ok(files::decode(&line));
     }
     let prompt = dialoguer::Password::new().with_prompt(format!("Key for {id} (Enter for none)"));
     prompt.allow_empty_password(true).interact().context("cannot read the key")

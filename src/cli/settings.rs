@@ -3,12 +3,14 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::base::{files, text};
-use crate::config::{self, Config};
-use crate::policy::trust;
+use crate::base::text;
+use crate::config::{self, Config, Explanation};
+use crate::model::providers::{KeySource, Models, ProviderStatus};
+use crate::policy::{project_of, trust};
 use crate::protocol::Launch;
 
 #[derive(clap::Args)]
@@ -24,9 +26,11 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let project = Project::here(&launch)?;
-    let config = Config::load(&launch, project.trusted())?;
+    let config = Arc::new(Config::load(&launch, project.trusted())?);
+    let models = Models::new(config.clone());
 
-    let rows = config.explain();
+    let mut rows = config.explain();
+    rows.extend(models.providers().into_iter().filter_map(key_row));
     let width = rows.iter().map(|row| row.setting.chars().count()).filter(|it| *it <= 60).max();
     for row in &rows {
         say(format!("{:1$}  # {2}", row.setting, width.unwrap_or(0), row.origin))?;
@@ -36,6 +40,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     }
 
     let mut warnings = config.warnings.clone();
+    warnings.extend(models.check_store().err().map(|error| format!("{error:#}")));
     for entry in config.mcp_servers() {
         warnings.extend(entry.warnings);
         warnings.extend(entry.server.err().map(|error| format!("{error:#}")));
@@ -44,6 +49,14 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     warnings.extend(unread.map(|path| format!("{}{}", path.display(), Project::UNTRUSTED)));
     warnings.iter().try_for_each(|warning| say(format!("warning: {warning}")))?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn key_row(provider: ProviderStatus) -> Option<Explanation> {
+    let origin = match provider.key? {
+        KeySource::Variable(name) => name,
+        KeySource::Stored | KeySource::SignedIn => "stored; see `kit auth status`".into(),
+    };
+    Some(Explanation { setting: format!("key for {}: set", provider.id), origin })
 }
 
 /// The project that a subcommand was run in.
@@ -58,7 +71,7 @@ impl Project {
     /// Asks nothing.
     pub fn here(launch: &Launch) -> Result<Self> {
         let Some(offer) = trust::inspect(&launch.dir, &launch.env)? else {
-            return Ok(Self { root: files::project_root(&launch.dir).into(), is_trusted: false });
+            return Ok(Self { root: project_of(&launch.dir, &launch.env), is_trusted: false });
         };
         let is_trusted = offer.trusted || Config::load(launch, None)?.settings.trust_project;
         Ok(Self { root: offer.root, is_trusted })

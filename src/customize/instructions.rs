@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use html_escape::encode_double_quoted_attribute;
 
 use crate::base::{Environment, files};
+use crate::policy::project_of;
 
 /// In each folder, the first that exists counts.
 const NAMES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
@@ -23,7 +24,7 @@ pub struct Instructions {
 impl Instructions {
     pub fn new(env: &Environment, cwd: &Path) -> Self {
         let cwd = fs::canonicalize(cwd).unwrap_or_else(|_| cwd.into());
-        Self { users_folder: env.config_dir(), root: files::project_root(&cwd).into(), cwd }
+        Self { users_folder: env.config_dir(), root: project_of(&cwd, env), cwd }
     }
 
     /// The user's, then those from the project's root down to the session's folder.

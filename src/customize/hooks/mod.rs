@@ -13,8 +13,9 @@ pub use event::{EventName, HookEvent, HookSession};
 pub use file::{Hook, file_in, read};
 pub use outcome::{Outcome, Permission};
 
-use crate::base::{Environment, files};
+use crate::base::Environment;
 use crate::config::Config;
+use crate::policy::project_of;
 
 pub struct Hooks {
     hooks: Vec<Hook>,
@@ -39,7 +40,7 @@ impl Hooks {
             .flat_map(|path| read(&path, &mut problems))
             .collect();
         warnings.extend(problems.iter().map(|problem| format!("Hooks: {problem}")));
-        Self { hooks, project_root: files::project_root(cwd).into(), env: config.env.clone() }
+        Self { hooks, project_root: project_of(cwd, &config.env), env: config.env.clone() }
     }
 
     /// Costs nothing when no hook listens.
