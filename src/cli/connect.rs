@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
 use url::Url;
 
+use super::WrongUsage;
 use super::settings::say;
 use crate::base::files;
 use crate::config::{self, Config, CustomProvider, Settings, Source, Wire};
@@ -30,8 +31,7 @@ pub struct Args {
 pub async fn run(Args { id, label }: Args, mut launch: Launch) -> Result<ExitCode> {
     let (given, _): (Settings, _) = config::decode(&launch.flags.clone().into())?;
     let (Some(url), Some(_)) = (given.provider_url, &given.model) else {
-        eprintln!("usage: kit connect {id} --provider-url URL --model NAME");
-        return Ok(64.into());
+        bail!(WrongUsage(format!("usage: kit connect {id} --provider-url URL --model NAME")));
     };
     let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_.".contains(c);
     ensure!(!id.is_empty() && id.chars().all(is_plain), "choose an id of a-z, 0-9, - and _");

@@ -1,13 +1,11 @@
 //! `schema/config.json` and `docs/settings.md` come from the types. `UPDATE=1` rewrites them.
 
-use std::fs;
-use std::path::Path;
-
 use clap::{Args, Command};
 use kit::config::{Settings, variable_for};
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
-use serde_json::{Value, json};
+
+use crate::support::*;
 
 fn schema() -> Value {
     // An unset value is no default worth offering.
@@ -90,23 +88,14 @@ fn manual(root: &Value) -> String {
     page + &sections
 }
 
-fn assert_fresh(file: &str, expected: String) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
-    if std::env::var_os("UPDATE").is_some() {
-        fs::write(&path, &expected).unwrap();
-    }
-    let is_fresh = fs::read_to_string(path).is_ok_and(|found| found == expected);
-    assert!(is_fresh, "{file} is stale; run `UPDATE=1 cargo test generated`");
-}
-
 #[test]
 fn the_schema_is_fresh() {
-    assert_fresh("schema/config.json", format!("{:#}\n", schema()));
+    assert_generated("schema/config.json", &format!("{:#}\n", schema()));
 }
 
 #[test]
 fn the_manual_is_fresh() {
-    assert_fresh("docs/settings.md", manual(&schema()));
+    assert_generated("docs/settings.md", &manual(&schema()));
 }
 
 #[test]

@@ -1,1 +1,4 @@
+mod hooks;
 mod placeholders;
+mod prompts;
+mod skills;

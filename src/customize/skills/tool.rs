@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use super::Skill;
 use crate::base::text;
-use crate::journal::{Card, Event, Kind};
-use crate::model::{Part, ToolSpec};
+use crate::journal::{Card, Kind};
+use crate::model::ToolSpec;
 use crate::policy::Access;
 use crate::tools::{self, Call, Context, Output, Tool};
 
@@ -55,12 +55,8 @@ impl Call for Skill {
         Access::Session
     }
 
-    /// As a result, the instructions could be cut short, or dropped by compaction.
-    async fn run(self: Box<Self>, context: &Context) -> Result<Output> {
+    async fn run(self: Box<Self>, _: &Context) -> Result<Output> {
         let content = tokio::task::spawn_blocking(move || self.content()).await??;
-        context
-            .host
-            .record(Event::Context { parts: [Part::Text(content)].into(), pinned: true })?;
-        Ok(Output::text("Activated. Its instructions follow.").showing(Vec::new()))
+        Ok(Output::text(content).showing(Vec::new()))
     }
 }
