@@ -97,7 +97,10 @@ fn a_refused_or_failed_connect_changes_nothing() {
     assert!(!rig.path("~/.config/kit/preferences.yml").exists());
 
     connect(&rig, "lab", &url, "first-key");
-    let saved = || ["kit/preferences.yml", ".kit/credentials.json"].map(|it| rig.read(format!("~/.config/{it}")));
+    let saved = || {
+        ["kit/preferences.yml", ".kit/credentials.json"]
+            .map(|it| rig.read(format!("~/.config/{it}")))
+    };
     let before = saved();
     let cases = [
         ("lab", &*format!("{url}/other"), "key", "another address"),

@@ -31,17 +31,17 @@ fn a_skill_loads_in_three_tiers() {
 #[test]
 fn four_scopes_and_links_are_searched_and_a_projects_need_trust() {
     let rig = Rig::new();
-    skill(&rig, "~/.agents/skills/shared", "the user's");
+    skill(&rig, "~/.agents/skills/shared", "user copy");
     skill(&rig, "~/.config/kit/skills/group/second", "grouped");
     skill(&rig, "~/dotfiles/linked", "by a link");
-    skill(&rig, ".agents/skills/shared", "the project's");
+    skill(&rig, ".agents/skills/shared", "project copy");
     rig.write(".kit/skills/lone.md", "---\ndescription: a lone file\n---\nBody");
     symlink(rig.path("~/dotfiles/linked"), rig.path("~/.agents/skills/linked")).unwrap();
     symlink("nowhere", rig.path("~/.agents/skills/broken.md")).unwrap();
 
     let seen = |flags| {
         let system = system_prompt(&rig, flags);
-        ["the user's", "grouped", "by a link", "the project's", "a lone file"]
+        ["user copy", "grouped", "by a link", "project copy", "a lone file"]
             .map(|description| system.contains(description))
     };
     assert_eq!(seen(&[]), [true, true, true, false, false]);
