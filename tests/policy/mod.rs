@@ -1,4 +1,8 @@
+mod fetch;
 mod generated;
+mod modes;
+mod rules;
+mod trust;
 mod verdicts;
 
 use std::fs;

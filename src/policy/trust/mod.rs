@@ -14,6 +14,7 @@ use survey::Survey;
 use super::paths::{followed, project_of};
 use super::store;
 use crate::base::Environment;
+use crate::base::text::{code_span, printable};
 use crate::workspace::protected::PROJECT_CONFIG;
 
 /// The configuration that a project supplies.
@@ -23,7 +24,8 @@ pub struct Offer {
     pub trusted: bool,
     /// What would run, redirect or load, as Markdown.
     pub summary: String,
-    digest: String,
+    /// `None` if the content could not be read.
+    digest: Option<String>,
 }
 
 /// `None` if the project that holds `cwd` supplies nothing that needs trust.
@@ -33,21 +35,29 @@ pub fn inspect(cwd: &Path, env: &Environment) -> Result<Option<Offer>> {
     {
         return Ok(None);
     }
-    let survey = Survey::of(&root, &followed(cwd), env)
-        .with_context(|| format!("cannot check the configuration in {}", root.display()))?;
+    let survey = match Survey::of(&root, &followed(cwd), env) {
+        Ok(survey) => survey,
+        // The user can still skip it and get on with their work.
+        Err(error) => {
+            let cause = code_span(&printable(&format!("{error:#}")));
+            let summary = format!("kit cannot tell what this project would run: {cause}");
+            return Ok(Some(Offer { root, trusted: false, summary, digest: None }));
+        }
+    };
     let Some(mut summary) = survey.summary() else { return Ok(None) };
     let (digest, known) = (survey.digest(), store::trusted_projects(env).get(&root)?);
     let trusted = known.as_ref() == Some(&digest);
     if known.is_some() && !trusted {
         summary.insert_str(0, "This has changed since you trusted it.\n\n");
     }
-    Ok(Some(Offer { root, trusted, summary, digest }))
+    Ok(Some(Offer { root, trusted, summary, digest: Some(digest) }))
 }
 
 impl Offer {
     pub fn trust_always(&self, env: &Environment) -> Result<()> {
+        let digest = self.digest.clone().with_context(|| self.summary.clone())?;
         store::trusted_projects(env).change(&self.root, |entry| {
-            *entry = Some(self.digest.clone());
+            *entry = Some(digest);
             Ok(())
         })
     }
