@@ -58,7 +58,9 @@ fn serve(mut stream: TcpStream) -> io::Result<()> {
         "/huge" => send("200 OK", &vec![b'a'; 17 << 20]),
         "/announced" => send("200 OK\r\ncontent-length: 99999999999", b""),
         "/loop" => send("302 Found\r\nlocation: /loop", b""),
-        _ if let Some(target) = path.strip_prefix("/to?") => send(&format!("302 Found\r\nlocation: {target}"), b""),
+        _ if let Some(target) = path.strip_prefix("/to?") => {
+            send(&format!("302 Found\r\nlocation: {target}"), b"")
+        }
         _ => send("404 Not Found", b"no such page"),
     }
 }
@@ -67,8 +69,13 @@ fn serve(mut stream: TcpStream) -> io::Result<()> {
 fn a_page_comes_as_markdown_text_or_html() {
     let (rig, site) = (Rig::new(), Site::start());
     let mut session = rig.session(&ONLINE);
-    let mut get = |path: &str, format: &str| session.call("fetch", json!({"url": site.url(path), "format": format}));
-    let markdown = format!("# Guide\n\nRead **the** [rest]({}).(image: a map)\n\n```\na\n  b\n```", site.url("/more"));
+    let mut get = |path: &str, format: &str| {
+        session.call("fetch", json!({"url": site.url(path), "format": format}))
+    };
+    let markdown = format!(
+        "# Guide\n\nRead **the** [rest]({}).(image: a map)\n\n```\na\n  b\n```",
+        site.url("/more")
+    );
     assert_eq!(get("/docs/page", "markdown").trim(), markdown);
     assert_eq!(get("/docs/page", "text").trim(), "Guide\nRead the rest.\na\n  b");
     assert_eq!(get("/docs/page", "html"), PAGE);
@@ -80,7 +87,8 @@ fn a_page_comes_as_markdown_text_or_html() {
 fn json_path_selects_values_and_a_miss_shows_the_shape() {
     let (rig, site) = (Rig::new(), Site::start());
     let mut session = rig.session(&ONLINE);
-    let mut select = |path: &str| session.call("fetch", json!({"url": site.url("/json"), "json_path": path}));
+    let mut select =
+        |path: &str| session.call("fetch", json!({"url": site.url("/json"), "json_path": path}));
     assert_eq!(select("$.items[*].id").trim(), "1\n\"two\"");
     assert_eq!(select("items[0]").trim(), r#"{"id":1}"#);
     assert_has(select("$.results"), r#"keys ["items"]"#);
@@ -92,7 +100,8 @@ fn json_path_selects_values_and_a_miss_shows_the_shape() {
 fn ask_returns_the_answer_in_place_of_the_page() {
     let (rig, site) = (Rig::new(), Site::start());
     let call = Reply::call("fetch", json!({"url": site.url("/text"), "ask": "Which words?"}));
-    rig.session(&ONLINE).converse("look", [call, Reply::text("Simple ones."), Reply::text("Done.")]);
+    rig.session(&ONLINE)
+        .converse("look", [call, Reply::text("Simple ones."), Reply::text("Done.")]);
     let requests = rig.model.requests();
     assert!(requests[1].mentions("Which words?") && requests[1].mentions("plain words"));
     assert_eq!(requests[2].tool_results(), ["Simple ones."]);

@@ -36,7 +36,8 @@ fn row(flags: &[&str]) -> Vec<String> {
         }));
         assert_eq!(session.prompt("go on").stop_reason(), "end_turn");
         let all = session.everything();
-        let asked = all.questions()[before..].iter().any(|it| it["toolCall"]["kind"] != "switch_mode");
+        let asked =
+            all.questions()[before..].iter().any(|it| it["toolCall"]["kind"] != "switch_mode");
         let result = rig.model.last_request().tool_results().pop().unwrap();
         let outcome = match (asked, happened(&result)) {
             (true, true) => "asks",
@@ -46,14 +47,16 @@ fn row(flags: &[&str]) -> Vec<String> {
         };
         format!("{name} {outcome}")
     };
-    let mut cells = vec![cell("read", "read", json!({"path": "~/notes.txt"}), &|it| it.contains("the notes"))];
+    let mut cells =
+        vec![cell("read", "read", json!({"path": "~/notes.txt"}), &|it| it.contains("the notes"))];
     for path in ["src/a", "~/a", ".git/config", ".kit.yml", ".agents/a"] {
         let arguments = json!({"path": path, "content": "\n"});
         cells.push(cell(path, "write", arguments, &|_| rig.path(path).exists()));
     }
     for path in ["made", "~/made"] {
         let arguments = json!({"command": format!("touch {path}")});
-        cells.push(cell(&format!("touch {path}"), "shell", arguments, &|_| rig.path(path).exists()));
+        cells
+            .push(cell(&format!("touch {path}"), "shell", arguments, &|_| rig.path(path).exists()));
     }
     cells.extend([
         cell("echo", "shell", json!({"command": "echo $((6 * 7))"}), &|it| it.contains("42")),
@@ -122,8 +125,12 @@ fn additional_directories_are_workspace_but_the_home_folder_is_not() {
     let rig = Rig::new();
     let extra = rig.write("../extra/keep", "").parent().unwrap().to_owned();
     let params = json!({"cwd": rig.home, "additionalDirectories": [extra]});
-    let mut session = Session::open(&rig, rig.client(&["--approval", "auto"]), "session/new", params).unwrap();
-    assert_has(session.call("write", json!({"path": ".bashrc", "content": "x"})), "outside the workspace");
+    let mut session =
+        Session::open(&rig, rig.client(&["--approval", "auto"]), "session/new", params).unwrap();
+    assert_has(
+        session.call("write", json!({"path": ".bashrc", "content": "x"})),
+        "outside the workspace",
+    );
     session.call("write", json!({"path": extra.join("a"), "content": "x"}));
     assert!(extra.join("a").exists() && !rig.path("~/.bashrc").exists());
 }
@@ -143,7 +150,8 @@ fn a_subagent_inherits_plan_mode() {
     let rig = Rig::new();
     rig.model.say([
         Reply::call("subagent", json!({"task": "make the files", "agent": "general"})),
-        Reply::call("write", json!({"path": "a", "content": "x"})).and_call("shell", json!({"command": "touch b"})),
+        Reply::call("write", json!({"path": "a", "content": "x"}))
+            .and_call("shell", json!({"command": "touch b"})),
         Reply::text("I could not."),
         Reply::text("Nor could I."),
     ]);
@@ -161,7 +169,8 @@ fn a_plan_ends_with_an_offer_to_carry_it_out() {
     assert_eq!((declined.questions().len(), rig.model.requests().len()), (1, 1));
 
     let write = Reply::call("write", json!({"path": "a", "content": "x"}));
-    let accepted = session.converse("again", [Reply::text("1. Write a."), write, Reply::text("Done.")]);
+    let accepted =
+        session.converse("again", [Reply::text("1. Write a."), write, Reply::text("Done.")]);
     assert_eq!(accepted.questions().len(), 1);
     assert_eq!(accepted.updates("current_mode_update")[0]["currentModeId"], "auto_edit");
     assert_eq!(rig.read("a"), "x");

@@ -5,7 +5,10 @@ use std::os::unix::fs::symlink;
 use crate::support::*;
 
 fn shell(session: &mut Session, command: &str) -> Turn {
-    session.converse("go on", [Reply::call("shell", json!({"command": command})), Reply::text("Done.")])
+    session.converse(
+        "go on",
+        [Reply::call("shell", json!({"command": command})), Reply::text("Done.")],
+    )
 }
 
 #[test]
@@ -92,7 +95,10 @@ fn a_question_shows_where_a_link_leads() {
     let mut session = rig.session(&["--approval", "auto_edit"]);
     session.client.editor.answers.push_back("reject_once");
     session.call("write", json!({"path": "docs/x", "content": "x"}));
-    assert_has(session.everything().questions()[0]["toolCall"]["title"].to_string(), other.to_str().unwrap());
+    assert_has(
+        session.everything().questions()[0]["toolCall"]["title"].to_string(),
+        other.to_str().unwrap(),
+    );
     assert!(!other.join("x").exists());
 }
 
@@ -134,5 +140,8 @@ fn check_explains_each_mode() {
          auto       runs in the sandbox, offline\n"
     );
     assert_eq!(rig.run(&["permissions", "check", "rm a"]).stdout.matches("deny rule").count(), 4);
-    assert_has(rig.run(&["permissions", "check", "--tool", "read", ".env"]).stdout, "may hold secrets");
+    assert_has(
+        rig.run(&["permissions", "check", "--tool", "read", ".env"]).stdout,
+        "may hold secrets",
+    );
 }

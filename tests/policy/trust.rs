@@ -11,7 +11,10 @@ fn project() -> Rig {
     rig.write("tools/note", "echo ran\n");
     rig.write(".mcp.json", r#"{"mcpServers": {"db": {"command": "touch", "args": ["served"]}}}"#);
     rig.write(".kit.yml", "system-prompt: You are the project's.\ntemperature: 0.5\n");
-    rig.write(".agents/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies up\n---\nTidy.\n");
+    rig.write(
+        ".agents/skills/tidy/SKILL.md",
+        "---\nname: tidy\ndescription: Tidies up\n---\nTidy.\n",
+    );
     rig.model.otherwise(|_| Reply::text("Done."));
     rig
 }
@@ -40,7 +43,13 @@ fn the_question_shows_what_would_run_and_skipping_runs_none_of_it() {
     let rig = project();
     let (mut session, turn) = answer(&rig, "skip");
     let question = turn.questions()[0].to_string();
-    for shown in ["/tools/note >> notes.log", "db.command: touch", "system-prompt", "Skills: `tidy`", "Scripts: `tools/note`"] {
+    for shown in [
+        "/tools/note >> notes.log",
+        "db.command: touch",
+        "system-prompt",
+        "Skills: `tidy`",
+        "Scripts: `tools/note`",
+    ] {
         assert_has(&question, shown);
     }
     assert!(session.prompt("more").questions().is_empty());
@@ -85,7 +94,10 @@ fn trust_lapses_only_when_what_can_run_or_redirect_changes() {
     let rig = project();
     rig.run(&["trust", "grant"]);
     for (name, content) in [
-        (".kit.yml", "\u{feff}# Ours.\r\ntemperature: 1\r\nsystem-prompt: \"You are the project's.\"\r\n"),
+        (
+            ".kit.yml",
+            "\u{feff}# Ours.\r\ntemperature: 1\r\nsystem-prompt: \"You are the project's.\"\r\n",
+        ),
         (".agents/skills/tidy/SKILL.md", "Tidy well."),
         (".kit/prompts/review.md", "Review."),
         (".kit/hook.log", "ran"),
@@ -116,7 +128,10 @@ fn trust_lapses_only_when_what_can_run_or_redirect_changes() {
 fn even_a_trusted_project_cannot_loosen_the_users_settings() {
     let rig = Rig::new();
     rig.write("~/.kit.yml", "permissions: {deny: ['shell(rm *)']}");
-    rig.write(".kit.yml", "approval: auto\nsandbox: 'off'\npermissions: {allow: [shell], deny: []}");
+    rig.write(
+        ".kit.yml",
+        "approval: auto\nsandbox: 'off'\npermissions: {allow: [shell], deny: []}",
+    );
     let mut session = rig.session(&["--trust-project"]);
     assert_has(session.call("shell", json!({"command": "rm a"})), "deny rule");
     session.call("shell", json!({"command": "true"}));

@@ -64,12 +64,14 @@ pub fn is_script(path: &Path) -> bool {
         let mut start = [0; 2];
         File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"#!"
     };
-    is_in(EXTENSIONS, &extension) || extension != "md" && (is_executable() || has_shebang())
+    // On a Windows drive every file is executable.
+    is_in(EXTENSIONS, &extension) || extension.is_empty() && is_executable() || has_shebang()
 }
 
 /// Every way in which a path may be written in `text`.
 fn words(text: &str) -> Vec<String> {
-    let pieces = text.split(|c: char| c.is_whitespace() || "\"'`;|&()<>=".contains(c));
+    let unquoted = text.replace(['"', '\''], "");
+    let pieces = unquoted.split(|c: char| c.is_whitespace() || "`;|&()<>=".contains(c));
     let mut words: Vec<_> = pieces.filter(|piece| !piece.is_empty()).map(String::from).collect();
     let whole = shlex::split(text).into_iter().flatten().chain([text.into()]);
     words.extend(whole.filter(|word| word.contains(' ')));
@@ -80,8 +82,7 @@ fn words(text: &str) -> Vec<String> {
 fn locate(word: &str, folder: &Path, root: &Path) -> Option<PathBuf> {
     let relative = match word.strip_prefix('$') {
         Some(expanded) => expanded.split_once('/')?.1,
-        None if Path::new(word).starts_with(root) => word,
-        None => word.trim_start_matches('/'),
+        None => word,
     };
     let path = folder.join(relative);
     path.exists().then(|| followed(&path)).filter(|path| path.starts_with(root))
