@@ -1,13 +1,46 @@
 //! The terminal UI. It is only an ACP client, and can drive any agent.
 
+mod app;
+mod appearance;
+mod commands;
+mod composer;
+mod conversation;
+mod desktop;
+mod dialogs;
+mod editor;
+mod flows;
+mod keys;
+mod list;
+mod render;
+mod session;
+mod status;
+mod terminal;
+mod theme;
+mod transcript;
+mod ui;
+
 use std::path::PathBuf;
+use std::pin::pin;
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
-use futures::future::BoxFuture;
+use anyhow::{Context, Result, bail};
+use app::App;
+use conversation::Conversation;
+use flows::sessions::First;
+use futures::future::{BoxFuture, OptionFuture};
+use terminal::Terminal;
+use tokio::sync::mpsc::UnboundedReceiver;
+use ui::{Message, Ui};
 
-use crate::client::Start;
+use crate::client::{Connection, Inbox, Start};
 use crate::config::Settings;
-use crate::protocol::{Launch, Pipe};
+use crate::protocol::{Launch, Pipe, acp};
+
+/// The agent's updates are drawn at most this often; the user's keys, at once.
+const FRAME: Duration = Duration::from_millis(16);
+/// So many updates are taken in before the keyboard is looked at again.
+const BATCH: usize = 64;
+const TIME_TO_CLOSE: Duration = Duration::from_secs(2);
 
 /// Reaches the agent; called again to reconnect.
 pub type Dial = Box<dyn Fn() -> BoxFuture<'static, Result<Pipe>> + Send + Sync>;
@@ -27,6 +60,101 @@ pub struct Options {
     pub pick_dir: bool,
 }
 
-pub async fn run(_options: Options) -> Result<()> {
-    Ok(())
+/// How the UI ended. The terminal is back as it was.
+pub struct Ended {
+    /// The exit code, or what went wrong.
+    pub result: Result<u8>,
+    /// The session that was open and its folder, if it can be resumed.
+    pub session: Option<(acp::SessionId, PathBuf)>,
+}
+
+pub async fn run(options: Options) -> Result<Ended> {
+    let Options { dial, settings, launch, is_local_kit, cwd, start, pick_session, pick_dir } =
+        options;
+    let (ui, messages) = Ui::channel();
+    let env = launch.env.clone();
+    let conversation = Conversation::new(ui.clone(), launch, is_local_kit);
+    let mut app = App::new(Terminal::open(&env)?, conversation, &settings, env, cwd.clone(), ui);
+    let result =
+        serve(&mut app, &dial, First { start, cwd, pick_dir, pick_session }, messages).await;
+    app.wind_up();
+
+    let App { terminal, mut conversation, .. } = app;
+    drop(terminal);
+    conversation.cancel();
+    let is_stored = conversation.session.has_begun && !settings.no_session;
+    let link = conversation
+        .link
+        .clone()
+        .filter(|link| is_stored && link.agent.agent.agent_capabilities.load_session);
+    let _ = tokio::time::timeout(TIME_TO_CLOSE, OptionFuture::from(conversation.close())).await;
+    Ok(Ended { result, session: link.map(|link| (link.id, link.cwd)) })
+}
+
+async fn serve(
+    app: &mut App,
+    dial: &Dial,
+    first: First,
+    mut messages: UnboundedReceiver<Message>,
+) -> Result<u8> {
+    // The prompt is on the screen, and takes keys, before the agent is even started.
+    app.draw()?;
+    let mut connecting = pin!(async { Connection::open(dial().await?, capabilities()).await });
+    let (mut inbox, mut batch): (Option<Inbox>, _) = (None, Vec::new());
+    let (mut drawn, mut due) = (Instant::now(), None::<Instant>);
+    loop {
+        let is_connected = inbox.is_some();
+        let timer = OptionFuture::from(due.map(|due| tokio::time::sleep_until(due.into())));
+        let updates =
+            OptionFuture::from(inbox.as_mut().map(|inbox| inbox.recv_many(&mut batch, BATCH)));
+        let is_urgent = tokio::select! {
+            biased;
+            event = app.terminal.next() => {
+                app.on_terminal(event).await;
+                true
+            }
+            Some(()) = timer => true,
+            connected = &mut connecting, if !is_connected => {
+                let (agent, incoming) = connected.context("cannot start the agent")?;
+                inbox = Some(incoming);
+                app.on_connected(agent, first.clone());
+                false
+            }
+            Some(count) = updates => {
+                if count == 0 {
+                    bail!("the agent has stopped");
+                }
+                batch.drain(..).for_each(|incoming| app.on_agent(incoming));
+                false
+            }
+            Some(message) = messages.recv() => {
+                // A reply must not overtake the updates that came before it.
+                while let Some(incoming) = inbox.as_mut().and_then(|inbox| inbox.try_recv().ok()) {
+                    app.on_agent(incoming);
+                }
+                app.on_message(message);
+                false
+            }
+        };
+        if let Some(exit) = app.exit.take() {
+            return exit;
+        }
+        due = Some(drawn + FRAME);
+        if is_urgent {
+            app.draw()?;
+            (drawn, due) = (Instant::now(), app.next_change());
+        }
+    }
+}
+
+fn capabilities() -> acp::ClientCapabilities {
+    let elicitation = acp::ElicitationCapabilities::new()
+        .form(acp::ElicitationFormCapabilities::new())
+        .url(acp::ElicitationUrlCapabilities::new());
+    let mut meta = crate::protocol::to_meta(&serde_json::Map::new());
+    meta.insert("terminal_output".into(), true.into());
+    acp::ClientCapabilities::new()
+        .session(acp::ClientSessionCapabilities::new().notices(acp::NoticeCapabilities::new()))
+        .elicitation(elicitation)
+        .meta(meta)
 }

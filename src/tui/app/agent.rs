@@ -1,0 +1,216 @@
+//! What the agent sends, and what the tasks that wait on it report.
+
+use agent_client_protocol::{JsonRpcMessage, UntypedMessage};
+use anyhow::Result;
+use tokio_util::sync::CancellationToken;
+
+use super::App;
+use crate::client::{Connection, Incoming, Opened, Refused, Start};
+use crate::protocol::acp::{self, StopReason};
+use crate::protocol::messages::{ActivityChanged, OpenSession};
+use crate::tui::conversation::Target;
+use crate::tui::session::{self, Link};
+use crate::tui::transcript::{Entry, Severity};
+use crate::tui::ui::Message;
+use crate::tui::{desktop, flows};
+
+impl App {
+    pub fn on_connected(&mut self, agent: Connection, first: flows::sessions::First) {
+        if let Some(info) =
+            agent.agent.agent_info.as_ref().filter(|_| !self.conversation.is_local_kit)
+        {
+            let name = info.title.as_ref().unwrap_or(&info.name);
+            self.print(Entry::Notice(
+                Severity::Info,
+                format!("Connected to {name} {}", info.version),
+            ));
+        }
+        if !session::is_kit(&agent)
+            && let Some(flags) = self.conversation.engine_flags()
+        {
+            self.print(Entry::Notice(
+                Severity::Warning,
+                format!("This agent is not kit, and ignores {flags}."),
+            ));
+        }
+        self.conversation.agent = Some(agent.clone());
+        self.ui.spawn(|ui| flows::sessions::first(ui, agent, first));
+    }
+
+    pub fn on_agent(&mut self, incoming: Incoming) {
+        match incoming {
+            Incoming::Update(sent) if self.conversation.concerns(&sent.session_id) => {
+                self.on_update(sent.update)
+            }
+            Incoming::Update(_) => {}
+            Incoming::Permission(request, responder) => {
+                let (withdrawal, is_kit) =
+                    (self.conversation.withdrawal.clone(), self.conversation.is_kit());
+                self.ui
+                    .spawn(|ui| flows::permission::ask(ui, request, responder, withdrawal, is_kit));
+            }
+            Incoming::Elicitation(request, responder) => {
+                self.ui.spawn(|ui| flows::elicitation::ask(ui, request, responder))
+            }
+            Incoming::Other(message) => self.on_extension(&message),
+        }
+    }
+
+    pub fn on_message(&mut self, message: Message) {
+        match message {
+            Message::Open(target) => self.open(target),
+            Message::Opened(result) => self.on_opened(result),
+            Message::Submit(draft) => self.submit(draft),
+            Message::Restore(draft) => self.composer.restore([draft]),
+            Message::TurnEnded(id, result) => self.on_turn_ended(&id, result),
+            Message::Update(update) => self.on_update(*update),
+            Message::Print(entry) => self.print(entry),
+            Message::Preview(call, printed) => {
+                _ = printed.send(self.transcript.preview(*call, &self.look))
+            }
+            Message::Dialog(entry) => {
+                if entry.is_question {
+                    self.call_user();
+                }
+                self.dialogs.open(entry);
+            }
+            Message::Completions(wanted, items) => self.composer.offer(&wanted, items),
+            Message::Attach(mut image) => {
+                self.terminal.send(&std::mem::take(&mut image.upload));
+                self.composer.attach(image);
+            }
+            Message::Copy(text) => {
+                self.flash = Some(format!(
+                    "Copied {}",
+                    crate::base::text::count(text.chars().count(), "character")
+                ));
+                desktop::copy(text, &mut self.terminal);
+            }
+            Message::Palette(palette) => {
+                self.appearance.palette = *palette;
+                self.restyle();
+            }
+            Message::Redraw => {}
+            Message::Quit => self.exit = Some(Ok(0)),
+        }
+    }
+
+    pub(super) fn open(&mut self, target: Target) {
+        self.transcript.end_turn(&self.look);
+        let has_moved = self.transcript.cwd != target.cwd;
+        self.transcript.cwd = target.cwd.clone();
+        if has_moved || self.conversation.link.is_some() {
+            self.print_heading(if matches!(target.start, Start::New) {
+                "New session"
+            } else {
+                "Session"
+            });
+        }
+        self.conversation.open(target);
+    }
+
+    fn on_update(&mut self, update: acp::SessionUpdate) {
+        let changes_commands = matches!(update, acp::SessionUpdate::AvailableCommandsUpdate(_));
+        if matches!(update, acp::SessionUpdate::ConfigOptionUpdate(_)) {
+            self.welcome = None;
+        }
+        if let Some(update) = self.conversation.session.absorb(update) {
+            self.transcript.apply(update, &self.look);
+        } else if changes_commands {
+            self.composer.refresh_menu();
+            self.complete();
+        }
+    }
+
+    fn on_extension(&mut self, message: &UntypedMessage) {
+        if let Some(ActivityChanged { session_id, activity }) = parse(message)
+            && self.conversation.concerns(&session_id)
+            && self.conversation.observe(activity)
+        {
+            self.transcript.end_turn(&self.look);
+            self.submit_queued();
+        } else if let Some(OpenSession { session_id, open }) = parse(message)
+            && let Some(link) = self.conversation.ready().filter(|link| link.id == session_id)
+        {
+            self.open(Target::new(Start::Resume(open.to_string()), link.cwd.clone()));
+        }
+    }
+
+    fn on_opened(&mut self, result: Result<(Link, Opened)>) {
+        match self.conversation.opened(result) {
+            Err(error) if self.conversation.link.is_none() => return self.exit = Some(Err(error)),
+            Err(error) => {
+                self.ui.report(&error.context("staying in the earlier session"));
+                self.composer.restore(self.conversation.queue.drain(..));
+            }
+            Ok(()) if self.lacks_model() && self.conversation.queue.is_empty() => self.welcome(),
+            Ok(()) => {}
+        }
+        if self.conversation.turn.is_none() {
+            self.transcript.end_turn(&self.look);
+        }
+        self.submit_queued();
+    }
+
+    fn on_turn_ended(&mut self, id: &acp::SessionId, result: Result<StopReason, Refused>) {
+        if self.conversation.ready().is_none_or(|link| link.id != *id) {
+            return;
+        }
+        let prompt = self.conversation.end_turn();
+        self.is_steering = false;
+        self.transcript.end_turn(&self.look);
+        match result {
+            Ok(reason) => explain(reason).into_iter().for_each(|entry| self.print(entry)),
+            Err(refusal) => {
+                self.print(Entry::Notice(Severity::Error, describe(&refusal)));
+                // What was queued counted on this turn; a prompt that found no model was never read.
+                let unread = prompt.filter(|_| refusal.needs_sign_in());
+                self.composer.restore(unread.into_iter().chain(self.conversation.queue.drain(..)));
+                if refusal.needs_sign_in() {
+                    self.welcome();
+                }
+            }
+        }
+        self.submit_queued();
+        if self.conversation.turn.is_none() {
+            self.call_user();
+        }
+    }
+
+    pub(super) fn welcome(&mut self) {
+        if let Ok(link) = self.link() {
+            let (is_unasked, has_model) = (!self.composer.is_empty(), CancellationToken::new());
+            self.welcome = Some(has_model.clone().drop_guard());
+            self.ui.spawn(|ui| flows::accounts::welcome(ui, link, is_unasked, has_model));
+        }
+    }
+}
+
+fn parse<T: JsonRpcMessage>(message: &UntypedMessage) -> Option<T> {
+    T::matches_method(message.method())
+        .then(|| T::parse_message(message.method(), message.params()).ok())?
+}
+
+fn explain(reason: StopReason) -> Option<Entry> {
+    let (severity, text) = match reason {
+        StopReason::Cancelled => (Severity::Info, "Cancelled."),
+        StopReason::MaxTokens => {
+            (Severity::Warning, "Stopped at the token limit. Send a message to go on.")
+        }
+        StopReason::MaxTurnRequests => {
+            (Severity::Warning, "Stopped before the end. Send a message to go on.")
+        }
+        StopReason::Refusal => (Severity::Warning, "The request was refused."),
+        _ => return None,
+    };
+    Some(Entry::Notice(severity, text.into()))
+}
+
+/// Many agents put the cause in an error's data, under a message that says nothing.
+fn describe(Refused(error): &Refused) -> String {
+    let data = error.data.iter().flat_map(|data| [data, &data["message"], &data["details"]]);
+    match data.filter_map(|cause| cause.as_str()).find(|cause| !error.message.contains(cause)) {
+        Some(cause) => format!("{}: {cause}", error.message),
+        None => error.message.clone(),
+    }
+}

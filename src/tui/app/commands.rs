@@ -1,0 +1,115 @@
+//! Where a submitted message goes: to a command here, to the agent, or into the queue.
+
+use anyhow::{Context, Result};
+
+use super::App;
+use crate::client::Start;
+use crate::tui::commands::{self, Command};
+use crate::tui::composer::Draft;
+use crate::tui::conversation::Target;
+use crate::tui::flows::{accounts, branches, choices, sessions, subagents};
+use crate::tui::session::{Link, Role, Setting};
+use crate::tui::transcript::Entry;
+use crate::tui::ui::Message;
+
+impl App {
+    pub(super) fn submit_input(&mut self) -> Result<()> {
+        let Some(draft) = self.composer.take() else { return Ok(()) };
+        // What follows `/connect` may be a key, typed in the wrong place.
+        let is_private = matches!(commands::parse(&draft.text, true), Some((Command::Connect, _)));
+        let store = self.composer.history.add(if is_private { "" } else { &draft.text });
+        if std::mem::take(&mut self.is_steering) && self.conversation.turn.is_some() {
+            self.conversation.steer(draft);
+        } else {
+            self.submit(draft);
+        }
+        let store = store?;
+        self.ui.spawn(async move |_| tokio::task::spawn_blocking(store).await?);
+        Ok(())
+    }
+
+    pub(super) fn submit(&mut self, draft: Draft) {
+        let conversation = &mut self.conversation;
+        let agent_command =
+            commands::split(&draft.text).and_then(|(name, _)| conversation.session.command(name));
+        let must_wait =
+            conversation.turn.is_some() && !agent_command.is_some_and(|c| c.origin.immediate);
+        match commands::parse(&draft.text, conversation.is_kit()) {
+            Some((Command::Quit, _)) => self.exit = Some(Ok(0)),
+            _ if conversation.ready().is_none() => conversation.queue.push_back(draft),
+            Some((command, argument)) => {
+                if let Err(error) = self.run(command, argument.into()) {
+                    self.ui.report(&error);
+                }
+                draft.images.into_iter().for_each(|image| self.composer.attach(image));
+            }
+            None if must_wait => conversation.queue.push_back(draft),
+            None => {
+                conversation.send(draft.clone());
+                self.print(draft.into());
+            }
+        }
+    }
+
+    /// Submits what has waited for the session to open, or for the turn to end.
+    pub(super) fn submit_queued(&mut self) {
+        while self.conversation.ready().is_some()
+            && self.conversation.turn.is_none()
+            && let Some(draft) = self.conversation.queue.pop_front()
+        {
+            self.submit(draft);
+        }
+    }
+
+    fn run(&mut self, command: Command, argument: String) -> Result<()> {
+        let (link, ui, look) = (self.link()?, self.ui.clone(), self.look);
+        match command {
+            Command::Choose(Role::Model) if self.lacks_model() => self.welcome(),
+            Command::Choose(role) => {
+                let setting = self.setting(role)?;
+                ui.spawn(|ui| choices::setting(ui, link, setting, argument));
+            }
+            Command::Theme => ui.spawn(|ui| {
+                choices::theme(ui, self.env.clone(), self.appearance.palette, argument)
+            }),
+            Command::Connect => ui.spawn(|ui| accounts::connect(ui, link, argument)),
+            Command::New => self.open(Target::new(Start::New, link.cwd)),
+            Command::Resume => ui.spawn(|ui| sessions::resume(ui, link, argument)),
+            Command::Tree => ui.spawn(|ui| branches::tree(ui, link)),
+            Command::Fork => ui.spawn(|ui| branches::fork(ui, link)),
+            Command::Subagents => ui.spawn(|ui| subagents::inspect_latest(ui, link, look)),
+            Command::KillSubagent => ui.spawn(|ui| subagents::kill(ui, link)),
+            Command::ClearQueue => self.conversation.queue.clear(),
+            Command::Copy => {
+                let reply =
+                    self.transcript.entries().rfind(|entry| matches!(***entry, Entry::Reply(_)));
+                ui.send(Message::Copy(reply.context("there is no reply to copy yet")?.text()));
+            }
+            Command::Shortcuts => self.print(Entry::Reply(self.keymap.describe())),
+            Command::Help => self.print(Entry::Reply(commands::describe(
+                &self.conversation.session,
+                self.conversation.is_kit(),
+            ))),
+            Command::Quit => self.exit = Some(Ok(0)),
+        }
+        Ok(())
+    }
+
+    pub(super) fn link(&self) -> Result<Link> {
+        self.conversation.ready().cloned().context("the session is still opening")
+    }
+
+    pub(super) fn setting(&self, role: Role) -> Result<Setting> {
+        self.conversation.session.setting(role).cloned().context(match role {
+            Role::Model => "this agent offers no choice of model",
+            Role::Mode => "this agent has no modes",
+            Role::Thinking => "this model has no thinking levels",
+            Role::Sandbox => "this agent has no sandbox to choose",
+        })
+    }
+
+    pub(super) fn lacks_model(&self) -> bool {
+        let model = self.conversation.session.setting(Role::Model);
+        self.conversation.is_kit() && model.is_none_or(|model| model.choices.is_empty())
+    }
+}

@@ -1,0 +1,128 @@
+//! The parts of the UI, and the routes between them: `keyboard` takes what the user does, `agent`
+//! what the agent and the running tasks send, `commands` what is submitted, and `view` draws.
+
+mod agent;
+mod commands;
+mod keyboard;
+mod view;
+
+use std::time::{Duration, Instant};
+
+use super::appearance::Appearance;
+use super::composer::{Composer, History};
+use super::conversation::Conversation;
+use super::dialogs::Dialogs;
+use super::keys::Keymap;
+use super::render::Look;
+use super::terminal::{Colours, Terminal};
+use super::theme::Palette;
+use super::transcript::{Entry, Severity, Transcript};
+use super::ui::Ui;
+use crate::base::{Environment, text};
+use crate::config::Settings;
+
+/// A user who has not touched a key for this long may be looking elsewhere.
+const INATTENTION: Duration = Duration::from_secs(10);
+
+pub struct App {
+    pub terminal: Terminal,
+    pub conversation: Conversation,
+    transcript: Transcript,
+    composer: Composer,
+    dialogs: Dialogs,
+    keymap: Keymap,
+    appearance: Appearance,
+    look: Look,
+    env: Environment,
+    ui: Ui,
+    /// Stands in for the status line until the next key.
+    flash: Option<String>,
+    /// The next message goes into the running turn.
+    is_steering: bool,
+    /// The last key, unless the terminal has lost the focus since.
+    attended: Option<Instant>,
+    /// Withdraws the offer to set up a model, since kit may yet find a local server.
+    welcome: Option<tokio_util::sync::DropGuard>,
+    /// Set when it is time to leave: the exit code, or what went wrong.
+    pub exit: Option<anyhow::Result<u8>>,
+}
+
+impl App {
+    pub fn new(
+        terminal: Terminal,
+        conversation: Conversation,
+        settings: &Settings,
+        env: Environment,
+        cwd: std::path::PathBuf,
+        ui: Ui,
+    ) -> Self {
+        let mut keymap = Keymap::default();
+        let mut problems = keymap.rebind(&settings.keys);
+        let palette = settings.theme.as_ref().map(|theme| Palette::load(theme, &env));
+        let palette = palette.and_then(|loaded| loaded.map_err(|e| problems.push(e)).ok());
+        for problem in problems {
+            ui.tell(Severity::Warning, format!("{problem:#}"));
+        }
+        let appearance = Appearance {
+            palette: palette.unwrap_or_default(),
+            background: None,
+            colours: Colours::of(&env),
+        };
+        let history = History::new(env.data_dir().join("history.jsonl"), !settings.no_session);
+        let mut app = Self {
+            look: appearance.look(terminal.size().0),
+            terminal,
+            conversation,
+            transcript: Transcript::new(cwd),
+            composer: Composer::new(history),
+            dialogs: Dialogs::default(),
+            keymap,
+            appearance,
+            env,
+            ui,
+            flash: None,
+            is_steering: false,
+            attended: Some(Instant::now()),
+            welcome: None,
+            exit: None,
+        };
+        app.print_heading(concat!("kit ", env!("CARGO_PKG_VERSION")));
+        app
+    }
+
+    /// Prints what is still live, and keeps what was never sent in the history.
+    pub fn wind_up(&mut self) {
+        self.transcript.end_turn(&self.look);
+        let mut rows = self.transcript.take_finished(&self.look);
+        rows.push(Default::default());
+        let _ = self.terminal.draw(rows, Default::default());
+        if let Some(draft) = self.composer.take() {
+            let _ = self.composer.history.add(&draft.text).and_then(|store| store());
+        }
+    }
+
+    fn print(&mut self, entry: Entry) {
+        self.transcript.add(entry, &self.look);
+    }
+
+    fn print_heading(&mut self, name: &str) {
+        let (cwd, home) = (&self.transcript.cwd, self.env.home());
+        let from_home = text::relative(cwd, &home);
+        let detail = if cwd.starts_with(&home) && *cwd != home {
+            format!("~/{from_home}")
+        } else {
+            cwd.display().to_string()
+        };
+        self.print(Entry::Heading { name: name.into(), detail });
+    }
+
+    fn restyle(&mut self) {
+        self.look = self.appearance.look(self.terminal.size().0);
+    }
+
+    fn call_user(&mut self) {
+        if self.attended.is_none_or(|attended| attended.elapsed() > INATTENTION) {
+            self.terminal.ring();
+        }
+    }
+}

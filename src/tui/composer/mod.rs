@@ -1,0 +1,195 @@
+//! Where the user writes: the text, its attachments, completion and history.
+
+mod completion;
+mod history;
+pub mod images;
+
+use anyhow::Result;
+use completion::Menu;
+pub use completion::Wanted;
+use crossterm::event::KeyCode;
+pub use history::History;
+use images::Image;
+use ratatui::style::Style;
+
+use super::editor::{self, Edit, Editor, Motion};
+use super::keys::{Action, Key};
+use super::list::Item;
+use super::render::{Look, Row};
+use super::terminal::Frame;
+use super::transcript::Entry;
+use crate::base::text;
+
+/// A larger paste stands in the input as a label, and is sent whole.
+const INLINE_LINES: usize = 20;
+const INLINE_BYTES: usize = 4000;
+const MOST_ROWS: usize = 12;
+
+/// A message that has yet to be sent.
+#[derive(Clone, Default)]
+pub struct Draft {
+    pub text: String,
+    pub images: Vec<Image>,
+}
+
+impl From<String> for Draft {
+    fn from(text: String) -> Self {
+        Self { text, images: Vec::new() }
+    }
+}
+
+impl From<Draft> for Entry {
+    fn from(draft: Draft) -> Self {
+        Self::Prompt(draft.text + &" [image]".repeat(draft.images.len()))
+    }
+}
+
+pub struct Composer {
+    editor: Editor,
+    /// Each large paste's label and text.
+    pastes: Vec<(String, String)>,
+    images: Vec<Image>,
+    menu: Menu,
+    pub history: History,
+}
+
+impl Composer {
+    pub fn new(history: History) -> Self {
+        Self {
+            editor: Editor::default(),
+            pastes: Vec::new(),
+            images: Vec::new(),
+            menu: Menu::default(),
+            history,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.editor.text().is_empty() && self.images.is_empty()
+    }
+
+    /// With every paste in place of its label.
+    pub fn text(&self) -> String {
+        let expand = |text: String, (label, pasted): &(String, String)| text.replace(label, pasted);
+        self.pastes.iter().rev().fold(self.editor.text().into(), expand)
+    }
+
+    pub fn set_text(&mut self, text: &str) {
+        let shown = self.folded(editor::sanitise(text));
+        self.editor.set(&shown);
+        self.menu.dismiss(self.editor.before_cursor());
+    }
+
+    pub fn paste(&mut self, text: &str) {
+        let shown = self.folded(editor::sanitise(text));
+        self.editor.insert(&shown);
+    }
+
+    pub fn attach(&mut self, image: Image) {
+        self.images.push(image);
+    }
+
+    /// Takes back messages that were not sent, ahead of what has been typed since.
+    pub fn restore(&mut self, drafts: impl IntoIterator<Item = Draft>) {
+        let mut texts = Vec::new();
+        for draft in drafts {
+            texts.push(draft.text);
+            self.images.extend(draft.images);
+        }
+        if !texts.is_empty() {
+            texts.push(self.text());
+            self.set_text(texts.join("\n\n").trim());
+        }
+    }
+
+    /// Undo brings the text back.
+    pub fn clear(&mut self) {
+        self.editor.set("");
+        self.images.clear();
+        self.history.rewind();
+    }
+
+    /// Empties the composer, unless it holds nothing to send.
+    pub fn take(&mut self) -> Option<Draft> {
+        let draft =
+            Draft { text: self.text().trim().into(), images: std::mem::take(&mut self.images) };
+        self.editor.reset();
+        self.pastes.clear();
+        self.history.rewind();
+        (!draft.text.is_empty() || !draft.images.is_empty()).then_some(draft)
+    }
+
+    /// Whether the completion menu used the key up.
+    pub fn press_in_menu(&mut self, key: Key) -> bool {
+        self.menu.press(key, &mut self.editor)
+    }
+
+    /// Whether the key ended the line after a backslash, which works in every terminal.
+    pub fn continue_line(&mut self) -> bool {
+        let continues = self.editor.before_cursor().ends_with('\\');
+        if continues {
+            self.editor.replace_before_cursor(1, "\n");
+        }
+        continues
+    }
+
+    pub fn press(&mut self, key: Key) -> Result<()> {
+        let before = self.editor.before_cursor();
+        let label = self.pastes.iter().find(|(label, _)| before.ends_with(label));
+        match (key.action, label) {
+            (Some(Action::Edit(Edit::Delete(Motion::Left))), Some((label, _))) => {
+                self.editor.replace_before_cursor(label.len(), "")
+            }
+            (Some(Action::Edit(Edit::Delete(Motion::Left))), _) if before.is_empty() => {
+                _ = self.images.pop()
+            }
+            (Some(direction @ (Action::Up | Action::Down)), _) => {
+                let by = if direction == Action::Up { -1 } else { 1 };
+                if !self.editor.move_rows(by)
+                    && let Some(text) = self.history.step(by, self.text())?
+                {
+                    self.set_text(&text);
+                }
+            }
+            (None, _) if key.code == KeyCode::Tab => self.menu.reopen(),
+            _ => _ = self.editor.press(key),
+        }
+        Ok(())
+    }
+
+    /// The completions that the text now calls for, if they differ from the last ones.
+    pub fn wanted(&mut self) -> Option<Wanted> {
+        self.menu.follow(self.editor.before_cursor())
+    }
+
+    pub fn offer(&mut self, wanted: &Wanted, items: Vec<Item>) {
+        self.menu.offer(wanted, items);
+    }
+
+    /// Asks again for the completions on offer, which have changed.
+    pub fn refresh_menu(&mut self) {
+        self.menu.refresh();
+    }
+
+    pub fn menu_rows(&mut self, height: usize, look: &Look) -> Vec<Row> {
+        self.menu.rows(height, look)
+    }
+
+    pub fn frame(&mut self, placeholder: &str, bar: Style, height: usize, look: &Look) -> Frame {
+        let inside = Look { width: look.width.saturating_sub(2), ..*look };
+        let mut frame = Frame::from(images::rows(&self.images, &inside));
+        frame.append(self.editor.frame("".into(), placeholder, height.min(MOST_ROWS), &inside));
+        let is_command = self.editor.text().starts_with('!');
+        frame.in_panel(if is_command { look.theme.warning } else { bar }, look)
+    }
+
+    fn folded(&mut self, text: String) -> String {
+        let lines = text.lines().count();
+        if lines <= INLINE_LINES && text.len() <= INLINE_BYTES {
+            return text;
+        }
+        let label = format!("[paste {}: {}]", self.pastes.len() + 1, text::count(lines, "line"));
+        self.pastes.push((label.clone(), text));
+        label
+    }
+}

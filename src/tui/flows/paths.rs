@@ -1,0 +1,67 @@
+//! Finding things on disk: completions for `@`, and the folder for `--pick-dir`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::protocol::messages::FindMentions;
+use crate::tui::composer::Wanted;
+use crate::tui::list::Item;
+use crate::tui::session::{self, Link};
+use crate::tui::ui::{Message, Ui};
+
+/// kit searches its whole workspace; for another agent, a path is completed a folder at a time.
+pub async fn mentions(ui: Ui, link: Link, query: String) -> Result<()> {
+    let found = if session::is_kit(&link.agent) {
+        link.agent
+            .request(FindMentions { session_id: link.id, query: query.clone() })
+            .await?
+            .mentions
+    } else {
+        let (folder, start) = query.split_at(query.rfind('/').map_or(0, |at| at + 1));
+        let names = names_in(link.cwd.join(folder)).await?.into_iter();
+        let matching = names.filter(|name| name.to_lowercase().starts_with(&start.to_lowercase()));
+        matching.map(|name| format!("{folder}{name}")).collect()
+    };
+    let item = |path: String| Item::new(&path, "").badge_if(path.starts_with("mcp:"), "mcp");
+    ui.send(Message::Completions(Wanted::Mention(query), found.into_iter().map(item).collect()));
+    Ok(())
+}
+
+pub async fn pick_folder(ui: &Ui, mut folder: PathBuf) -> Result<Option<PathBuf>> {
+    loop {
+        let mut choices = vec![(Item::new("Start here", ""), None)];
+        choices.extend(
+            folder.parent().map(|parent| (Item::new("../", ""), Some(Path::to_owned(parent)))),
+        );
+        let inside = names_in(folder.clone()).await?.into_iter().filter(|name| name.ends_with('/'));
+        choices.extend(
+            inside
+                .map(|name| (Item::new(&name, ""), Some(folder.join(name.trim_end_matches('/'))))),
+        );
+        match ui.pick(&folder.display().to_string(), choices, 0).await {
+            Some(Some(next)) => folder = next,
+            Some(None) => return Ok(Some(folder)),
+            None => return Ok(None),
+        }
+    }
+}
+
+/// Sorted, hidden ones last, with a slash after each folder.
+async fn names_in(folder: PathBuf) -> Result<Vec<String>> {
+    let list = move || {
+        let name = |entry: std::fs::DirEntry| {
+            Some(
+                entry.file_name().into_string().ok()?
+                    + if entry.path().is_dir() { "/" } else { "" },
+            )
+        };
+        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+        let mut names: Vec<_> = entries.filter_map(name).collect();
+        names.sort();
+        let (hidden, shown): (Vec<_>, Vec<_>) =
+            names.into_iter().partition(|name| name.starts_with('.'));
+        [shown, hidden].concat()
+    };
+    Ok(tokio::task::spawn_blocking(list).await?)
+}

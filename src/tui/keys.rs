@@ -1,0 +1,216 @@
+//! Every key binding, in one table that the `keys` setting overrides and `/shortcuts` lists.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use serde_json::Value;
+
+use super::editor::{Edit, Motion};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Action {
+    Submit,
+    Cancel,
+    Interrupt,
+    Steer,
+    ExternalEditor,
+    Messages,
+    Subagents,
+    CycleThinking,
+    CycleMode,
+    PasteImage,
+    SearchHistory,
+    Up,
+    Down,
+    Suspend,
+    Clear,
+    /// Deletes, or quits if there is nothing to delete.
+    EndOfInput,
+    Edit(Edit),
+}
+
+/// The action, its name in the settings, its keys, and what it does.
+#[rustfmt::skip]
+const TABLE: &[(Action, &str, &[&str], &str)] = {
+    use self::{Action as A, Edit::*, Motion::*};
+    &[
+        (A::Submit, "submit", &["enter"], "Send, or queue during a turn"),
+        (A::Edit(Newline), "newline", &["shift+enter", "alt+enter", "ctrl+j"], "Start a new line"),
+        (A::Cancel, "cancel", &["esc esc"], "Cancel the turn"),
+        (A::Interrupt, "interrupt", &["ctrl+c"], "Clear the input, then cancel, then quit"),
+        (A::Steer, "steer", &["ctrl+x s"], "Send into the running turn"),
+        (A::ExternalEditor, "editor", &["ctrl+x e"], "Write in $VISUAL or $EDITOR"),
+        (A::Messages, "messages", &["ctrl+x m"], "Read and copy earlier messages"),
+        (A::Subagents, "subagents", &["ctrl+alt+a"], "Pick a subagent to inspect"),
+        (A::CycleThinking, "thinking", &["shift+tab"], "Next thinking level"),
+        (A::CycleMode, "mode", &["ctrl+o"], "Next approval mode"),
+        (A::PasteImage, "paste-image", &["ctrl+v"], "Attach the clipboard's image"),
+        (A::SearchHistory, "history", &["ctrl+r"], "Search earlier prompts"),
+        (A::Up, "up", &["up", "ctrl+p"], "Row above, or earlier prompt"),
+        (A::Down, "down", &["down", "ctrl+n"], "Row below, or later prompt"),
+        (A::Suspend, "suspend", &["ctrl+z"], "Suspend to the shell"),
+        (A::Clear, "clear", &["ctrl+l"], "Clear the screen"),
+        (A::EndOfInput, "end-of-input", &["ctrl+d"], "Delete, or quit if the input is empty"),
+        (A::Edit(Move(Left)), "left", &["left", "ctrl+b"], "Back a character"),
+        (A::Edit(Move(Right)), "right", &["right", "ctrl+f"], "Forward a character"),
+        (A::Edit(Move(WordLeft)), "word-left", &["alt+b", "ctrl+left", "alt+left"], "Back a word"),
+        (A::Edit(Move(WordRight)), "word-right", &["alt+f", "ctrl+right", "alt+right"], "Forward a word"),
+        (A::Edit(Move(LineStart)), "line-start", &["home", "ctrl+a"], "Start of the line"),
+        (A::Edit(Move(LineEnd)), "line-end", &["end", "ctrl+e"], "End of the line"),
+        (A::Edit(Delete(Left)), "backspace", &["backspace", "shift+backspace", "ctrl+h"], "Delete back"),
+        (A::Edit(Delete(Right)), "delete", &["delete"], "Delete forward"),
+        (A::Edit(Cut(WordLeft)), "cut-word-left", &["alt+backspace", "ctrl+backspace"], "Cut back a word"),
+        (A::Edit(Cut(SpaceLeft)), "cut-to-space", &["ctrl+w"], "Cut back to a space"),
+        (A::Edit(Cut(WordRight)), "cut-word-right", &["alt+d"], "Cut forward a word"),
+        (A::Edit(Cut(LineStart)), "cut-to-start", &["ctrl+u"], "Cut to the start of the line"),
+        (A::Edit(Cut(LineEnd)), "cut-to-end", &["ctrl+k"], "Cut to the end of the line"),
+        (A::Edit(Yank), "yank", &["ctrl+y"], "Put back what was cut"),
+        // Most terminals send Ctrl+_ as Ctrl+7.
+        (A::Edit(Undo), "undo", &["ctrl+-", "ctrl+7"], "Undo"),
+    ]
+};
+
+type Stroke = (KeyModifiers, KeyCode);
+
+/// A key that was pressed, and what it is bound to.
+#[derive(Clone, Copy)]
+pub struct Key {
+    pub code: KeyCode,
+    pub action: Option<Action>,
+    /// The character that it types.
+    pub typed: Option<char>,
+}
+
+struct Binding {
+    strokes: Vec<Stroke>,
+    written: String,
+    action: Action,
+}
+
+pub struct Keymap {
+    bindings: Vec<Binding>,
+    /// The first key of a chord.
+    pending: Option<Stroke>,
+}
+
+impl Default for Keymap {
+    fn default() -> Self {
+        let keys = TABLE.iter().flat_map(|(action, _, keys, _)| keys.iter().map(|k| (*action, *k)));
+        Self { bindings: keys.flat_map(|(action, k)| bind(action, k)).collect(), pending: None }
+    }
+}
+
+impl Keymap {
+    /// Applies the `keys` setting, and returns what was wrong with the entries that it left out.
+    pub fn rebind(&mut self, setting: &BTreeMap<String, Value>) -> Vec<anyhow::Error> {
+        let mut rebind = |name: &str, keys: &Value| {
+            let known = TABLE.iter().find(|row| crate::config::same_name(row.1, name));
+            let action = known.context("there is no such action; /shortcuts lists them")?.0;
+            let keys = keys.as_array().map_or(std::slice::from_ref(keys), Vec::as_slice);
+            let bind =
+                |key: &Value| bind(action, key.as_str().context("give a key or a list of keys")?);
+            let new = keys.iter().map(bind).collect::<Result<Vec<_>>>()?;
+            let clash =
+                |a: &Binding, b: &Binding| a.strokes.iter().zip(&b.strokes).all(|(a, b)| a == b);
+            self.bindings.retain(|old| old.action != action && !new.iter().any(|n| clash(n, old)));
+            self.bindings.extend(new);
+            anyhow::Ok(())
+        };
+        let results = setting.iter().map(|(name, keys)| {
+            rebind(name, keys).with_context(|| format!("cannot use `keys.{name}`"))
+        });
+        results.filter_map(Result::err).collect()
+    }
+
+    pub fn press(&mut self, event: KeyEvent) -> Key {
+        let stroke = match event.code {
+            KeyCode::BackTab => (event.modifiers | KeyModifiers::SHIFT, KeyCode::Tab),
+            KeyCode::Char(c) => (event.modifiers, KeyCode::Char(c.to_ascii_lowercase())),
+            code => (event.modifiers, code),
+        };
+        let chord = self.pending.take().and_then(|first| self.action(&[first, stroke]));
+        let action = chord.or_else(|| self.action(&[stroke]));
+        if action.is_none() && self.bindings.iter().any(|b| b.strokes.starts_with(&[stroke])) {
+            self.pending = Some(stroke);
+        }
+        let is_free = action.is_none() && self.pending.is_none();
+        let types = is_free && (event.modifiers - KeyModifiers::SHIFT).is_empty();
+        Key { code: event.code, action, typed: event.code.as_char().filter(|_| types) }
+    }
+
+    /// The last key was used up, and begins no chord.
+    pub fn end_chord(&mut self) {
+        self.pending = None;
+    }
+
+    /// The keys that would complete the chord that has begun, with their actions' names.
+    pub fn continuations(&self) -> Vec<(&str, &'static str)> {
+        let begun = self.bindings.iter().filter(|b| b.strokes.first() == self.pending.as_ref());
+        let name = |action| TABLE.iter().find(|row| row.0 == action).map(|row| row.1);
+        begun.filter_map(|b| Some((b.written.split_once(' ')?.1, name(b.action)?))).collect()
+    }
+
+    pub fn keys(&self, action: Action) -> impl Iterator<Item = &str> {
+        self.bindings.iter().filter(move |b| b.action == action).map(|b| b.written.as_str())
+    }
+
+    /// The bindings as a Markdown table.
+    pub fn describe(&self) -> String {
+        let row = |(action, name, _, help): &(Action, &str, _, &str)| {
+            let keys: Vec<_> = self.keys(*action).map(crate::base::text::code_span).collect();
+            format!("| {} | {help} | {name} |\n", keys.join(", "))
+        };
+        TABLE
+            .iter()
+            .map(row)
+            .fold("| Keys | Effect | Name |\n|-|-|-|\n".into(), |all, row| all + &row)
+    }
+
+    fn action(&self, strokes: &[Stroke]) -> Option<Action> {
+        self.bindings.iter().find(|binding| binding.strokes == strokes).map(|b| b.action)
+    }
+}
+
+fn bind(action: Action, written: &str) -> Result<Binding> {
+    let written = written.trim().to_lowercase();
+    let strokes: Option<Vec<_>> = written.split_whitespace().map(stroke).collect();
+    match strokes {
+        Some(strokes) if matches!(strokes.len(), 1 | 2) => Ok(Binding { strokes, written, action }),
+        _ => bail!("`{written}` is not a key such as `ctrl+g`, or two such as `ctrl+x g`"),
+    }
+}
+
+fn stroke(mut written: &str) -> Option<Stroke> {
+    let mut modifiers = KeyModifiers::NONE;
+    while let Some((modifier, rest)) = written.split_once(['+', '-']).filter(|p| !p.1.is_empty()) {
+        modifiers |= match modifier {
+            "ctrl" | "control" => KeyModifiers::CONTROL,
+            "alt" | "meta" | "option" => KeyModifiers::ALT,
+            "shift" => KeyModifiers::SHIFT,
+            _ => return None,
+        };
+        written = rest;
+    }
+    let code = match written {
+        "enter" | "return" => KeyCode::Enter,
+        "esc" | "escape" => KeyCode::Esc,
+        "tab" => KeyCode::Tab,
+        "space" => KeyCode::Char(' '),
+        "backspace" => KeyCode::Backspace,
+        "delete" => KeyCode::Delete,
+        "up" => KeyCode::Up,
+        "down" => KeyCode::Down,
+        "left" => KeyCode::Left,
+        "right" => KeyCode::Right,
+        "home" => KeyCode::Home,
+        "end" => KeyCode::End,
+        "pageup" => KeyCode::PageUp,
+        "pagedown" => KeyCode::PageDown,
+        _ => match written.parse() {
+            Ok(character) => KeyCode::Char(character),
+            Err(_) => KeyCode::F(written.strip_prefix('f')?.parse().ok()?),
+        },
+    };
+    Some((modifiers, code))
+}

@@ -1,0 +1,167 @@
+//! What the agent has told of the open session, apart from its transcript.
+
+use std::path::PathBuf;
+
+use crate::client::{Connection, Opened};
+use crate::protocol::acp::{self, SessionConfigOptionCategory as Category, SessionUpdate};
+use crate::protocol::messages::CommandOrigin;
+
+/// The way to an open session.
+#[derive(Clone)]
+pub struct Link {
+    pub agent: Connection,
+    pub id: acp::SessionId,
+    pub cwd: PathBuf,
+}
+
+pub fn is_kit(agent: &Connection) -> bool {
+    agent.agent.agent_capabilities.meta.as_ref().is_some_and(|meta| meta.contains_key("kit"))
+}
+
+#[derive(Default)]
+pub struct Session {
+    pub settings: Vec<Setting>,
+    pub commands: Vec<Command>,
+    pub usage: Option<acp::UsageUpdate>,
+    /// Something was said in it, so it is worth resuming.
+    pub has_begun: bool,
+}
+
+/// One of the agent's slash commands.
+pub struct Command {
+    pub name: String,
+    pub description: String,
+    pub origin: CommandOrigin,
+}
+
+/// A config option, or an older agent's list of modes.
+#[derive(Clone)]
+pub struct Setting {
+    pub role: Role,
+    /// Absent for a list of modes.
+    pub id: Option<acp::SessionConfigId>,
+    pub name: String,
+    pub current: String,
+    pub choices: Vec<Choice>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Model,
+    Mode,
+    Thinking,
+    Sandbox,
+}
+
+#[derive(Clone)]
+pub struct Choice {
+    pub value: String,
+    pub name: String,
+    pub detail: String,
+}
+
+impl Session {
+    pub fn opened(&mut self, opened: Opened) {
+        self.settings.extend(opened.modes.map(Setting::of_modes));
+        self.set_options(opened.options);
+    }
+
+    /// Keeps an update that is about the session, and hands back one that is for the transcript.
+    pub fn absorb(&mut self, update: SessionUpdate) -> Option<SessionUpdate> {
+        match update {
+            SessionUpdate::ConfigOptionUpdate(update) => self.set_options(update.config_options),
+            SessionUpdate::UsageUpdate(usage) => self.usage = Some(usage),
+            SessionUpdate::CurrentModeUpdate(update) => {
+                let mode = self.settings.iter_mut().find(|setting| setting.role == Role::Mode)?;
+                mode.current = update.current_mode_id.to_string();
+            }
+            SessionUpdate::AvailableCommandsUpdate(update) => {
+                let commands = update.available_commands.into_iter().map(|command| Command {
+                    origin: crate::protocol::from_meta(&command.meta).unwrap_or_default(),
+                    name: command.name,
+                    description: command.description,
+                });
+                self.commands = commands.collect();
+            }
+            other => {
+                self.has_begun |= matches!(other, SessionUpdate::UserMessageChunk(_));
+                return Some(other);
+            }
+        }
+        None
+    }
+
+    pub fn setting(&self, role: Role) -> Option<&Setting> {
+        self.settings.iter().find(|setting| setting.role == role)
+    }
+
+    pub fn command(&self, name: &str) -> Option<&Command> {
+        self.commands.iter().find(|c| c.name == name || c.origin.aliases.iter().any(|a| a == name))
+    }
+
+    fn set_options(&mut self, options: Vec<acp::SessionConfigOption>) {
+        let modes = self.settings.drain(..).find(|setting| setting.id.is_none());
+        self.settings = options.into_iter().filter_map(Setting::of_option).chain(modes).collect();
+    }
+}
+
+impl Setting {
+    pub fn position(&self) -> Option<usize> {
+        self.choices.iter().position(|choice| choice.value == self.current)
+    }
+
+    pub fn current_name(&self) -> &str {
+        self.position().and_then(|index| self.choices.get(index)).map_or(&self.current, |c| &c.name)
+    }
+
+    fn of_option(option: acp::SessionConfigOption) -> Option<Self> {
+        let role = match (&*option.id.0, option.category) {
+            ("sandbox", _) => Role::Sandbox,
+            ("model", _) | (_, Some(Category::Model)) => Role::Model,
+            ("mode", _) | (_, Some(Category::Mode)) => Role::Mode,
+            (_, Some(Category::ThoughtLevel)) => Role::Thinking,
+            _ => return None,
+        };
+        let acp::SessionConfigKind::Select(select) = option.kind else { return None };
+        let choice = |option: acp::SessionConfigSelectOption, group: Option<&String>| Choice {
+            value: option.value.to_string(),
+            name: option.name,
+            detail: group
+                .cloned()
+                .into_iter()
+                .chain(option.description)
+                .collect::<Vec<_>>()
+                .join(" · "),
+        };
+        let mut choices = Vec::new();
+        match select.options {
+            acp::SessionConfigSelectOptions::Ungrouped(all) => {
+                choices.extend(all.into_iter().map(|option| choice(option, None)))
+            }
+            acp::SessionConfigSelectOptions::Grouped(groups) => {
+                for group in groups {
+                    choices.extend(group.options.into_iter().map(|o| choice(o, Some(&group.name))));
+                }
+            }
+            _ => {}
+        }
+        let current = select.current_value.to_string();
+        Some(Self { role, id: Some(option.id), name: option.name, current, choices })
+    }
+
+    fn of_modes(modes: acp::SessionModeState) -> Self {
+        let choices = modes.available_modes.into_iter().map(|mode| Choice {
+            value: mode.id.to_string(),
+            name: mode.name,
+            detail: mode.description.unwrap_or_default(),
+        });
+        let current = modes.current_mode_id.to_string();
+        Self {
+            role: Role::Mode,
+            id: None,
+            name: "Mode".into(),
+            current,
+            choices: choices.collect(),
+        }
+    }
+}

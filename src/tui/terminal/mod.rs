@@ -1,0 +1,144 @@
+//! The terminal itself: its modes, what it sends, and what is drawn on it.
+
+mod ansi;
+mod frame;
+mod input;
+mod modes;
+mod screen;
+mod signals;
+
+use std::io::{self, Write};
+
+pub use ansi::Colours;
+use anyhow::{Context, Result, ensure};
+use crossterm::Command;
+use crossterm::clipboard::CopyToClipboard;
+pub use frame::Frame;
+pub use input::Event;
+use input::Input;
+use screen::Screen;
+use signals::{Signal, Signals};
+
+use super::render::Row;
+use crate::base::Environment;
+
+/// Dropping it leaves the terminal as it was found.
+pub struct Terminal {
+    screen: Screen,
+    /// Absent while another program has the keyboard.
+    input: Option<Input>,
+    signals: Signals,
+    /// Escape sequences that go out with the next frame.
+    sequences: String,
+}
+
+impl Terminal {
+    pub fn open(env: &Environment) -> Result<Self> {
+        let signals = Signals::catch()?;
+        modes::restore_on_panic();
+        modes::enter().context("cannot use this terminal; give a prompt to run without one")?;
+        Ok(Self {
+            screen: Screen::new(env, crossterm::terminal::size()?),
+            input: Some(Input::default()),
+            signals,
+            sequences: input::BACKGROUND_QUERY.into(),
+        })
+    }
+
+    /// The columns and rows that a frame may fill.
+    pub fn size(&self) -> (usize, usize) {
+        self.screen.room()
+    }
+
+    pub async fn next(&mut self) -> Event {
+        let event = tokio::select! {
+            event = self.input.get_or_insert_default().next() => event,
+            signal = self.signals.next() => match signal {
+                Signal::Suspend => Event::Suspend,
+                Signal::Interrupt => Event::Ended(libc::SIGINT),
+                Signal::End(number) => Event::Ended(number),
+            },
+        };
+        if let Event::Resized = event {
+            self.measure();
+        }
+        event
+    }
+
+    /// Adds `finished` to the scrollback for good, and shows `frame` below it.
+    pub fn draw(&mut self, finished: Vec<Row>, frame: Frame) -> io::Result<()> {
+        if modes::enter()? {
+            self.screen.forget();
+        }
+        let mut output = std::mem::take(&mut self.sequences);
+        self.screen.draw(finished, frame, &mut output);
+        let mut stdout = io::stdout().lock();
+        stdout.write_all(output.as_bytes())?;
+        stdout.flush()
+    }
+
+    /// `sequence` must be kit's own, never text from elsewhere.
+    pub fn send(&mut self, sequence: &str) {
+        self.sequences.push_str(sequence);
+    }
+
+    pub fn ring(&mut self) {
+        self.send("\x07");
+    }
+
+    pub fn clear(&mut self) {
+        self.send("\x1b[H\x1b[2J");
+        self.screen.forget();
+    }
+
+    /// Asks the terminal to set the clipboard, which works over SSH too.
+    pub fn copy(&mut self, text: &str) {
+        let _ = CopyToClipboard::to_clipboard_from(text).write_ansi(&mut self.sequences);
+    }
+
+    /// Returns to the shell until it continues this job.
+    pub fn suspend(&mut self) {
+        self.release();
+        signals::stop();
+        self.measure();
+    }
+
+    /// Gives the terminal to a program until it ends.
+    pub async fn lend(&mut self, mut program: tokio::process::Command) -> Result<()> {
+        self.input = None;
+        self.release();
+        let mut child = program.kill_on_drop(true).spawn()?;
+        let status = loop {
+            tokio::select! {
+                status = child.wait() => break status?,
+                signal = self.signals.next() => match signal {
+                    Signal::Suspend => signals::stop(),
+                    Signal::Interrupt => {}
+                    Signal::End(number) => return Ok(signals::raise(number)?),
+                },
+            }
+        };
+        self.measure();
+        ensure!(status.success(), "it ended with {status}");
+        Ok(())
+    }
+
+    fn measure(&mut self) {
+        if let Ok(size) = crossterm::terminal::size() {
+            self.screen.resize(size);
+        }
+    }
+
+    fn release(&mut self) {
+        let _ = self.draw(Vec::new(), Frame::default());
+        modes::leave();
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.release();
+        }
+    }
+}

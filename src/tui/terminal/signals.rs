@@ -1,0 +1,51 @@
+//! The signals after which the terminal must be restored.
+
+use std::io;
+
+use futures::stream::{self, BoxStream, SelectAll, StreamExt};
+use nix::sys::signal::{self, SaFlags, SigAction, SigHandler, SigSet, Signal::SIGTSTP};
+use nix::unistd::Pid;
+
+#[derive(Clone, Copy)]
+pub enum Signal {
+    Suspend,
+    Interrupt,
+    End(i32),
+}
+
+pub struct Signals(SelectAll<BoxStream<'static, Signal>>);
+
+impl Signals {
+    pub fn catch() -> io::Result<Self> {
+        let ends = [libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT].map(|n| (n, Signal::End(n)));
+        let others = [(libc::SIGTSTP, Signal::Suspend), (libc::SIGINT, Signal::Interrupt)];
+        let mut streams = SelectAll::new();
+        for (number, meaning) in ends.into_iter().chain(others) {
+            let mut caught = tokio::signal::unix::signal(number.into())?;
+            streams.push(
+                stream::poll_fn(move |cx| caught.poll_recv(cx)).map(move |()| meaning).boxed(),
+            );
+        }
+        Ok(Self(streams))
+    }
+
+    pub async fn next(&mut self) -> Signal {
+        self.0.select_next_some().await
+    }
+}
+
+pub fn raise(number: i32) -> nix::Result<()> {
+    signal::raise(signal::Signal::try_from(number)?)
+}
+
+/// Stops this job, as Ctrl+Z does in a terminal that is not raw, and returns once it is continued.
+pub fn stop() {
+    let default = SigAction::new(SigHandler::SigDfl, SaFlags::empty(), SigSet::empty());
+    // SAFETY: the default action runs no code, and the handler put back is the one taken out.
+    unsafe {
+        if let Ok(handler) = signal::sigaction(SIGTSTP, &default) {
+            let _ = signal::kill(Pid::from_raw(0), SIGTSTP);
+            let _ = signal::sigaction(SIGTSTP, &handler);
+        }
+    }
+}

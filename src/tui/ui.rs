@@ -1,0 +1,117 @@
+//! How work that takes time reaches the screen. It runs as a task that holds a [`Ui`], asks its
+//! questions in plain sequence, and sends back [`Message`]s; only the app changes any state.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio::sync::{Mutex, MutexGuard, mpsc, oneshot};
+
+use super::composer::images::Image;
+use super::composer::{Draft, Wanted};
+use super::conversation::Target;
+use super::dialogs::{self, Answer, Dialog, Picker};
+use super::list::Item;
+use super::session::Link;
+use super::theme::Palette;
+use super::transcript::{Entry, Severity};
+use crate::client::{Opened, Refused};
+use crate::protocol::acp;
+
+pub enum Message {
+    Open(Target),
+    Opened(Result<(Link, Opened)>),
+    /// As if the user had sent it.
+    Submit(Draft),
+    /// Back into the composer.
+    Restore(Draft),
+    TurnEnded(acp::SessionId, Result<acp::StopReason, Refused>),
+    /// As if the agent had sent it.
+    Update(Box<acp::SessionUpdate>),
+    Print(Entry),
+    /// Prints a call for approval, and answers with how many rows that took.
+    Preview(Box<acp::ToolCallUpdate>, oneshot::Sender<usize>),
+    Dialog(dialogs::Entry),
+    Completions(Wanted, Vec<Item>),
+    Attach(Image),
+    Copy(String),
+    Palette(Box<Palette>),
+    Redraw,
+    Quit,
+}
+
+#[derive(Clone)]
+pub struct Ui {
+    messages: mpsc::UnboundedSender<Message>,
+    floor: Arc<Mutex<()>>,
+}
+
+impl Ui {
+    pub fn channel() -> (Self, mpsc::UnboundedReceiver<Message>) {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        (Self { messages: sender, floor: Arc::default() }, receiver)
+    }
+
+    pub fn send(&self, message: Message) {
+        let _ = self.messages.send(message);
+    }
+
+    pub fn tell(&self, severity: Severity, text: impl Into<String>) {
+        self.send(Message::Print(Entry::Notice(severity, text.into())));
+    }
+
+    pub fn report(&self, error: &anyhow::Error) {
+        self.tell(Severity::Error, format!("{error:#}"));
+    }
+
+    /// Runs a task, and shows its error if it has one.
+    pub fn spawn<F>(&self, task: impl FnOnce(Self) -> F)
+    where
+        F: Future<Output = Result<()>> + Send + 'static,
+    {
+        self.watch(Box::pin(task(self.clone())));
+    }
+
+    /// Not generic, so that the runtime's task code is in the binary once.
+    fn watch(&self, task: futures::future::BoxFuture<'static, Result<()>>) {
+        let ui = self.clone();
+        tokio::spawn(async move {
+            match task.await {
+                Ok(()) => ui.send(Message::Redraw),
+                Err(error) => ui.report(&error),
+            }
+        });
+    }
+
+    /// Waits until no other question is being asked, so that each stands right above its choices.
+    pub async fn take_floor(&self) -> MutexGuard<'_, ()> {
+        self.floor.lock().await
+    }
+
+    /// Opens a dialog that the user asked for. `None` if they dismiss it.
+    pub async fn show<T, D: Dialog>(&self, make: impl FnOnce(Answer<T>) -> D) -> Option<T> {
+        self.open(make, false).await
+    }
+
+    /// Opens a dialog, which `is_question` if it comes unasked. Dropping the future closes it.
+    pub async fn open<T, D: Dialog>(
+        &self,
+        make: impl FnOnce(Answer<T>) -> D,
+        is_question: bool,
+    ) -> Option<T> {
+        let (answer, answered) = Answer::channel();
+        self.send(Message::Dialog(dialogs::Entry { dialog: Box::new(make(answer)), is_question }));
+        answered.await.ok()
+    }
+
+    /// Has the user pick one of `choices`, starting from the one at `selected`.
+    pub async fn pick<T>(
+        &self,
+        title: &str,
+        choices: Vec<(Item, T)>,
+        selected: usize,
+    ) -> Option<T> {
+        let (items, values): (_, Vec<T>) = choices.into_iter().unzip();
+        let index = self.show(|answer| Picker::new(title, items, selected, answer)).await?;
+        values.into_iter().nth(index)
+    }
+}
