@@ -1,5 +1,6 @@
 //! Where a sandbox's commands may write. It is fixed when the sandbox is entered.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -16,10 +17,10 @@ use crate::workspace::{Workspace, protected};
 
 const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 
-/// A build tool, the variable that moves its folder, that folder, and the caches in it. Never the
+/// A build tool (or any), the variable that moves its folder, that folder, and the caches in it. Never the
 /// whole of a folder that also holds programs or settings.
 const CACHES: &[(&str, &str, &str, &[&str])] = &[
-    ("bash", "XDG_CACHE_HOME", ".cache", &[""]),
+    ("", "XDG_CACHE_HOME", ".cache", &[""]),
     ("xcrun", "", "Library/Caches", &[""]),
     ("cargo", "CARGO_HOME", ".cargo", &["registry", "git"]),
     ("npm", "npm_config_cache", ".npm", &[""]),
@@ -32,14 +33,15 @@ const CACHES: &[(&str, &str, &str, &[&str])] = &[
     ("dotnet", "NUGET_PACKAGES", ".nuget/packages", &[""]),
 ];
 
-/// Variables that name a folder for build products outright.
-const BUILD_FOLDERS: [&str; 5] =
-    ["CARGO_TARGET_DIR", "GOCACHE", "GOMODCACHE", "CCACHE_DIR", "UV_CACHE_DIR"];
+/// Variables that name a folder for temporary files or build products outright.
+const FOLDER_VARIABLES: [&str; 6] =
+    ["TMPDIR", "CARGO_TARGET_DIR", "GOCACHE", "GOMODCACHE", "CCACHE_DIR", "UV_CACHE_DIR"];
 
-/// The settings that shape a sandbox.
+/// What shapes a sandbox, taken before any command could have a say.
 #[derive(Clone, Default, PartialEq)]
 pub struct Options {
-    pub granted: Vec<PathBuf>,
+    roots: Vec<PathBuf>,
+    granted: Vec<PathBuf>,
     pub config_file: Option<PathBuf>,
 }
 
@@ -76,6 +78,7 @@ impl Options {
     pub fn new(workspace: &Workspace, settings: &Settings) -> Self {
         let absolute = |path| workspace.env.absolute(path, &workspace.cwd);
         Self {
+            roots: protected::roots(workspace),
             granted: settings.sandbox_write.iter().map(absolute).collect(),
             config_file: settings.config.as_ref().map(absolute),
         }
@@ -101,20 +104,22 @@ impl Plan {
         };
         let mut writable = Vec::from_iter(plan.scratch.clone());
         if confinement != Confinement::ReadOnly {
-            plan.roots = protected::roots(workspace);
+            plan.roots = options.roots.clone();
             plan.repositories = plan.repositories_now().collect();
-            plan.granted = options.granted.iter().map(|path| resolved(path)).collect();
-            let shared = TEMPORARY.into_iter().chain(env.get("TMPDIR")).map(PathBuf::from);
-            let shared = shared.chain(caches(env)).filter(|path| path.is_absolute());
-            writable.extend(shared.map(|path| resolved(&path)).filter(|path| *path != plan.home));
-            writable.retain(|path| path.parent().is_some());
             let genuine = plan.repositories.iter().filter(|repository| repository.is_genuine);
             writable.extend(genuine.map(|repository| repository.common.clone()));
-            writable.extend(plan.roots.iter().chain(&plan.granted).cloned());
+            writable.extend(plan.roots.iter().cloned());
+            let shared = shared_folders(env, plan.online);
+            // At its most generous first, to learn which links a command could have made.
+            plan.allow(
+                [&*writable, &shared, &options.granted].concat().iter().map(|p| resolved(p)),
+            );
+            plan.granted = plan.resolve_trusted(&options.granted);
+            let shared = plan.resolve_trusted(&shared).into_iter();
+            writable.extend(shared.filter(|path| *path != plan.home && path.parent().is_some()));
+            writable.extend(plan.granted.iter().cloned());
         }
-        writable.sort();
-        writable.dedup();
-        plan.writable = writable.into_iter().map(Place::new).collect();
+        plan.allow(writable);
         plan.make_own_folders(workspace);
         plan
     }
@@ -133,6 +138,19 @@ impl Plan {
     /// Whether no writable folder has been made, removed or replaced since.
     pub fn is_current(&self) -> bool {
         self.writable.iter().all(|place| place.identity == Identity::of(&place.path))
+    }
+
+    fn allow(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
+        self.writable = BTreeSet::from_iter(paths).into_iter().map(Place::new).collect();
+    }
+
+    /// Leaves out a path that goes through a link in a writable folder: it could lead anywhere.
+    fn resolve_trusted(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+        let is_suspect = |step: &Path| {
+            step.is_symlink()
+                && step.parent().is_some_and(|folder| self.is_writable(&resolved(folder)))
+        };
+        paths.iter().filter(|path| !path.ancestors().any(is_suspect)).map(|p| resolved(p)).collect()
     }
 
     /// Only what exists can be guarded, and a command must not be the one to make these.
@@ -171,16 +189,20 @@ pub fn resolved(path: &Path) -> PathBuf {
     })
 }
 
-/// A tool cannot make its own cache in a read-only home, so that is done for those installed.
-fn caches(env: &Environment) -> Vec<PathBuf> {
-    let mut all: Vec<PathBuf> =
-        BUILD_FOLDERS.iter().flat_map(|v| env.get(v)).map(From::from).collect();
+/// The temporary folders and the caches. A tool cannot make its own cache in a read-only home, so
+/// that is done here, if it could have a use for one.
+fn shared_folders(env: &Environment, online: bool) -> Vec<PathBuf> {
+    let named = FOLDER_VARIABLES.iter().filter_map(|variable| env.get(variable));
+    let mut all: Vec<PathBuf> = TEMPORARY.into_iter().chain(named).map(PathBuf::from).collect();
+    all.retain(|path| path.is_absolute());
     for (tool, variable, default, caches) in CACHES {
         let moved = env.get(variable).map(PathBuf::from).filter(|path| path.is_absolute());
         let folder = moved.unwrap_or_else(|| env.home().join(default));
-        let is_installed = || which::which_in(tool, env.get("PATH"), "/").is_ok();
-        for cache in caches.iter().map(|cache| folder.join(cache)) {
-            if cache.is_dir() || (is_installed() && fs::create_dir_all(&cache).is_ok()) {
+        let is_wanted =
+            || tool.is_empty() || (online && which::which_in(tool, env.get("PATH"), "/").is_ok());
+        for cache in caches.iter().map(|cache| PathBuf::from_iter(folder.join(cache).components()))
+        {
+            if cache.is_dir() || (is_wanted() && fs::create_dir_all(&cache).is_ok()) {
                 all.push(cache);
             }
         }
