@@ -15,7 +15,7 @@ use crate::config::Settings;
 use crate::workspace::process::Confinement;
 use crate::workspace::{Workspace, protected};
 
-const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
+const TEMPORARY: [&str; 2] = ["/tmp", "/dev/shm"];
 
 /// A build tool (or any), the variable that moves its folder, that folder, and the caches in it. Never the
 /// whole of a folder that also holds programs or settings.
