@@ -71,14 +71,15 @@ struct State {
 }
 
 impl Command {
-    /// The future supervises the command, and must be run.
+    /// The future supervises the command, and must be run. It gives the notes that came too late
+    /// for a command that was dropped.
     pub(super) fn new(
         script: Script,
         Shell { keeper, output }: Shell,
         watch: Watch,
         storage: PathBuf,
         stop: CancellationToken,
-    ) -> Result<(Self, impl Future<Output = ()>)> {
+    ) -> Result<(Self, impl Future<Output = Vec<String>>)> {
         let output = pipe::Receiver::from_owned_fd(output.into())?;
         let shared = Arc::new(Shared {
             capture: Mutex::new(Capture::new(script.max_bytes, storage)),
@@ -96,6 +97,7 @@ impl Command {
                 () = shared.collect(output, &drained) => {}
                 () = shared.supervise(keeper, watch, &drained) => {}
             }
+            Arc::into_inner(shared).map(|shared| shared.notes.into_inner()).unwrap_or_default()
         }))
     }
 

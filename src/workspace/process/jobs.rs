@@ -13,7 +13,7 @@ const MAX_RUNNING: usize = 32;
 /// A job's id is its place in the list, from 1.
 pub struct Jobs {
     all: Mutex<Vec<Arc<Command>>>,
-    announce: Arc<dyn Fn(String) + Send + Sync>,
+    pub(super) announce: Arc<dyn Fn(String) + Send + Sync>,
 }
 
 impl Jobs {

@@ -163,7 +163,8 @@ impl Processes {
         let storage = self.workspace.storage.clone();
         let (command, supervision) =
             Command::new(script, shell, watch, storage, self.closing.child_token())?;
-        self.commands.spawn(supervision);
+        let announce = self.jobs.announce.clone();
+        self.commands.spawn(async move { supervision.await.into_iter().for_each(&*announce) });
         Ok(command)
     }
 

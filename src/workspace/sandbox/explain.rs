@@ -13,7 +13,15 @@ type Symptoms = [&'static [&'static str]; 2];
 
 const FILES: Symptoms = [
     &["Read-only file system", "read-only file system", "EROFS"],
-    &["ermission denied", "peration not permitted", "resource busy", "EACCES", "EPERM", "EBUSY"],
+    &[
+        "ermission denied",
+        "peration not permitted",
+        "resource busy",
+        "EACCES",
+        "EPERM",
+        "EBUSY",
+        "failed to sign",
+    ],
 ];
 
 const NETWORK: Symptoms = [
@@ -49,7 +57,7 @@ pub fn explain(confinement: Confinement, output: &str, failed: bool) -> Vec<Stri
             notes.extend(shows(FILES).then_some(
                 "The sandbox may have blocked this. Commands write only to the workspace, \
                  temporary folders and caches, never to git's hooks and config or kit's files, and \
-                 reach no outside socket. The user can allow a path with `sandbox-write`, or all \
+                 reach no secret store or outside socket. The user can allow a path with `sandbox-write`, or all \
                  with `--sandbox off`.",
             ));
             notes.extend((!online && shows(NETWORK)).then_some(

@@ -102,26 +102,38 @@ impl Plan {
             home,
             scratch,
         };
-        let mut writable = Vec::from_iter(plan.scratch.clone());
-        if confinement != Confinement::ReadOnly {
-            plan.roots = options.roots.clone();
-            plan.repositories = plan.repositories_now().collect();
-            let genuine = plan.repositories.iter().filter(|repository| repository.is_genuine);
-            writable.extend(genuine.map(|repository| repository.common.clone()));
-            writable.extend(plan.roots.iter().cloned());
-            let shared = shared_folders(env, plan.online);
-            // At its most generous first, to learn which links a command could have made.
-            plan.allow(
-                [&*writable, &shared, &options.granted].concat().iter().map(|p| resolved(p)),
-            );
-            plan.granted = plan.resolve_trusted(&options.granted);
-            let shared = plan.resolve_trusted(&shared).into_iter();
-            writable.extend(shared.filter(|path| *path != plan.home && path.parent().is_some()));
-            writable.extend(plan.granted.iter().cloned());
+        if confinement == Confinement::ReadOnly {
+            plan.allow(plan.scratch.clone());
+        } else {
+            plan.open_workspace(env, options);
+            plan.make_own_folders(workspace);
         }
-        plan.allow(writable);
-        plan.make_own_folders(workspace);
         plan
+    }
+
+    fn open_workspace(&mut self, env: &Environment, options: &Options) {
+        self.roots = options.roots.clone();
+        self.repositories = self.repositories_now().collect();
+        let genuine = self.repositories.iter().filter(|repository| repository.is_genuine);
+        let mut writable: Vec<_> = genuine.map(|repository| repository.common.clone()).collect();
+        writable.extend(self.roots.iter().chain(&self.scratch).cloned());
+
+        // At its most generous first, to learn which links a command could have made.
+        let shared = shared_folders(env, self.online);
+        self.allow([&*writable, &shared, &options.granted].concat().iter().map(|p| resolved(p)));
+        self.granted = self.resolve_trusted(&options.granted);
+        let mut others = BTreeSet::from_iter(self.resolve_trusted(&shared));
+        others.retain(|path| *path != self.home && path.parent().is_some());
+        others.extend(self.granted.iter().cloned());
+
+        self.allow(writable.clone());
+        for path in others {
+            // A needless mount would keep commands from removing or replacing it.
+            if !self.is_writable(&path) {
+                writable.push(path);
+                self.allow(writable.clone());
+            }
+        }
     }
 
     pub fn is_writable(&self, path: &Path) -> bool {

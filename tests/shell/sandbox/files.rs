@@ -151,3 +151,17 @@ fn root_works_on_other_users_files_but_not_on_devices() {
         fails(&mut session, "echo x >../zero");
     }
 }
+
+#[test]
+fn a_cancelled_command_leaves_no_project_file_either() {
+    let rig = Rig::new();
+    let (mut pulse, mut session) = (Pulse::new(&rig), rig.session(SANDBOXED));
+    rig.model.say([calling(&Pulse::after("touch .mcp.json"))]);
+    let pending = session.begin("go");
+    pulse.wait_for_start();
+    session.cancel();
+    session.finish(pending);
+    eventually("it is moved", || !rig.path(".mcp.json").exists());
+    session.converse("well?", [Reply::text("Stopped.")]);
+    assert!(rig.model.last_request().mentions("it was moved to"));
+}

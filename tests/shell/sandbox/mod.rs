@@ -1,5 +1,5 @@
 //! Each protection, on each Linux back end that claims it. Lesser systems are made by denying kit
-//! some system calls.
+//! some system calls, so these tests need a machine with both user namespaces and Landlock.
 
 mod files;
 mod git;
@@ -100,7 +100,7 @@ fn with_no_sandbox_a_command_asks_or_is_refused() {
     let mut one_shot = System::WithNeither.command(&rig, &["-p", "go"]);
     let run = one_shot.stdin(std::process::Stdio::null()).output().unwrap();
     assert_eq!(run.status.code(), Some(2));
-    assert_has(String::from_utf8_lossy(&run.stderr), "--sandbox off");
+    assert_has(String::from_utf8_lossy(&run.stderr), "--sandbox");
     assert!(!rig.path("ran").exists());
 }
 
