@@ -56,11 +56,15 @@ pub struct ForkPoint {
 }
 
 /// Puts a message into the running turn, at its next step.
+///
+/// Method: `_session/steering`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, JsonRpcRequest)]
 #[request(method = "_session/steering", response = Steered)]
 #[serde(rename_all = "camelCase")]
 pub struct Steer {
     pub session_id: SessionId,
+    /// ACP content blocks.
+    #[schemars(with = "Vec<serde_json::Value>")]
     pub prompt: Vec<ContentBlock>,
 }
 
@@ -73,6 +77,8 @@ pub enum Steered {
 }
 
 /// Lists every prompt of a session, on all branches, oldest first.
+///
+/// Method: `_kit/tree`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, JsonRpcRequest)]
 #[request(method = "_kit/tree", response = Tree)]
 #[serde(rename_all = "camelCase")]
@@ -97,6 +103,8 @@ pub struct TreeNode {
 }
 
 /// Lists the subagents that a session has run, oldest first.
+///
+/// Method: `_kit/subagents`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, JsonRpcRequest)]
 #[request(method = "_kit/subagents", response = Subagents)]
 #[serde(rename_all = "camelCase")]
@@ -119,6 +127,8 @@ pub struct Subagent {
 }
 
 /// Reads all that a subagent has done so far.
+///
+/// Method: `_kit/subagent_transcript`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, JsonRpcRequest)]
 #[request(method = "_kit/subagent_transcript", response = Transcript)]
 #[serde(rename_all = "camelCase")]
@@ -129,10 +139,14 @@ pub struct GetSubagentTranscript {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, JsonRpcResponse)]
 pub struct Transcript {
+    /// ACP session updates.
+    #[schemars(with = "Vec<serde_json::Value>")]
     pub updates: Vec<SessionUpdate>,
 }
 
 /// Lists the providers that take a key.
+///
+/// Method: `_kit/providers`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, JsonRpcRequest)]
 #[request(method = "_kit/providers", response = Providers)]
 #[serde(rename_all = "camelCase")]
@@ -153,6 +167,8 @@ pub struct Provider {
 }
 
 /// Stores a provider's key, and has the session pick its model afresh.
+///
+/// Method: `_kit/connect`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, JsonRpcRequest)]
 #[request(method = "_kit/connect", response = Done)]
 #[serde(rename_all = "camelCase")]
@@ -166,6 +182,8 @@ pub struct Connect {
 pub struct Done {}
 
 /// Finds the files and MCP resources that an `@` mention could mean, best first.
+///
+/// Method: `_kit/mentions`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, JsonRpcRequest)]
 #[request(method = "_kit/mentions", response = Mentions)]
 #[serde(rename_all = "camelCase")]
@@ -189,6 +207,8 @@ pub struct Attachment {
 }
 
 /// To the client: `/new`, `/fork` or `/import` made a session that the user will want open.
+///
+/// Method: `_kit/open_session`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, JsonRpcNotification)]
 #[notification(method = "_kit/open_session")]
 #[serde(rename_all = "camelCase")]
@@ -198,6 +218,8 @@ pub struct OpenSession {
 }
 
 /// To the client: what the session is doing, whichever client's prompt began it.
+///
+/// Method: `_kit/activity`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, JsonRpcNotification)]
 #[notification(method = "_kit/activity")]
 #[serde(rename_all = "camelCase")]
@@ -225,6 +247,8 @@ pub struct ClientExtras {
 }
 
 /// To the client: the reply that was streaming is void, and another follows.
+///
+/// Method: `_kit/reply_dropped`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, JsonRpcNotification)]
 #[notification(method = "_kit/reply_dropped")]
 #[serde(rename_all = "camelCase")]

@@ -25,3 +25,21 @@ pub fn from_meta<T: DeserializeOwned + Default>(meta: &Option<acp::Meta>) -> ser
         .and_then(|meta| meta.get(META_KEY))
         .map_or_else(|| Ok(T::default()), T::deserialize)
 }
+
+/// A JSON Schema of everything that kit adds to ACP.
+pub fn schema() -> serde_json::Value {
+    use messages::*;
+    let mut generator = schemars::SchemaGenerator::default();
+    macro_rules! define {
+        ($($message:ty),*) => { $(generator.subschema_for::<$message>();)* };
+    }
+    define!(Launch, ClientExtras, ForkPoint, Attachment, TurnReport, PermissionNote, CommandOrigin);
+    define!(Steer, Steered, GetTree, Tree, FindMentions, Mentions, ListProviders, Providers, Connect, Done);
+    define!(ListSubagents, Subagents, GetSubagentTranscript, Transcript);
+    define!(OpenSession, ActivityChanged, ReplyDropped);
+    serde_json::json!({
+        "$schema": generator.settings().meta_schema,
+        "title": "kit's additions to ACP",
+        "$defs": generator.take_definitions(true),
+    })
+}

@@ -1,1 +1,42 @@
+mod branches;
+mod commands;
+mod compaction;
+mod contracts;
+mod endurance;
+mod journal;
+mod one_shot;
 mod protocol;
+mod subagents;
+mod transfer;
+mod turns;
+
+use crate::support::*;
+
+/// A rig whose model has a window of this many tokens.
+fn rig_with_window(tokens: u64) -> Rig {
+    let rig = Rig::without_model();
+    let model = json!({"baseUrl": rig.model.url(), "apiKey": KEY, "limit": {"context": tokens}});
+    rig.write("~/.kit.json", json!({"model": "custom/small", "customModels": {"small": model}}).to_string());
+    rig
+}
+
+fn read(path: &str) -> Reply {
+    Reply::call("read", json!({"path": path}))
+}
+
+fn write(path: &str, content: &str) -> Reply {
+    Reply::call("write", json!({"path": path, "content": content}))
+}
+
+fn shell(command: &str) -> Reply {
+    Reply::call("shell", json!({"command": command}))
+}
+
+fn is_chunk(update: &Value) -> bool {
+    update["sessionUpdate"] == "agent_message_chunk"
+}
+
+/// The first code span of a command's answer.
+fn quoted(answer: &str) -> &str {
+    answer.split('`').nth(1).unwrap()
+}
