@@ -51,6 +51,25 @@ impl Input {
         }
     }
 
+    /// Editors know nothing of MCP resources, so they send a mention of one as text.
+    fn link_mcp_mentions(&mut self) {
+        let typed = self.leading_text().to_owned();
+        for uri in text::mentions(&typed).filter(|mention| mention.starts_with("mcp:")) {
+            if !self
+                .0
+                .iter()
+                .any(|piece| matches!(piece, Piece::Link { uri: linked, .. } if linked == uri))
+            {
+                self.0.push(Piece::Link {
+                    name: uri.into(),
+                    uri: uri.into(),
+                    path: None,
+                    required: false,
+                });
+            }
+        }
+    }
+
     /// The input as a transcript shows it.
     pub fn as_typed(&self) -> String {
         let mut typed = String::new();
@@ -77,8 +96,9 @@ impl Input {
 
 impl Turn {
     /// Reads the attachments. `expansion` stands for the command that the input begins with.
-    pub async fn prepare(&self, input: Input, expansion: Option<Vec<Part>>) -> Result<Prompt> {
+    pub async fn prepare(&self, mut input: Input, expansion: Option<Vec<Part>>) -> Result<Prompt> {
         let typed = input.as_typed();
+        input.link_mcp_mentions();
         let pieces = input.0.into_iter().skip(expansion.is_some().into());
         let mut parts = expansion.unwrap_or_default();
         for piece in pieces {

@@ -26,7 +26,8 @@ pub struct Opening {
     pub launch: Launch,
     pub cwd: PathBuf,
     pub additional_directories: Vec<PathBuf>,
-    pub mcp_servers: mcp::ClientServers,
+    /// Passed on unread to the MCP clients.
+    pub mcp_servers: Vec<crate::protocol::acp::McpServer>,
     /// The client named a model, which then overrides a stored session's.
     pub names_model: bool,
     /// The built-in commands, whose names no template or skill can take.

@@ -135,3 +135,20 @@ pub fn escape_markdown(text: &str) -> String {
     };
     text.chars().flat_map(escaped).collect()
 }
+
+/// What follows each `@word` or `@"quoted words"`.
+pub fn mentions(text: &str) -> impl Iterator<Item = &str> {
+    let starts_word = |before: &str| before.chars().next_back().is_none_or(char::is_whitespace);
+    text.match_indices('@').filter_map(move |(at, _)| {
+        let (before, from_sign) = text.split_at(at);
+        let rest = from_sign.strip_prefix('@').filter(|_| starts_word(before))?;
+        let mention = match rest.strip_prefix('"') {
+            Some(quoted) => quoted.split_once('"')?.0,
+            None => rest
+                .split(char::is_whitespace)
+                .next()?
+                .trim_end_matches(['.', ',', ';', ':', '?', '!', ')']),
+        };
+        Some(mention).filter(|mention| !mention.is_empty())
+    })
+}

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use url::Url;
 
-use crate::base::Environment;
+use crate::base::{Environment, text};
 use crate::protocol::messages::Attachment;
 use crate::protocol::{self, acp};
 
@@ -20,20 +20,8 @@ pub fn link(mention: &str, cwd: &Path, env: &Environment, required: bool) -> acp
     acp::ContentBlock::ResourceLink(link)
 }
 
-/// The text, followed by a link for each `@word` or `@"quoted words"` in it.
-pub fn prompt(text: &str, cwd: &Path, env: &Environment) -> Vec<acp::ContentBlock> {
-    let starts_word = |before: &str| before.chars().next_back().is_none_or(char::is_whitespace);
-    let mentions = text.match_indices('@').filter_map(|(at, _)| {
-        let (before, from_sign) = text.split_at(at);
-        let rest = from_sign.strip_prefix('@').filter(|_| starts_word(before))?;
-        let mention = match rest.strip_prefix('"') {
-            Some(quoted) => quoted.split_once('"')?.0,
-            None => rest
-                .split(char::is_whitespace)
-                .next()?
-                .trim_end_matches(['.', ',', ';', ':', '?', '!', ')']),
-        };
-        (!mention.is_empty()).then(|| link(mention, cwd, env, false))
-    });
-    std::iter::once(text.into()).chain(mentions).collect()
+/// The text, followed by a link for each mention in it.
+pub fn prompt(typed: &str, cwd: &Path, env: &Environment) -> Vec<acp::ContentBlock> {
+    let links = text::mentions(typed).map(|mention| link(mention, cwd, env, false));
+    std::iter::once(typed.into()).chain(links).collect()
 }

@@ -34,7 +34,18 @@ pub fn schema() -> serde_json::Value {
         ($($message:ty),*) => { $(generator.subschema_for::<$message>();)* };
     }
     define!(Launch, ClientExtras, ForkPoint, Attachment, TurnReport, PermissionNote, CommandOrigin);
-    define!(Steer, Steered, GetTree, Tree, FindMentions, Mentions, ListProviders, Providers, Connect, Done);
+    define!(
+        Steer,
+        Steered,
+        GetTree,
+        Tree,
+        FindMentions,
+        Mentions,
+        ListProviders,
+        Providers,
+        Connect,
+        Done
+    );
     define!(ListSubagents, Subagents, GetSubagentTranscript, Transcript);
     define!(OpenSession, ActivityChanged, ReplyDropped);
     serde_json::json!({

@@ -14,7 +14,7 @@ use super::peer::Abilities;
 use super::updates::Translator;
 use super::{Peer, Server, auth, prompt};
 use crate::agent::Turn;
-use crate::base::text;
+
 use crate::journal::{Entries, EntryId};
 use crate::model::Assistant;
 use crate::protocol::acp;
@@ -127,7 +127,7 @@ pub fn tree(entries: &Entries) -> Vec<TreeNode> {
         nodes.extend(entry.turn_start().map(|prompt| TreeNode {
             id: entry.id,
             parent,
-            text: text::one_line(&prompt.as_typed(), 200),
+            text: prompt.as_typed(),
             on_current_branch: current.contains(&entry.id),
         }));
     }

@@ -40,7 +40,9 @@ fn a_fork_goes_its_own_way() {
     assert_eq!(rig.model.last_request().texts("user"), ["one", "left"]);
 
     let original = session.id.clone();
-    let mut fork = Session::open(&rig, session.client, "session/fork", json!({"sessionId": original})).unwrap();
+    let mut fork =
+        Session::open(&rig, session.client, "session/fork", json!({"sessionId": original}))
+            .unwrap();
     fork.prompt("right");
     assert_eq!(rig.model.last_request().texts("user"), ["one", "two", "right"]);
     fork.id = original;

@@ -8,7 +8,10 @@ fn commands_are_advertised_after_the_reply_and_again_at_the_first_prompt() {
     let mut session = rig.session(&[]);
     assert!(session.everything().updates("available_commands_update").is_empty());
     session.wait_for_update(|update| update["availableCommands"][0]["name"] == "help");
-    assert_eq!(session.converse("hi", [Reply::text("ok")]).updates("available_commands_update").len(), 1);
+    assert_eq!(
+        session.converse("hi", [Reply::text("ok")]).updates("available_commands_update").len(),
+        1
+    );
 }
 
 #[test]
@@ -31,7 +34,7 @@ fn reports_need_no_model_request() {
         ("/name", "first words"),
         ("/name Better title", "Better title"),
         ("/history", "An answer."),
-        ("/jobs", "no background jobs"),
+        ("/jobs", "No background jobs"),
     ];
     for (command, part) in expected {
         assert_has(session.prompt(command).text(), part);

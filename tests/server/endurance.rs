@@ -1,6 +1,6 @@
 //! A long task on a small window, cancelled and killed at random.
 
-use proptest::prelude::RngCore;
+use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::compaction::{is_summary, tokens};
@@ -9,8 +9,16 @@ use super::*;
 const STEPS: usize = 1_000;
 
 fn said(frames: &Turn) -> Vec<String> {
-    let steps = frames.text().split_whitespace().filter(|word| word.starts_with("step-")).map(String::from).collect::<Vec<_>>();
-    steps.into_iter().chain(frames.updates("tool_call").iter().map(|call| call["toolCallId"].to_string())).collect()
+    let steps = frames
+        .text()
+        .split_whitespace()
+        .filter(|word| word.starts_with("step-"))
+        .map(String::from)
+        .collect::<Vec<_>>();
+    steps
+        .into_iter()
+        .chain(frames.updates("tool_call").iter().map(|call| call["toolCallId"].to_string()))
+        .collect()
 }
 
 #[test]
@@ -27,19 +35,28 @@ fn nothing_shown_is_lost_and_every_request_is_valid() {
         match step % 4 {
             _ if step >= STEPS => Reply::text("Finished."),
             0 => talk.and_call("shell", json!({"command": format!("seq {step} {}", step + 200)})),
-            1 => talk.and_call("write", json!({"path": format!("new/{step}.txt"), "content": "whole\n".repeat(50)})),
-            _ => talk.and_call("read", json!({"path": file})).and_call("ls", json!({"path": format!("none-{step}")})),
+            1 => talk.and_call(
+                "write",
+                json!({"path": format!("new/{step}.txt"), "content": "whole\n".repeat(50)}),
+            ),
+            _ => talk
+                .and_call("read", json!({"path": file}))
+                .and_call("ls", json!({"path": format!("none-{step}")})),
         }
     });
-    (0..7).for_each(|number| _ = rig.write(format!("{number}.txt"), "a line of text\n".repeat(100)));
+    (0..7)
+        .for_each(|number| _ = rig.write(format!("{number}.txt"), "a line of text\n".repeat(100)));
 
     let flags = ["--approval", "auto", "--sandbox", "off"];
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[7; 32]);
     let (mut session, mut kills) = (rig.session(&flags), 0);
     loop {
         let pending = session.begin("carry on");
-        let is_reply = |frame: &Value| frame["result"]["stopReason"].is_string() || frame.get("error").is_some();
-        let mut frames = (0..5 + random.next_u32() % 250).map(|_| is_reply(session.client.next_frame().unwrap()));
+        let is_reply = |frame: &Value| {
+            frame["result"]["stopReason"].is_string() || frame.get("error").is_some()
+        };
+        let mut frames = (0..5 + random.next_u32() % 250)
+            .map(|_| is_reply(session.client.next_frame().unwrap()));
         if frames.any(|is_reply| is_reply) {
             assert_eq!(session.finish(pending).stop_reason(), "end_turn");
             break;
@@ -53,12 +70,17 @@ fn nothing_shown_is_lost_and_every_request_is_valid() {
         kills += 1;
         let shown = said(&session.everything());
         session = rig.load(&session.id, &flags);
-        let replayed: std::collections::HashSet<_> = said(&session.everything()).into_iter().collect();
+        let replayed: std::collections::HashSet<_> =
+            said(&session.everything()).into_iter().collect();
         assert_eq!(shown.iter().find(|thing| !replayed.contains(*thing)), None);
     }
     let requests = rig.model.requests();
     assert!(kills > 5 && requests.iter().filter(|request| is_summary(request)).count() > 5);
     assert!(requests.iter().all(|request| request.fault().is_none() && tokens(request) < 16_000));
     let written = std::fs::read_dir(rig.path("new")).unwrap().map(|file| file.unwrap().path());
-    assert!(written.filter(|path| path.extension().is_some_and(|it| it == "txt")).all(|path| rig.read(path) == "whole\n".repeat(50)));
+    assert!(
+        written
+            .filter(|path| path.extension().is_some_and(|it| it == "txt"))
+            .all(|path| rig.read(path) == "whole\n".repeat(50))
+    );
 }

@@ -23,18 +23,26 @@ fn try_load(rig: &Rig, id: &str) -> Result<Session, Value> {
 fn load_replays_the_same_cards_before_it_replies_and_resume_replays_nothing() {
     let rig = Rig::new();
     let mut session = rig.session(&[]);
-    let live = session.converse("make it", [write("a.txt", "new\n").thinking("Hm."), shell("cat a.txt"), Reply::text("Made.")]);
+    let live = session.converse(
+        "make it",
+        [write("a.txt", "new\n").thinking("Hm."), shell("cat a.txt"), Reply::text("Made.")],
+    );
     session.client.hang_up();
 
     let mut loaded = rig.load(&session.id, &[]);
     let replay = loaded.everything();
     assert_eq!(replay.updates("tool_call"), live.updates("tool_call"));
-    assert_eq!(["user_message_chunk", "agent_thought_chunk"].map(|kind| replay.chunks(kind)), ["make it", "Hm."]);
+    assert_eq!(
+        ["user_message_chunk", "agent_thought_chunk"].map(|kind| replay.chunks(kind)),
+        ["make it", "Hm."]
+    );
     assert_eq!(replay.text(), "Made.");
     assert_has(replay.updates("tool_call_update")[1].to_string(), "new");
     loaded.client.hang_up();
 
-    let resumed = Session::open(&rig, rig.client(&[]), "session/resume", json!({"sessionId": session.id})).unwrap();
+    let resumed =
+        Session::open(&rig, rig.client(&[]), "session/resume", json!({"sessionId": session.id}))
+            .unwrap();
     assert!(resumed.everything().sent("session/update").is_empty());
 }
 
@@ -67,7 +75,10 @@ fn damage_is_reported_and_every_good_record_is_kept() {
     fs::write(rig.journal(&id), lines.concat()).unwrap();
 
     let mut session = rig.load(&id, &[]);
-    assert_has(session.converse("four", [Reply::text("re four. ")]).text(), "Skipped 2 damaged lines");
+    assert_has(
+        session.converse("four", [Reply::text("re four. ")]).text(),
+        "Skipped 2 damaged lines",
+    );
     session.client.hang_up();
     let replay = rig.load(&id, &[]).everything();
     assert_eq!(replay.chunks("user_message_chunk"), "onethreefour");
@@ -114,7 +125,12 @@ fn a_full_disk_is_an_error_and_nothing_is_shown_unwritten() {
     let cap_files = || {
         let limit = libc::rlimit { rlim_cur: 20_000, rlim_max: 20_000 };
         // SAFETY: both calls are async-signal-safe, and `limit` outlives them.
-        unsafe { (libc::signal(libc::SIGXFSZ, libc::SIG_IGN), libc::setrlimit(libc::RLIMIT_FSIZE, &limit)) };
+        unsafe {
+            (
+                libc::signal(libc::SIGXFSZ, libc::SIG_IGN),
+                libc::setrlimit(libc::RLIMIT_FSIZE, &limit),
+            )
+        };
         Ok(())
     };
     // SAFETY: the closure allocates nothing.
@@ -145,7 +161,10 @@ fn stored_sessions_can_be_listed_searched_and_deleted() {
     let (cats, dogs) = (stored(&rig, &["cats", "the Siamese kind"]), stored(&rig, &["dogs"]));
     assert_eq!(rig.run(&["sessions"]).stdout.lines().count(), 2);
     let found = rig.run(&["sessions", "search", "siamese"]).stdout;
-    assert!(found.contains(&cats) && found.contains("the Siamese kind") && !found.contains(&dogs), "{found}");
+    assert!(
+        found.contains(&cats) && found.contains("the Siamese kind") && !found.contains(&dogs),
+        "{found}"
+    );
     assert_eq!(rig.run(&["sessions", "delete", &cats]).code, Some(0));
     assert!(!rig.journal(&cats).exists() && rig.journal(&dogs).exists());
 }

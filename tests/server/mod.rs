@@ -16,7 +16,10 @@ use crate::support::*;
 fn rig_with_window(tokens: u64) -> Rig {
     let rig = Rig::without_model();
     let model = json!({"baseUrl": rig.model.url(), "apiKey": KEY, "limit": {"context": tokens}});
-    rig.write("~/.kit.json", json!({"model": "custom/small", "customModels": {"small": model}}).to_string());
+    rig.write(
+        "~/.kit.json",
+        json!({"model": "custom/small", "customModels": {"small": model}}).to_string(),
+    );
     rig
 }
 

@@ -12,7 +12,11 @@ fn stdout_holds_the_final_answer_alone() {
     rig.model.say([preamble.clone(), Reply::text("Hel").cut(), Reply::text("Hello.")]);
     let run = rig.run(&["say", "hello"]);
     assert_eq!((run.code, &*run.stdout), (Some(0), "Hello.\n"));
-    assert!(run.stderr.contains("Trying again") && !run.stderr.contains("echo hi"), "{}", run.stderr);
+    assert!(
+        run.stderr.contains("Trying again") && !run.stderr.contains("echo hi"),
+        "{}",
+        run.stderr
+    );
 
     rig.model.say([preamble, Reply::text("Hello.")]);
     assert_eq!(rig.run(&["--compact", "-p", "say hello"]).stderr, "• echo hi\n");
@@ -25,9 +29,16 @@ fn the_prompt_comes_from_arguments_attachments_and_stdin() {
     rig.write("my notes.txt", "first file");
     rig.write("b.txt", "second file");
     rig.write("c.txt", "third file");
-    rig.run_with_input(&["@my notes.txt", "compare with @b.txt, @nobody"], b"\xef\xbb\xbfpiped\r\n@c.txt");
+    rig.run_with_input(
+        &["@my notes.txt", "compare with @b.txt, @nobody"],
+        b"\xef\xbb\xbfpiped\r\n@c.txt",
+    );
     let request = rig.model.last_request();
-    assert!(["first file", "second file", "piped\n@c.txt", "@nobody"].iter().all(|text| request.mentions(text)));
+    assert!(
+        ["first file", "second file", "piped\n@c.txt", "@nobody"]
+            .iter()
+            .all(|text| request.mentions(text))
+    );
     assert!(!request.mentions("third file"));
 
     for arguments in [&["-p"][..], &["-"], &[]] {
@@ -43,8 +54,17 @@ fn the_prompt_comes_from_arguments_attachments_and_stdin() {
 fn idle_stdin_is_waited_for_and_named() {
     let rig = Rig::new();
     rig.model.say([Reply::text("ok")]);
-    let mut kit = rig.command(&["hi"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    assert_has(BufReader::new(kit.stderr.take().unwrap()).lines().next().unwrap().unwrap(), "--no-stdin");
+    let mut kit = rig
+        .command(&["hi"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    assert_has(
+        BufReader::new(kit.stderr.take().unwrap()).lines().next().unwrap().unwrap(),
+        "--no-stdin",
+    );
     kit.stdin.take().unwrap().write_all(b"late input").unwrap();
     assert!(kit.wait().unwrap().success() && rig.model.last_request().mentions("late input"));
 }
@@ -56,15 +76,35 @@ fn json_has_the_answer_the_usage_and_typed_messages() {
     let replies = [read("a.txt").usage(100, 10), Reply::text("Read.").usage(200, 5)];
     rig.model.say(replies.clone());
     let object: Value = rig.run(&["--json", "read it"]).stdout.parse().unwrap();
-    assert_eq!(["response", "model", "stop_reason"].map(|key| object[key].as_str().unwrap()), ["Read.", "custom/custom", "end_turn"]);
-    assert_eq!(object["usage"], json!({"input_tokens": 300, "output_tokens": 15, "total_tokens": 315, "cache_read_tokens": 0, "cache_creation_tokens": 0}));
+    assert_eq!(
+        ["response", "model", "stop_reason"].map(|key| object[key].as_str().unwrap()),
+        ["Read.", "custom/custom", "end_turn"]
+    );
+    assert_eq!(
+        object["usage"],
+        json!({"input_tokens": 300, "output_tokens": 15, "total_tokens": 315, "cache_read_tokens": 0, "cache_creation_tokens": 0})
+    );
     assert!(rig.journal(object["session_id"].as_str().unwrap()).exists());
-    let shape: Vec<_> = object["messages"].as_array().unwrap().iter().map(|message| json!([message["role"], message["parts"][0]["type"]])).collect();
-    assert_eq!(json!(shape), json!([["user", "text"], ["assistant", "tool_call"], ["tool", "tool_result"], ["assistant", "text"]]));
+    let shape: Vec<_> = object["messages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|message| json!([message["role"], message["parts"][0]["type"]]))
+        .collect();
+    assert_eq!(
+        json!(shape),
+        json!([
+            ["user", "text"],
+            ["assistant", "tool_call"],
+            ["tool", "tool_result"],
+            ["assistant", "text"]
+        ])
+    );
 
     rig.model.say(replies);
     let stream = rig.run(&["--json=stream", "read it"]).stdout;
-    let types: Vec<_> = stream.lines().map(|line| line.parse::<Value>().unwrap()["type"].take()).collect();
+    let types: Vec<_> =
+        stream.lines().map(|line| line.parse::<Value>().unwrap()["type"].take()).collect();
     assert_eq!(types, ["tool_call", "tool_result", "text", "result"]);
 }
 
@@ -78,13 +118,18 @@ fn failures_and_limits_exit_1() {
     assert_has(run.stderr, "bad key");
 
     rig.model.otherwise(|request| read(&request.messages().len().to_string()).usage(1_000, 0));
-    for (flag, limit, reason, requests) in [("--max-steps", "2", "max_steps", 2), ("--token-budget", "2500", "token_budget", 3)] {
+    for (flag, limit, reason, requests) in
+        [("--max-steps", "2", "max_steps", 2), ("--token-budget", "2500", "token_budget", 3)]
+    {
         let before = rig.model.requests().len();
         let run = rig.run(&[flag, limit, "--json", "go"]);
         assert_eq!((run.code, rig.model.requests().len() - before), (Some(1), requests));
         assert_eq!(run.stdout.parse::<Value>().unwrap()["stop_reason"], reason);
     }
-    assert_eq!(rig.run(&["--continue", "--workdir", rig.home.to_str().unwrap(), "hi"]).code, Some(1));
+    assert_eq!(
+        rig.run(&["--continue", "--workdir", rig.home.to_str().unwrap(), "hi"]).code,
+        Some(1)
+    );
 }
 
 #[test]
@@ -102,7 +147,13 @@ fn a_call_that_needs_approval_exits_2_and_is_in_the_report() {
 #[test]
 fn wrong_usage_exits_64_without_a_request() {
     let rig = Rig::new();
-    for arguments in [&["modles"][..], &["--no-such-flag"], &["--approval", "maybe", "hi"], &[], &["--workdir", "absent", "hi"]] {
+    for arguments in [
+        &["modles"][..],
+        &["--no-such-flag"],
+        &["--approval", "maybe", "hi"],
+        &[],
+        &["--workdir", "absent", "hi"],
+    ] {
         assert_eq!(rig.run(arguments).code, Some(64), "{arguments:?}");
     }
     assert!(rig.model.requests().is_empty());
@@ -114,7 +165,11 @@ fn an_interrupt_exits_130() {
     rig.model.say([Reply::text("Working").stalling()]);
     let mut kit = rig.command(&["hi"]).stdin(Stdio::null()).stdout(Stdio::null()).spawn().unwrap();
     rig.model.wait_for_requests(1);
-    nix::sys::signal::kill(nix::unistd::Pid::from_raw(kit.id().cast_signed()), nix::sys::signal::SIGINT).unwrap();
+    nix::sys::signal::kill(
+        nix::unistd::Pid::from_raw(kit.id().cast_signed()),
+        nix::sys::signal::SIGINT,
+    )
+    .unwrap();
     assert_eq!(kit.wait().unwrap().code(), Some(130));
 }
 

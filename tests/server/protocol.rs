@@ -8,7 +8,10 @@ fn an_unknown_version_gets_a_supported_one_and_string_ids_echo() {
     let mut client = Client::spawn(&mut rig.command(&["acp"])).unwrap();
     client.write_raw(br#"{"jsonrpc":"2.0","id":"first","method":"initialize","params":{"protocolVersion":65535}}"#);
     assert!(client.hang_up().success());
-    assert_eq!((&client.frames[0]["id"], &client.frames[0]["result"]["protocolVersion"]), (&json!("first"), &json!(1)));
+    assert_eq!(
+        (&client.frames[0]["id"], &client.frames[0]["result"]["protocolVersion"]),
+        (&json!("first"), &json!(1))
+    );
 }
 
 #[test]
@@ -17,11 +20,20 @@ fn bad_lines_get_errors_and_the_connection_lives() {
     let mut session = rig.session(&[]);
     let oversized = [&vec![b'x'; (64 << 20) + 10][..], b"\n"].concat();
     let nested = format!("{}{}\n", "[".repeat(200), "]".repeat(200));
-    let lines: [(&[u8], i64); 5] = [(b"{oops\n", -32700), (b"\xff\xfe\n", -32700), (b"[]\n", -32600), (nested.as_bytes(), -32700), (&oversized, -32600)];
+    let lines: [(&[u8], i64); 5] = [
+        (b"{oops\n", -32700),
+        (b"\xff\xfe\n", -32700),
+        (b"[]\n", -32600),
+        (nested.as_bytes(), -32700),
+        (&oversized, -32600),
+    ];
     for (line, code) in lines {
         session.client.frames.clear();
         session.client.write_raw(line);
-        assert_eq!(session.client.wait_for(|frame| frame.get("error").is_some())["error"]["code"], code);
+        assert_eq!(
+            session.client.wait_for(|frame| frame.get("error").is_some())["error"]["code"],
+            code
+        );
     }
     assert_eq!(session.converse("hi", [Reply::text("Still here.")]).text(), "Still here.");
 }
@@ -50,8 +62,16 @@ fn half_an_emoji_in_a_prompt_is_replaced() {
     let rig = Rig::new();
     let mut session = rig.session(&[]);
     rig.model.say([Reply::text("ok")]);
-    let params = format!(r#"{{"sessionId":"{}","prompt":[{{"type":"text","text":"a\ud83eb \\ud83e \ud83e\udd80"}}]}}"#, session.id);
-    session.client.write_raw(format!("{{\"jsonrpc\":\"2.0\",\"id\":99,\"method\":\"session/prompt\",\"params\":{params}}}\n").as_bytes());
+    let params = format!(
+        r#"{{"sessionId":"{}","prompt":[{{"type":"text","text":"a\ud83eb \\ud83e \ud83e\udd80"}}]}}"#,
+        session.id
+    );
+    session.client.write_raw(
+        format!(
+            "{{\"jsonrpc\":\"2.0\",\"id\":99,\"method\":\"session/prompt\",\"params\":{params}}}\n"
+        )
+        .as_bytes(),
+    );
     session.client.reply_to(99).unwrap();
     assert_eq!(rig.model.last_request().texts("user"), ["a\u{fffd}b \\ud83e 🦀"]);
 }
@@ -95,17 +115,24 @@ fn listing_is_paged_newest_first_and_by_folder() {
     for number in 0..55 {
         session.prompt(&format!("task {number}"));
         let age = std::time::Duration::from_secs((150 - number) * 86_400);
-        std::fs::File::open(rig.journal(&session.id)).unwrap().set_modified(std::time::SystemTime::now() - age).unwrap();
+        std::fs::File::open(rig.journal(&session.id))
+            .unwrap()
+            .set_modified(std::time::SystemTime::now() - age)
+            .unwrap();
         ids.insert(0, json!(session.id));
         session = Session::open(&rig, session.client, "session/new", json!({})).unwrap();
     }
     let mut client = rig.client(&[]);
     let first = client.request("session/list", json!({"cwd": rig.cwd})).unwrap();
     let second = client.request("session/list", json!({"cursor": first["nextCursor"]})).unwrap();
-    let listed = [&first, &second].map(|page| page["sessions"].as_array().unwrap().clone()).concat();
+    let listed =
+        [&first, &second].map(|page| page["sessions"].as_array().unwrap().clone()).concat();
     assert_eq!(listed.iter().map(|info| info["sessionId"].clone()).collect::<Vec<_>>(), ids);
     assert_eq!((&listed[0]["title"], &second["nextCursor"]), (&json!("task 54"), &Value::Null));
-    assert_eq!(client.request("session/list", json!({"cwd": rig.home})).unwrap()["sessions"], json!([]));
+    assert_eq!(
+        client.request("session/list", json!({"cwd": rig.home})).unwrap()["sessions"],
+        json!([])
+    );
 }
 
 #[test]
@@ -141,7 +168,11 @@ fn prompts_carry_images_resources_and_links() {
     ]));
     assert_has(session.finish(pending).text(), ".env was not attached");
     let request = rig.model.last_request();
-    assert!(request.mentions("unsaved words") && request.mentions("linked words") && !request.mentions("hunter2"));
+    assert!(
+        request.mentions("unsaved words")
+            && request.mentions("linked words")
+            && !request.mentions("hunter2")
+    );
     assert_has(request.body.to_string(), "data:image/png;base64,");
 }
 

@@ -5,10 +5,12 @@ use conformance::model::Gate;
 use super::*;
 
 fn statuses(turn: &Turn) -> Vec<&str> {
-    let steps = turn.frames.iter().filter_map(|frame| match frame["params"]["update"]["sessionUpdate"].as_str() {
-        Some("tool_call") => Some("pending"),
-        Some("tool_call_update") => frame["params"]["update"]["status"].as_str(),
-        _ => (frame["method"] == "session/request_permission").then_some("asked"),
+    let steps = turn.frames.iter().filter_map(|frame| {
+        match frame["params"]["update"]["sessionUpdate"].as_str() {
+            Some("tool_call") => Some("pending"),
+            Some("tool_call_update") => frame["params"]["update"]["status"].as_str(),
+            _ => (frame["method"] == "session/request_permission").then_some("asked"),
+        }
     });
     steps.collect()
 }
@@ -17,9 +19,21 @@ fn statuses(turn: &Turn) -> Vec<&str> {
 fn a_turn_thinks_reads_edits_plans_and_runs() {
     let rig = Rig::new();
     rig.write("a.txt", "one\n");
-    let edit = Reply::call("edit", json!({"path": "a.txt", "edits": [{"old_text": "one", "new_text": "two"}]}));
-    let plan = Reply::call("update_plan", json!({"entries": [{"content": "Check", "status": "in_progress"}]}));
-    let replies = [read("a.txt").thinking("Look first."), edit, plan, shell("cat a.txt"), Reply::chunks(["All ", "done."])];
+    let edit = Reply::call(
+        "edit",
+        json!({"path": "a.txt", "edits": [{"old_text": "one", "new_text": "two"}]}),
+    );
+    let plan = Reply::call(
+        "update_plan",
+        json!({"entries": [{"content": "Check", "status": "in_progress"}]}),
+    );
+    let replies = [
+        read("a.txt").thinking("Look first."),
+        edit,
+        plan,
+        shell("cat a.txt"),
+        Reply::chunks(["All ", "done."]),
+    ];
     let turn = rig.session(&[]).converse("change it", replies);
     assert_eq!((rig.read("a.txt"), turn.text()), ("two\n".into(), "All done.".into()));
     assert_eq!(turn.chunks("agent_thought_chunk"), "Look first.");
@@ -46,7 +60,10 @@ fn a_card_is_announced_then_asked_about_and_always_ends() {
     session.client.wait_for(|frame| frame["method"] == "session/request_permission");
     session.cancel();
     let cancelled = session.finish(pending);
-    assert_eq!((cancelled.stop_reason(), statuses(&cancelled)), ("cancelled", vec!["pending", "asked", "failed"]));
+    assert_eq!(
+        (cancelled.stop_reason(), statuses(&cancelled)),
+        ("cancelled", vec!["pending", "asked", "failed"])
+    );
     assert_eq!(["a", "b", "c"].map(|name| rig.path(name).exists()), [true, false, false]);
 }
 
@@ -54,7 +71,9 @@ fn a_card_is_announced_then_asked_about_and_always_ends() {
 fn a_cancel_answers_every_open_call_and_starts_no_other() {
     let rig = Rig::new();
     let mut session = rig.session(&["--approval", "auto"]);
-    rig.model.say([shell("touch started; sleep 60").and_call("write", json!({"path": "late", "content": "x"}))]);
+    rig.model
+        .say([shell("touch started; sleep 60")
+            .and_call("write", json!({"path": "late", "content": "x"}))]);
     let pending = session.begin("go");
     eventually("the command starts", || rig.path("started").exists());
     session.cancel();
@@ -78,7 +97,9 @@ fn a_cancel_right_behind_its_prompt_is_not_missed() {
 fn a_providers_failure_comes_in_its_own_words_and_the_next_prompt_works() {
     let rig = Rig::new();
     let mut session = rig.session(&["--max-retries", "1"]);
-    for failures in [vec![Reply::error(401, "bad key, friend")], vec![Reply::error(500, "on fire, friend"); 2]] {
+    for failures in
+        [vec![Reply::error(401, "bad key, friend")], vec![Reply::error(500, "on fire, friend"); 2]]
+    {
         rig.model.say(failures);
         assert_has(session.prompt("hi").error(), ", friend");
         assert_eq!(session.converse("hi", [Reply::text("Back.")]).text(), "Back.");
@@ -89,7 +110,8 @@ fn a_providers_failure_comes_in_its_own_words_and_the_next_prompt_works() {
 fn a_retried_stream_leaves_a_marker_and_the_model_sees_one_reply() {
     let rig = Rig::new();
     let mut session = rig.session(&[]);
-    let turn = session.converse("hi", [Reply::text("Half an ans").cut(), Reply::text("A whole answer.")]);
+    let turn =
+        session.converse("hi", [Reply::text("Half an ans").cut(), Reply::text("A whole answer.")]);
     assert_has(turn.text(), "The unfinished reply above is dropped");
     session.converse("more", [Reply::text("ok")]);
     assert_eq!(rig.model.last_request().texts("assistant"), ["A whole answer."]);
@@ -105,7 +127,9 @@ fn a_model_that_repeats_itself_is_warned_and_then_stopped() {
     });
     let turn = rig.session(&[]).prompt("go");
     assert_eq!(turn.stop_reason(), "max_turn_requests");
-    assert!(rig.model.last_request().mentions("You are repeating") && rig.model.requests().len() < 12);
+    assert!(
+        rig.model.last_request().mentions("You are repeating") && rig.model.requests().len() < 12
+    );
 }
 
 #[test]
@@ -120,7 +144,8 @@ fn the_same_call_with_new_results_is_progress() {
 fn many_large_results_share_one_budget() {
     let rig = rig_with_window(32_000);
     rig.write("big.txt", "a long line of words\n".repeat(5_000));
-    let reads = (0..29).fold(read("big.txt"), |reply, _| reply.and_call("read", json!({"path": "big.txt"})));
+    let reads = (0..29)
+        .fold(read("big.txt"), |reply, _| reply.and_call("read", json!({"path": "big.txt"})));
     rig.session(&[]).converse("go", [reads.and_call("teleport", json!({})), Reply::text("ok")]);
     let results = rig.model.last_request().tool_results();
     assert!(results.len() == 31 && results.concat().len() < 32_000, "{}", results.concat().len());
@@ -144,7 +169,10 @@ fn steering_joins_the_running_turn_even_at_its_last_step() {
     let rig = Rig::new();
     let mut session = rig.session(&[]);
     let steer = json!({"prompt": [{"type": "text", "text": "use tabs"}]});
-    assert_eq!(session.request("_session/steering", steer.clone()).unwrap()["outcome"], "promptRequired");
+    assert_eq!(
+        session.request("_session/steering", steer.clone()).unwrap()["outcome"],
+        "promptRequired"
+    );
     let gate = Gate::default();
     rig.model.say([Reply::text("Spaces.").held_by(&gate), Reply::text(" Tabs.")]);
     let pending = session.begin("indent");
@@ -180,5 +208,7 @@ fn a_users_own_command_runs_unasked_and_the_model_hears_of_it() {
     let mut session = rig.session(&[]);
     assert!(session.prompt("!echo $((6 * 7))").questions().is_empty());
     session.converse("![badge](x) what did it print?", [Reply::text("ok")]);
-    assert!(rig.model.last_request().mentions("42") && rig.model.last_request().mentions("![badge]"));
+    assert!(
+        rig.model.last_request().mentions("42") && rig.model.last_request().mentions("![badge]")
+    );
 }

@@ -26,10 +26,7 @@ pub async fn clear_queue(invocation: &mut Invocation<'_>, _: &str) -> Result<Out
 }
 
 pub async fn jobs(invocation: &mut Invocation<'_>, _: &str) -> Result<Outcome> {
-    Ok(listing(
-        std::iter::once(invocation.session().project.processes.describe_jobs()),
-        "There are no background jobs.",
-    ))
+    Ok(invocation.session().project.processes.describe_jobs().into())
 }
 
 pub async fn subagents(invocation: &mut Invocation<'_>, _: &str) -> Result<Outcome> {
