@@ -30,6 +30,10 @@ impl Document {
         let parsed = if is_json(path) { parse_json(&text) } else { parse_yaml(&text) };
         match parsed {
             Ok(value) => Ok(Self { path: path.into(), value, text }),
+            // Text copied from a web page looks right, and no parser's message would help.
+            Err((line, cause)) if text.contains('\u{a0}') => {
+                Err(anyhow!("{}: {cause}; retype its no-break spaces", place(path, line)))
+            }
             Err((line, cause)) => Err(anyhow!("{}: {cause}", place(path, line))),
         }
     }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use url::Url;
 
-use super::{Config, Layer, UNNAMED_MODEL};
+use super::{Config, Layer, UNNAMED_MODEL, decode};
 use crate::base::text;
 
 const MASK: &str = "********";
@@ -77,8 +77,12 @@ fn masked(key: &str, value: &Value) -> Value {
         ("env" | "environment" | "headers", Value::Object(entries)) => {
             entries.keys().map(|key| (key, MASK)).collect()
         }
-        ("command", Value::Array(words)) => masked(key, words.first().unwrap_or(&Value::Null)),
-        ("command", Value::String(line)) => line.split_whitespace().next().into(),
+        ("command", _) => {
+            let line = decode::<Vec<String>>(value).map(|it| it.0.join(" ")).unwrap_or_default();
+            line.split_once(' ')
+                .map_or(line.clone(), |(program, _)| format!("{program} {MASK}"))
+                .into()
+        }
         ("providerapikey" | "apikey" | "clientsecret" | "args", _)
         | ("env" | "environment" | "headers", _) => MASK.into(),
         ("providerurl" | "baseurl" | "url", Value::String(url)) => masked_url(url).into(),

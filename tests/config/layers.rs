@@ -217,6 +217,7 @@ fn a_mistake_is_named_with_its_file_line_and_key() {
         (USER, "system-prompt: ./absent", ".kit.yml:1: system-prompt: there is no file"),
         (USER, "model: a\nmodel: b", ".kit.yml:2: "),
         (USER, "model: a\n  b: c", ".kit.yml:2: "),
+        (USER, "model:\u{a0}a\ntop-k: 1", "retype its no-break spaces"),
         (USER, "just words", ".kit.yml: expected keys with values"),
         (".kit.json", "{\n// note\n\"stream\": 7}", ".kit.json:3: stream: expected true or false"),
         (".kit.json", "{\n\"model\": }", ".kit.json:2: "),
