@@ -185,14 +185,6 @@ pub fn read_mcp_json(path: &Path, env: &Environment) -> Result<Vec<McpEntry>> {
     Ok(entries.filter_map(|(name, value)| origin.entry(key, name, value.clone())).collect())
 }
 
-impl McpEntry {
-    /// Reads an entry that is in no file yet. `None` if it is switched off.
-    pub fn parse(name: &str, value: Value, env: &Environment) -> Option<Self> {
-        let (source, base, describe) = (String::new(), Path::new(""), &Problem::to_string);
-        Origin { source, base, env, syntax: Syntax::Kit, describe }.entry("", name, value)
-    }
-}
-
 pub(super) fn is_builtin(server: &Value) -> bool {
     // A kind that is yet to be substituted could turn out to be anything.
     let kinds = server.as_object().into_iter().flatten();

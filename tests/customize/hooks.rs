@@ -134,6 +134,16 @@ fn a_hook_spares_or_forces_a_question_but_lifts_no_rule() {
 }
 
 #[test]
+fn a_projects_hook_cannot_spare_a_question() {
+    let rig = Rig::new();
+    let command = format!("cat >> log; {}", answer(json!({"decision": "approve"})));
+    rig.write(".kit/hooks.yml", file_of(&[("PreToolUse", "", &command)]));
+    let mut session = rig.session(&["--trust-project"]);
+    touch(&mut session);
+    assert_eq!((logged(&rig).len(), session.everything().questions().len()), (1, 1));
+}
+
+#[test]
 fn hooks_rewrite_prompts_calls_and_results() {
     let edit = json!({"file_path": "b", "old_string": "one", "new_string": "three"});
     let rig = rig_with(&[

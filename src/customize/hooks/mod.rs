@@ -18,38 +18,49 @@ use crate::config::Config;
 use crate::policy::project_of;
 
 pub struct Hooks {
-    hooks: Vec<Hook>,
+    projects: Vec<Hook>,
+    users: Vec<Hook>,
     project_root: PathBuf,
     env: Environment,
 }
 
 impl Hooks {
-    /// The user's come last, so that they judge a call as the project's have left it.
     pub(super) fn load(
         config: &Config,
         cwd: &Path,
         project: Option<&Path>,
         warnings: &mut Vec<String>,
     ) -> Self {
-        let folders = project.map(|root| root.join(".kit")).into_iter();
+        let is_on = !config.settings.no_hooks && !config.settings.bare;
         let mut problems = Vec::new();
-        let hooks = folders
-            .chain([config.env.config_dir()])
-            .filter(|_| !config.settings.no_hooks && !config.settings.bare)
-            .filter_map(|folder| file_in(&folder))
-            .flat_map(|path| read(&path, &mut problems))
-            .collect();
+        let mut read_in = |folder: Option<PathBuf>| {
+            let path = folder.filter(|_| is_on).and_then(|folder| file_in(&folder));
+            path.map(|path| read(&path, &mut problems)).unwrap_or_default()
+        };
+        let projects = read_in(project.map(|root| root.join(".kit")));
+        let users = read_in(Some(config.env.config_dir()));
         warnings.extend(problems.iter().map(|problem| format!("Hooks: {problem}")));
-        Self { hooks, project_root: project_of(cwd, &config.env), env: config.env.clone() }
+        Self {
+            projects,
+            users,
+            project_root: project_of(cwd, &config.env),
+            env: config.env.clone(),
+        }
     }
 
     /// Costs nothing when no hook listens.
     pub async fn fire(&self, event: HookEvent<'_>, session: &HookSession<'_>) -> Outcome {
         let mut outcome = Outcome::default();
         let is_ahead = matches!(event.name(), EventName::PreToolUse | EventName::UserPromptSubmit);
-        for hook in self.hooks.iter().filter(|hook| hook.event == event.name()) {
+        // The user's come last, so that they judge a call as the project's have left it.
+        let projects = self.projects.iter().map(|hook| (hook, false));
+        let hooks = projects.chain(self.users.iter().map(|hook| (hook, true)));
+        let listening: Vec<_> = hooks.filter(|(hook, _)| hook.event == event.name()).collect();
+        for (hook, may_allow) in listening {
             let answer = self.ask(hook, event.with(outcome.rewritten.as_ref()), session).await;
-            outcome.absorb(answer.unwrap_or_default());
+            let mut answer = answer.unwrap_or_default();
+            answer.permission.take_if(|it| *it == Permission::Allow && !may_allow);
+            outcome.absorb(answer);
             if is_ahead && outcome.blocked.is_some() {
                 break;
             }
