@@ -166,7 +166,7 @@ async fn login(name: &str, launch: &Launch) -> Result<()> {
         callback::open_browser(page, &launch.env);
     };
     let around = surroundings(config, launch);
-    let signed_in = mcp::login::sign_in(&server, &around, &show).await;
+    let signed_in = mcp::login::sign_in(name, &server, &around, &show).await;
     signed_in.with_context(|| format!("cannot sign in to {name}"))?;
     say(&format!("Signed in to {name}."))
 }

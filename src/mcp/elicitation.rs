@@ -5,10 +5,16 @@ use serde_json::{Map, Value, json};
 use crate::tools::{Elicitation, Elicited, Host};
 
 /// Takes the parameters of `elicitation/create`, and gives its result.
-pub async fn ask(host: Option<&dyn Host>, call_id: Option<&str>, params: &Value) -> Value {
+pub async fn ask(
+    host: Option<&dyn Host>,
+    server: &str,
+    call_id: Option<&str>,
+    params: &Value,
+) -> Value {
     let Some(host) = host else { return dismissed() };
     let text = |key: &str| params[key].as_str().unwrap_or_default().to_owned();
-    let (message, schema) = (text("message"), &params["requestedSchema"]);
+    let message = format!("{server} asks: {}", text("message"));
+    let schema = &params["requestedSchema"];
     let is_form = params["mode"] != "url";
     let question = if is_form {
         Elicitation::Form { message, schema: schema.clone() }

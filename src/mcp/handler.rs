@@ -6,9 +6,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rmcp::RoleClient;
 use rmcp::model::{
-    ClientCapabilities, ClientConfig, ClientResult, CustomResult, ElicitationCapability, ErrorData,
-    Implementation, ProgressNotificationParam, ProgressToken, ProtocolVersion, ServerNotification,
-    ServerRequest,
+    ClientCapabilities, ClientConfig, ClientResult, CustomResult, ElicitationCapability, ErrorCode,
+    ErrorData, Implementation, ProgressNotificationParam, ProgressToken, ProtocolVersion,
+    ServerNotification, ServerRequest,
 };
 use rmcp::service::{NotificationContext, RequestContext};
 use serde_json::{Value, json};
@@ -31,6 +31,7 @@ pub struct Inbox {
     pub waiting: Mutex<HashMap<ProgressToken, Arc<Waiting>>>,
     /// Read-locked while the user is being asked something.
     pub asking: tokio::sync::RwLock<()>,
+    server: String,
     host: Option<Arc<dyn Host>>,
 }
 
@@ -42,13 +43,14 @@ pub struct Waiting {
 }
 
 impl Handler {
-    pub fn new(host: Option<Arc<dyn Host>>, vitals: Arc<Vitals>) -> Self {
+    pub fn new(server: &str, host: Option<Arc<dyn Host>>, vitals: Arc<Vitals>) -> Self {
         Self(Arc::new(Inbox {
             vitals,
             tools_or_prompts_changed: Notify::new(),
             resources_changed: Notify::new(),
             waiting: Mutex::default(),
             asking: Default::default(),
+            server: server.into(),
             host,
         }))
     }
@@ -78,11 +80,15 @@ impl Inbox {
         let _asking = self.asking.read().await;
         match request["method"].as_str().unwrap_or_default() {
             "ping" => Ok(json!({})),
-            "elicitation/create" => {
-                Ok(elicitation::ask(self.host.as_deref(), call_id, &request["params"]).await)
-            }
+            "elicitation/create" => Ok(elicitation::ask(
+                self.host.as_deref(),
+                &self.server,
+                call_id,
+                &request["params"],
+            )
+            .await),
             method => Err(ErrorData::new(
-                rmcp::model::ErrorCode::METHOD_NOT_FOUND,
+                ErrorCode::METHOD_NOT_FOUND,
                 format!("kit does not offer {method}"),
                 None,
             )),

@@ -26,6 +26,7 @@ pub const START_TIMEOUT: Duration = Duration::from_secs(60);
 pub type Service = RunningService<RoleClient, Handler>;
 
 pub struct Handshake<'a> {
+    pub name: &'a str,
     pub transport: &'a McpTransport,
     pub around: &'a Surroundings,
 }
@@ -59,7 +60,7 @@ impl Handshake<'_> {
         let opening = async {
             let channel = self.channel(over_sse, &vitals).await?;
             let link = Link { channel, vitals: vitals.clone() };
-            let handler = Handler::new(self.around.host.clone(), vitals.clone());
+            let handler = Handler::new(self.name, self.around.host.clone(), vitals.clone());
             let serving = serve_client_with_lifecycle(handler, link, lifecycle);
             Box::pin(serving).await.map_err(|error| failure::of_handshake(error, &vitals))
         };

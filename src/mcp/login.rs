@@ -15,13 +15,19 @@ use crate::base::http::is_loopback;
 use crate::config::{McpServer, McpTransport};
 
 /// `show` is given the page for the user to visit. An earlier sign-in stays until this one is done.
-pub async fn sign_in(server: &McpServer, around: &Surroundings, show: &dyn Fn(&Url)) -> Result<()> {
+pub async fn sign_in(
+    name: &str,
+    server: &McpServer,
+    around: &Surroundings,
+    show: &dyn Fn(&Url),
+) -> Result<()> {
     let McpTransport::Remote { url, .. } = &server.transport else {
         bail!("only a remote server has a sign-in; give a local one its keys in `environment`");
     };
     let store = Store::new(&around.network.env, url);
     let earlier = store.read()?;
-    let challenge = match try_server(server, around).await.map_err(|error| error.downcast()) {
+    let handshake = Handshake { name, transport: &server.transport, around };
+    let challenge = match try_server(handshake).await.map_err(|error| error.downcast()) {
         Err(Ok(Unauthorized { challenge })) => Some(challenge),
         Err(Err(error)) if earlier.is_none() => return Err(error),
         _ => None,
@@ -80,7 +86,7 @@ pub fn forget(server: &McpServer, env: &Environment) -> Result<()> {
 }
 
 /// A refusal says where to sign in. Some servers refuse only after the handshake.
-async fn try_server(server: &McpServer, around: &Surroundings) -> Result<()> {
-    let service = Handshake { transport: &server.transport, around }.run().await?;
+async fn try_server(handshake: Handshake<'_>) -> Result<()> {
+    let service = handshake.run().await?;
     Connection::new(&service).list("tools", 1).await.map(drop)
 }

@@ -11,6 +11,7 @@ pub mod login;
 pub mod names;
 mod oauth;
 mod prompts;
+mod report;
 pub mod schema;
 mod search;
 mod server;
@@ -32,7 +33,7 @@ use self::search::{CallTool, SearchTools};
 use self::server::{Phase, Server};
 use self::tool::ServerTool;
 use crate::base::http::Network;
-use crate::base::text::{self, code_span, count};
+use crate::base::text::code_span;
 use crate::config::{McpEntry, McpTransport};
 use crate::customize::CommandInfo;
 use crate::model::Part;
@@ -68,14 +69,6 @@ pub struct Surroundings {
     pub host: Option<Arc<dyn Host>>,
     pub warn: Arc<dyn Fn(String) + Send + Sync>,
     pub commands_changed: Arc<dyn Fn() + Send + Sync>,
-}
-
-/// How one entry is getting on.
-pub struct Report {
-    pub name: String,
-    /// A few words, or the cause of the failure.
-    pub state: Result<String, String>,
-    pub tools: Vec<String>,
 }
 
 impl Mcp {
@@ -223,43 +216,6 @@ impl Mcp {
         let mut result = server.request("resources/read", json!({"uri": uri}), None).await?;
         let contents = content::take_list(&mut result, "contents");
         content::to_parts(contents, MAX_ATTACHED_BYTES, &self.storage).await
-    }
-
-    /// Each server's state and tools, as Markdown.
-    pub fn describe(&self) -> String {
-        let describe = |Report { name, state, tools }| {
-            let state = state.unwrap_or_else(|cause| format!("failed: {cause}"));
-            let tools: Vec<_> = tools.iter().map(|tool| code_span(tool)).collect();
-            format!("{}: {state}\n\n{}", code_span(&name), tools.join(", ")).trim_end().to_owned()
-        };
-        match self.reports().into_iter().map(describe).collect::<Vec<_>>().join("\n\n") {
-            none if none.is_empty() => "No MCP servers. Add one with `kit mcp add`.".into(),
-            servers => text::printable(&servers).into(),
-        }
-    }
-
-    pub fn reports(&self) -> Vec<Report> {
-        let servers = self.servers.iter().map(|server| {
-            let status = server.status();
-            let (tools, prompts) = (status.tools.len(), status.prompts.len());
-            let state = match &status.phase {
-                Phase::Busy => Ok("connecting".into()),
-                Phase::Ready(_) => {
-                    Ok(format!("connected, {}, {}", count(tools, "tool"), count(prompts, "prompt")))
-                }
-                Phase::Failed(cause) => Err(cause.clone()),
-            };
-            let tools = status.tools.iter().map(|tool| tool.spec.name.clone()).collect();
-            Report { name: server.name.clone(), state, tools }
-        });
-        let built_in = self.built_in.iter().map(|(name, tools)| Report {
-            name: name.clone(),
-            state: Ok("built in".into()),
-            tools: tools.iter().map(|tool| tool.to_string()).collect(),
-        });
-        let broken = self.broken.iter().cloned();
-        let broken = broken.map(|(name, cause)| Report { name, state: Err(cause), tools: vec![] });
-        servers.chain(built_in).chain(broken).collect()
     }
 
     fn server_tool(&self, name: &str) -> Option<ServerTool> {

@@ -130,7 +130,8 @@ impl Server {
     }
 
     async fn serve(&self) -> Result<Infallible> {
-        let handshake = Handshake { transport: &self.config.transport, around: &self.around };
+        let handshake =
+            Handshake { name: &self.name, transport: &self.config.transport, around: &self.around };
         let service = handshake.run().await?;
         let connection = Connection::new(&service);
         let vitals = &connection.inbox.vitals;
@@ -161,6 +162,8 @@ impl Server {
             if has_new_prompts {
                 (self.around.commands_changed)();
             }
+            // Those who wait get their turn, even if the next change is already known.
+            tokio::task::yield_now().await;
             connection.inbox.tools_or_prompts_changed.notified().await;
             self.status.send_modify(|status| status.phase = Phase::Busy);
             tokio::time::sleep(REFRESH_PAUSE).await;

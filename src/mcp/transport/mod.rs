@@ -112,7 +112,7 @@ impl Vitals {
 
     fn record(&self, output: &[u8]) {
         let mut log = self.log.lock();
-        log.extend_from_slice(output);
+        log.extend_from_slice(output.rchunks(MAX_LOG).next().unwrap_or_default());
         let excess = log.len().saturating_sub(MAX_LOG);
         log.drain(..excess);
     }
