@@ -6,7 +6,9 @@ use anyhow::{Context, Result, ensure};
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use serde_json::{Value, json};
 
+use super::PROJECT_FILE;
 use crate::base::{Environment, files};
+use crate::config::{Document, same_name};
 
 const KEY: &str = "mcpServers";
 const BOM: &str = "\u{feff}";
@@ -26,8 +28,9 @@ pub fn set_server(
     let whole = String::from_utf8(bytes).context("it is not UTF-8").with_context(by_hand)?;
     let (bom, text) = whole.strip_prefix(BOM).map_or(("", whole.as_str()), |text| (BOM, text));
     let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
-    let edit = if is_json { edit_json } else { edit_yaml };
-    let Some(edited) = edit(text, name, entry).with_context(by_hand)? else { return Ok(false) };
+    let edited =
+        if is_json { edit_json(path, text, name, entry) } else { edit_yaml(text, name, entry) };
+    let Some(edited) = edited.with_context(by_hand)? else { return Ok(false) };
     let permissions = std::fs::metadata(path).map(|file| file.permissions());
     files::write_private(path, format!("{bom}{edited}"))?;
     if let Ok(permissions) = permissions {
@@ -36,16 +39,30 @@ pub fn set_server(
     Ok(true)
 }
 
-fn edit_json(text: &str, name: &str, entry: Option<&Value>) -> Result<Option<String>> {
+fn edit_json(path: &Path, text: &str, name: &str, entry: Option<&Value>) -> Result<Option<String>> {
     let root = CstRootNode::parse(text, &Default::default())?;
     let object = root.object_value_or_create().context("it holds no object")?;
-    let servers = object.object_value_or_create(KEY).context("`mcpServers` is no object")?;
+    let document = Document::read(path)?.map(|document| document.value).unwrap_or_default();
+    let servers = match key_of_servers(&document, path.ends_with(PROJECT_FILE)) {
+        Some(key) => object.object_value_or_create(key).context("its servers are no object")?,
+        None => object,
+    };
     match (servers.get(name), entry) {
         (None, Some(entry)) => drop(servers.append(name, to_input(entry))),
         (Some(known), None) => known.remove(),
         _ => return Ok(None),
     }
     Ok(Some(root.to_string()))
+}
+
+/// A second list would hide the one that is there. `None` if the servers stand at the top.
+fn key_of_servers(document: &Value, is_project_file: bool) -> Option<&str> {
+    let keys = || document.as_object().into_iter().flatten().map(|(key, _)| key.as_str());
+    let written = keys().find(|key| same_name(key, KEY));
+    if written.is_none() && is_project_file && keys().any(|key| key != "$schema") {
+        return keys().find(|key| *key == "servers");
+    }
+    written.or(Some(KEY))
 }
 
 fn to_input(value: &Value) -> CstInputValue {
@@ -63,38 +80,45 @@ fn to_input(value: &Value) -> CstInputValue {
 
 /// Changes lines, and then checks that the result means just what was intended.
 pub fn edit_yaml(text: &str, name: &str, entry: Option<&Value>) -> Result<Option<String>> {
-    let mut intended = parse_yaml(text)?;
-    let servers = intended[KEY].as_object_mut().context("`mcpServers` is no mapping")?;
+    let (mut intended, key) = parse_yaml(text)?;
+    let servers = intended[&key].as_object_mut().context("`mcpServers` is no mapping")?;
     let mut lines: Vec<_> = text.split_inclusive('\n').map(String::from).collect();
     match entry {
         Some(entry) if !servers.contains_key(name) => {
             servers.insert(name.into(), entry.clone());
-            insert(&mut lines, name, entry, if text.contains("\r\n") { "\r\n" } else { "\n" });
+            insert(
+                &mut lines,
+                &key,
+                name,
+                entry,
+                if text.contains("\r\n") { "\r\n" } else { "\n" },
+            );
         }
-        None if servers.remove(name).is_some() => remove(&mut lines, name),
+        None if servers.remove(name).is_some() => remove(&mut lines, &key, name),
         _ => return Ok(None),
     }
     let edited = lines.concat();
-    ensure!(parse_yaml(&edited).is_ok_and(|it| it == intended), "its layout is unusual");
+    ensure!(parse_yaml(&edited).is_ok_and(|(it, _)| it == intended), "its layout is unusual");
     Ok(Some(edited))
 }
 
-/// A mapping that has `mcpServers`.
-fn parse_yaml(text: &str) -> Result<Value> {
+/// A mapping that has servers, and the key that they are under.
+fn parse_yaml(text: &str) -> Result<(Value, String)> {
     let mut document: Value = serde_saphyr::from_str(text)?;
     ensure!(document.is_object() || document.is_null(), "it holds no mapping");
-    if document[KEY].is_null() {
-        document[KEY] = json!({});
+    let key = key_of_servers(&document, false).unwrap_or(KEY).to_owned();
+    if document[&key].is_null() {
+        document[&key] = json!({});
     }
-    Ok(document)
+    Ok((document, key))
 }
 
-fn insert(lines: &mut Vec<String>, name: &str, entry: &Value, newline: &str) {
+fn insert(lines: &mut Vec<String>, key: &str, name: &str, entry: &Value, newline: &str) {
     if let Some(last) = lines.last_mut().filter(|line| !line.ends_with('\n')) {
         last.push_str(newline);
     }
-    let heading = heading(lines).unwrap_or_else(|| {
-        lines.push(format!("{KEY}:{newline}"));
+    let heading = heading(lines, key).unwrap_or_else(|| {
+        lines.push(format!("{key}:{newline}"));
         lines.len() - 1
     });
     lines[heading] = lines[heading].replacen(" {}", "", 1);
@@ -109,8 +133,8 @@ fn insert(lines: &mut Vec<String>, name: &str, entry: &Value, newline: &str) {
     lines.insert(end, format!("{indent}{name}:{newline}{}", fields.collect::<String>()));
 }
 
-fn remove(lines: &mut Vec<String>, name: &str) {
-    let Some(heading) = heading(lines) else { return };
+fn remove(lines: &mut Vec<String>, key: &str, name: &str) {
+    let Some(heading) = heading(lines, key) else { return };
     let mut block = heading + 1..block_end(lines, heading);
     let level = block.clone().find_map(|at| indentation(&lines[at]));
     let is_entry = |line: &str| indentation(line) == level && has_key(line, name);
@@ -119,8 +143,8 @@ fn remove(lines: &mut Vec<String>, name: &str) {
     }
 }
 
-fn heading(lines: &[String]) -> Option<usize> {
-    lines.iter().position(|line| indentation(line) == Some(0) && has_key(line, KEY))
+fn heading(lines: &[String], key: &str) -> Option<usize> {
+    lines.iter().position(|line| indentation(line) == Some(0) && has_key(line, key))
 }
 
 /// The line after the last one that is indented under `start`.

@@ -78,6 +78,24 @@ fn add_and_remove_keep_the_rest_of_a_file() {
 }
 
 #[test]
+fn add_joins_the_list_that_a_file_already_has() {
+    let old = json!({"old": {"type": "builtin", "name": "fs"}});
+    let files = [
+        (".mcp.json", json!({"servers": old}).to_string()),
+        (".mcp.json", old.to_string()),
+        ("~/.kit.yml", format!("mcp-servers:\n  old: {}\n", old["old"])),
+    ];
+    for (name, text) in files {
+        let rig = Rig::new();
+        rig.write(name, text);
+        let scope = &["--project"][..usize::from(name == ".mcp.json")];
+        succeed(&rig, &[&["add", "new", "true"], scope].concat());
+        let listed = rig.run(&["mcp", "list", "--trust-project"]).stdout;
+        assert!(listed.contains("old (") && listed.contains("new ("), "{listed}");
+    }
+}
+
+#[test]
 fn add_takes_a_file_of_comments_or_an_empty_mapping() {
     for text in ["# Nothing yet", "mcpServers: {} # Nothing yet\n"] {
         let rig = Rig::new();

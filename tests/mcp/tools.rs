@@ -166,9 +166,8 @@ fn images_reach_the_model_and_odd_blocks_are_named() {
         {"type": "hologram", "depth": 3},
     ]);
     let result = json!({"content": content, "structuredContent": {"sum": 5}});
-    let rig = rig_with(json!({"mock": Mock::echo().answering("tools/call", result).stdio()}));
-    let result =
-        rig.session(&["--model", "openai/gpt-4o", "--wire-api", "chat"]).call(ECHO, json!({}));
+    let (rig, mut session) = session_with(Mock::echo().answering("tools/call", result).stdio());
+    let result = session.call(ECHO, json!({}));
     for part in ["image/gif was left out", "hologram", r#"{"sum":5}"#] {
         assert_has(&result, part);
     }
