@@ -30,7 +30,7 @@ pub async fn sign_in(
     let challenge = match try_server(handshake).await.map_err(|error| error.downcast()) {
         Err(Ok(Unauthorized { challenge })) => Some(challenge),
         Err(Err(error)) if earlier.is_none() => return Err(error),
-        _ => None,
+        _ => earlier.as_ref().and_then(|earlier| earlier.challenge.clone()),
     };
 
     let mut manager = oauth::manager(&around.network, url).await?;
@@ -74,7 +74,8 @@ pub async fn sign_in(
     let [code, issuer] = ["code", "iss"].map(|key| reply.get(key).map(String::as_str));
     manager.exchange_code_for_token_with_issuer(code.unwrap_or_default(), &state, issuer).await?;
     let credentials = tokens.load().await?.context("it gave no token")?;
-    store.write(&SignIn { credentials, client_secret: client.client_secret, wanted_scopes: vec![] })
+    let client_secret = client.client_secret;
+    store.write(&SignIn { credentials, client_secret, challenge, wanted_scopes: vec![] })
 }
 
 /// Deletes the stored tokens.

@@ -42,6 +42,8 @@ use crate::workspace::process::{Child, Program};
 
 /// How long a first prompt or a search waits for servers that are still connecting.
 const GRACE: Duration = Duration::from_secs(5);
+/// Starting a process holds up the thread, so the answer to `session/new` goes first.
+const HEAD_START: Duration = Duration::from_millis(5);
 const MAX_DECLARED_TOOLS: usize = 64;
 const MAX_DECLARED_TOKENS: u64 = 10_000;
 const BYTES_PER_TOKEN: u64 = 4;
@@ -110,7 +112,10 @@ impl Mcp {
                 Ok(config) => {
                     let server = Arc::new(Server::new(name, config, around.clone()));
                     mcp.servers.push(server.clone());
-                    mcp.supervisors.spawn(async move { server.supervise().await });
+                    mcp.supervisors.spawn(async move {
+                        tokio::time::sleep(HEAD_START).await;
+                        server.supervise().await
+                    });
                 }
             }
         }

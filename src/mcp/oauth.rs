@@ -8,9 +8,9 @@ use anyhow::{Context, Result};
 use async_trait::async_trait;
 use reqwest::redirect::Policy;
 use rmcp::transport::auth::{
-    AuthError, AuthorizationManager, CredentialRefreshGuard, CredentialStore, OAuthClientConfig,
-    OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRedirectPolicy, OAuthHttpRequest,
-    StoredCredentials, WWWAuthenticateParams,
+    AuthError, AuthorizationManager, CredentialRefreshGuard, CredentialStore,
+    InMemoryCredentialStore, OAuthClientConfig, OAuthHttpClient, OAuthHttpClientFuture,
+    OAuthHttpRedirectPolicy, OAuthHttpRequest, StoredCredentials, WWWAuthenticateParams,
 };
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -25,6 +25,8 @@ const MAX_RESPONSE: usize = 1 << 20;
 pub struct SignIn {
     pub credentials: StoredCredentials,
     pub client_secret: Option<String>,
+    /// The refusal that led to it, which may be all that says where its issuer is described.
+    pub challenge: Option<String>,
     /// Scopes that the server has asked for since, for the next sign-in to request.
     #[serde(default)]
     pub wanted_scopes: Vec<String>,
@@ -79,8 +81,9 @@ impl CredentialStore for Store {
         self.change(|sign_in| sign_in.credentials = credentials).map_err(store_error)
     }
 
+    /// rmcp asks for this when it finds another issuer, which a passing outage can cause.
     async fn clear(&self) -> Result<(), AuthError> {
-        self.forget().map_err(store_error)
+        Ok(())
     }
 
     /// A refresh token may be good for one use, so sessions take turns.
@@ -106,9 +109,12 @@ pub async fn resume(network: &Network, url: &Url) -> Result<AuthorizationManager
     let mut manager = manager(network, url).await?;
     let store = Store::new(&network.env, url);
     let Some(sign_in) = store.read()? else { return Ok(manager) };
+    let found = manager.resolve_metadata_from_challenge(sign_in.challenge.as_deref()).await;
+    manager.set_metadata(found.context("cannot resume its sign-in")?.metadata);
     manager.set_credential_store(store);
-    let is_valid = manager.initialize_from_store().await.context("cannot resume its sign-in")?;
-    if let Some(secret) = sign_in.client_secret.filter(|_| is_valid) {
+    if !manager.initialize_from_store().await? {
+        manager.set_credential_store(InMemoryCredentialStore::new());
+    } else if let Some(secret) = sign_in.client_secret {
         let client = OAuthClientConfig::new(sign_in.credentials.client_id, url.as_str());
         manager.configure_client(client.with_client_secret(secret))?;
     }

@@ -30,9 +30,9 @@ struct Authority {
 }
 
 fn guarded(origin: &str, authority: &Arc<Mutex<Authority>>) -> Router {
-    let resource = json!({"resource": format!("{origin}/mcp"), "authorization_servers": [origin]});
+    let resource = json!({"resource": format!("{origin}/mcp"), "authorization_servers": [format!("{origin}/tenant")]});
     let issuer = json!({
-        "issuer": origin,
+        "issuer": format!("{origin}/tenant"),
         "authorization_endpoint": format!("{origin}/authorize"),
         "token_endpoint": format!("{origin}/token"),
         "registration_endpoint": format!("{origin}/register"),
@@ -41,6 +41,8 @@ fn guarded(origin: &str, authority: &Arc<Mutex<Authority>>) -> Router {
     });
     let client = json!({"client_id": "kit-1", "client_secret": "hush", "redirect_uris": []});
     let (checking, granting) = (authority.clone(), authority.clone());
+    // Nothing but a refusal tells where the metadata is.
+    let metadata = format!(r#"resource_metadata="{origin}/about""#);
     let check = move |request: Request, next: Next| {
         let authority = checking.lock();
         let good = format!("Bearer token-{}", authority.grants.len());
@@ -52,6 +54,7 @@ fn guarded(origin: &str, authority: &Arc<Mutex<Authority>>) -> Router {
             }
             _ => None,
         };
+        let refusal = refusal.map(|(status, reason)| (status, format!("{reason}, {metadata}")));
         async move {
             match refusal {
                 Some((status, challenge)) => {
@@ -71,8 +74,8 @@ fn guarded(origin: &str, authority: &Arc<Mutex<Authority>>) -> Router {
     Mock::echo()
         .routes()
         .route_layer(middleware::from_fn(check))
-        .route("/.well-known/oauth-protected-resource", get(Json(resource)))
-        .route("/.well-known/oauth-authorization-server", get(Json(issuer)))
+        .route("/about", get(Json(resource)))
+        .route("/.well-known/oauth-authorization-server/tenant", get(Json(issuer)))
         .route("/register", post(Json(client)))
         .route("/token", post(grant))
 }
