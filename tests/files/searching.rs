@@ -75,6 +75,14 @@ fn grep_reads_text_however_it_was_saved_and_skips_binaries() {
 }
 
 #[test]
+fn a_name_with_a_line_break_is_one_result() {
+    let rig = project(&["a\nb"]);
+    let mut session = rig.session(AUTO);
+    assert_eq!(grep(&mut session, "needle"), "a␊b:1:needle");
+    assert_eq!(session.call("ls", json!({})), "a␊b");
+}
+
+#[test]
 fn grep_forgives_plain_text_and_explains_line_breaks() {
     let rig = Rig::new();
     rig.write("a.c", "int main(void)\n");

@@ -72,8 +72,10 @@ impl Call for Finding {
             too_many: "For the rest, narrow the pattern or path.",
         };
         let paths = listing::collect(&self.target, advice, context, move |tree, enough| {
-            let note = |entry: &Entry, paths: &mut Vec<String>| {
-                paths.extend(glob.picks(tree, entry).then(|| tree.label(entry)))
+            let note = |entry: &Entry, paths: &mut String| {
+                if glob.picks(tree, entry) {
+                    tree.add_path(entry, paths);
+                }
             };
             tree.gather(enough, || note)
         });

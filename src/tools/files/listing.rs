@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result};
 use tokio_util::sync::CancellationToken;
 
 use super::{NOTE_BYTES, Target};
-use crate::base::text::count;
+use crate::base::text::{count, head};
 use crate::tools::Context;
 use crate::workspace::files::offload;
 use crate::workspace::files::walk::Tree;
@@ -29,7 +29,7 @@ pub async fn collect(
     target: &Target,
     advice: Advice,
     context: &Context,
-    find: impl FnOnce(&Tree, usize) -> io::Result<Vec<String>> + Send + 'static,
+    find: impl FnOnce(&Tree, usize) -> io::Result<String> + Send + 'static,
 ) -> Result<String> {
     if matches!(target.path.try_exists(), Ok(false)) {
         return Err(target.not_found(context));
@@ -42,29 +42,24 @@ pub async fn collect(
     let work = move || {
         let lines = find(&tree, room)?;
         anyhow::ensure!(!tree.cancel.is_cancelled(), "cancelled");
-        Ok(fit(&lines, room, tree.unreadable(), advice))
+        Ok(fit(lines, room, tree.unreadable(), advice))
     };
     offload(work).await.with_context(|| format!("Cannot read {}", target.name))
 }
 
-fn fit(lines: &[String], room: usize, unreadable: usize, advice: Advice) -> String {
-    let mut text = String::new();
-    for (shown, line) in lines.iter().enumerate() {
-        if text.len() + line.len() >= room {
-            return format!(
-                "{text}\n[Stopped after {}. {}]",
-                count(shown, "line"),
-                advice.too_many
-            );
-        }
-        text.extend([line, "\n"]);
+fn fit(mut lines: String, room: usize, unreadable: usize, advice: Advice) -> String {
+    if lines.len() > room {
+        let start = head(&lines, room);
+        let whole_lines = start.rsplit_once('\n').map_or(start, |(whole, _)| whole);
+        let shown = count(whole_lines.lines().count(), "line");
+        return format!("{whole_lines}\n\n[Stopped after {shown}. {}]", advice.too_many);
     }
     if lines.is_empty() {
-        text.extend([advice.none, "\n"]);
+        lines.extend([advice.none, "\n"]);
     }
     if unreadable > 0 {
-        text += &format!("[{} could not be read.]\n", count(unreadable, "path"));
+        lines += &format!("[{} could not be read.]\n", count(unreadable, "path"));
     }
-    text.pop();
-    text
+    lines.pop();
+    lines
 }

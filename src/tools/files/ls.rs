@@ -13,6 +13,7 @@ use crate::journal::{Card, Kind};
 use crate::model::ToolSpec;
 use crate::policy::Access;
 use crate::tools::{self, Call, Context, Output, Tool};
+use crate::workspace::files::walk::on_one_line;
 
 pub struct Ls;
 
@@ -63,12 +64,13 @@ pub(super) async fn list(folder: &Target, context: &Context) -> Result<String> {
     let advice =
         Advice { none: "The folder is empty.", too_many: "For the rest, use find with a pattern." };
     let names = listing::collect(folder, advice, context, |tree, _| {
-        let mut names = Vec::new();
+        let mut names = String::new();
         let left_out = tree.list(|entry| {
             let is_folder = entry.kind.is_dir() || (entry.kind.is_symlink() && entry.path.is_dir());
-            names.push(format!("{}{}", entry.name.display(), if is_folder { "/" } else { "" }));
+            names
+                .extend([&*on_one_line(entry.name.as_ref()), if is_folder { "/\n" } else { "\n" }]);
         })?;
-        names.extend((left_out > 0).then(|| format!("[{left_out} ignored]")));
+        names.extend((left_out > 0).then(|| format!("[{left_out} ignored]\n")));
         Ok(names)
     });
     names.await

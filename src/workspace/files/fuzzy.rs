@@ -1,6 +1,7 @@
 //! Completing a path from a few of its letters, keystroke by keystroke.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -24,10 +25,11 @@ const PAUSE: Duration = Duration::from_secs(10);
 pub(super) struct Finder(Mutex<Weak<Mutex<Index>>>);
 
 struct Index {
-    paths: Vec<String>,
+    /// One on each line. A single block of memory goes back to the system when it is dropped.
+    paths: String,
     query: String,
-    /// The paths that match `query`. Typing on can only thin them out.
-    matching: Vec<usize>,
+    /// Where the paths that match `query` lie. Typing on can only thin them out.
+    matching: Vec<Range<usize>>,
 }
 
 /// Orders suggestions, best first.
@@ -65,8 +67,8 @@ impl Finder {
             return (index, true);
         }
         let started = Instant::now();
-        let paths: Vec<String> = trees.iter().flat_map(paths_in).collect();
-        let matching = (0..paths.len()).collect();
+        let paths: String = trees.iter().map(paths_in).collect();
+        let matching = spans(&paths);
         let index = Arc::new(Mutex::new(Index { paths, query: String::new(), matching }));
         let is_slow = started.elapsed() > QUICK_WALK;
         if is_slow {
@@ -76,15 +78,21 @@ impl Finder {
     }
 }
 
-fn paths_in(tree: &Tree) -> Vec<String> {
-    let note = |entry: &Entry, paths: &mut Vec<String>| paths.push(tree.label(entry));
+fn paths_in(tree: &Tree) -> String {
+    let note = |entry: &Entry, paths: &mut String| tree.add_path(entry, paths);
     tree.gather(MAX_INDEX_BYTES, || note).unwrap_or_default()
+}
+
+fn spans(lines: &str) -> Vec<Range<usize>> {
+    let mut start = 0;
+    let ends = memchr::memchr_iter(b'\n', lines.as_bytes());
+    ends.map(|end| std::mem::replace(&mut start, end + 1)..end).collect()
 }
 
 impl Index {
     fn suggest(&mut self, query: String, others: &[String]) -> Vec<String> {
         if !query.starts_with(&self.query) || self.query.ends_with('\\') {
-            self.matching = (0..self.paths.len()).collect();
+            self.matching = spans(&self.paths);
         }
         let pattern =
             Pattern::new(&query, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy);
@@ -96,7 +104,7 @@ impl Index {
             ranked.extend(score.map(|score| (Reverse(score), candidate.len(), candidate)));
             score.is_some()
         };
-        self.matching.retain(|at| consider(self.paths[*at].as_str()));
+        self.matching.retain(|span| self.paths.get(span.clone()).is_some_and(&mut consider));
         others.iter().for_each(|other| _ = consider(other));
         if ranked.len() > SUGGESTIONS {
             ranked.select_nth_unstable(SUGGESTIONS);

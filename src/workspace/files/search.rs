@@ -13,7 +13,7 @@ use regex::bytes::Regex;
 use tokio_util::sync::CancellationToken;
 
 use super::disk;
-use super::walk::{Entry, Tree};
+use super::walk::{Entry, Tree, on_one_line};
 
 /// A smaller file takes three system calls: open, one read, close.
 const FIRST_READ: usize = 128 << 10;
@@ -112,17 +112,17 @@ pub fn grep(
     pattern: &Pattern,
     glob: Option<&Glob>,
     enough: usize,
-) -> io::Result<Vec<String>> {
+) -> io::Result<String> {
     if let Some((file, metadata)) = disk::open(&tree.root)?
         && metadata.is_file()
     {
-        let mut lines = Vec::new();
+        let mut lines = String::new();
         Scanner::new(tree, pattern, enough).scan(file, &tree.root, &mut lines)?;
         return Ok(lines);
     }
     tree.gather(enough, || {
         let mut scanner = Scanner::new(tree, pattern, enough);
-        move |entry: &Entry, lines: &mut Vec<String>| {
+        move |entry: &Entry, lines: &mut String| {
             if entry.kind.is_file()
                 && glob.is_none_or(|glob| glob.picks(tree, entry))
                 && entry.open().and_then(|file| scanner.scan(file, entry.path, lines)).is_err()
@@ -154,14 +154,11 @@ impl<'a> Scanner<'a> {
         Self { tree, pattern, enough, matcher, searcher, buffer: vec![0; FIRST_READ] }
     }
 
-    fn scan(&mut self, mut file: File, path: &Path, lines: &mut Vec<String>) -> io::Result<()> {
-        let mut bytes = 0;
+    fn scan(&mut self, mut file: File, path: &Path, lines: &mut String) -> io::Result<()> {
         let sink = sinks::Bytes(|number, line| {
-            let path = self.tree.relative(path).display();
-            let line = format!("{path}:{number}:{}", self.pattern.excerpt(line));
-            bytes += line.len() + 1;
-            lines.push(line);
-            Ok(bytes <= self.enough)
+            let path = on_one_line(self.tree.relative(path));
+            *lines += &format!("{path}:{number}:{}\n", self.pattern.excerpt(line));
+            Ok(lines.len() <= self.enough)
         });
         let length = file.read(&mut self.buffer)?;
         let start = &self.buffer[..length];

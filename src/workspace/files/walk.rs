@@ -4,6 +4,7 @@
 //! therefore come in the order of a sorted walk, and a walk that has found enough can stop.
 //! The listing also tells which ignore files exist, so no folder is probed for them.
 
+use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, FileType};
 use std::io;
@@ -55,7 +56,7 @@ struct Frontier {
     /// The next folder is last.
     pending: Vec<(PathBuf, Ignores)>,
     /// A place for the results of each batch handed out.
-    results: Vec<Vec<String>>,
+    results: Vec<String>,
     result_bytes: usize,
 }
 
@@ -94,10 +95,10 @@ impl Tree {
         path.strip_prefix(&self.cwd).unwrap_or(path)
     }
 
-    /// An entry's relative path, with a slash after a folder's.
-    pub fn label(&self, entry: &Entry) -> String {
-        let slash = if entry.kind.is_dir() { "/" } else { "" };
-        [&self.relative(entry.path).to_string_lossy(), slash].concat()
+    /// Adds a line with an entry's relative path, and a slash after a folder's.
+    pub fn add_path(&self, entry: &Entry, lines: &mut String) {
+        let end = if entry.kind.is_dir() { "/\n" } else { "\n" };
+        lines.extend([&*on_one_line(self.relative(entry.path)), end]);
     }
 
     /// How many files and folders could not be read so far.
@@ -122,41 +123,39 @@ impl Tree {
 
     /// Collects the lines that visitors give for each entry, a folder's own entries before those
     /// of its subfolders. Each thread has a visitor. Stops soon after it has `enough` bytes.
-    pub fn gather<Visitor: FnMut(&Entry, &mut Vec<String>)>(
+    pub fn gather<Visitor: FnMut(&Entry, &mut String)>(
         &self,
         enough: usize,
         new_visitor: impl Fn() -> Visitor + Sync,
-    ) -> io::Result<Vec<String>> {
+    ) -> io::Result<String> {
         let mut frontier =
             Frontier { current: None, pending: Vec::new(), results: Vec::new(), result_bytes: 0 };
         self.descend(&mut frontier, self.open_root()?);
         let frontier = Mutex::new(frontier);
         on_every_core(&|| self.work(&frontier, enough, &mut new_visitor()));
-        Ok(frontier.into_inner().results.into_iter().flatten().collect())
+        Ok(frontier.into_inner().results.concat())
     }
 
     fn work(
         &self,
         frontier: &Mutex<Frontier>,
         enough: usize,
-        visitor: &mut dyn FnMut(&Entry, &mut Vec<String>),
+        visitor: &mut dyn FnMut(&Entry, &mut String),
     ) {
         loop {
             let Some((folder, start, place)) = self.next_batch(&mut frontier.lock(), enough) else {
                 return;
             };
-            let (mut lines, mut bytes) = (Vec::new(), 0);
+            let mut lines = String::new();
             let batch = folder.entries.iter().skip(start).take(BATCH);
             self.visit(&folder, batch, |entry| {
-                let had = lines.len();
-                if bytes <= enough {
+                if lines.len() <= enough {
                     visitor(entry, &mut lines);
                 }
-                bytes += lines.iter().skip(had).map(|line| line.len() + 1).sum::<usize>();
             });
-            if bytes > 0 {
+            if !lines.is_empty() {
                 let mut frontier = frontier.lock();
-                frontier.result_bytes += bytes;
+                frontier.result_bytes += lines.len();
                 frontier.results[place] = lines;
             }
         }
@@ -173,7 +172,7 @@ impl Tree {
                 && start < folder.entries.len()
             {
                 frontier.current = Some((folder.clone(), start + BATCH));
-                frontier.results.push(Vec::new());
+                frontier.results.push(String::new());
                 return Some((folder, start, frontier.results.len() - 1));
             }
             let (path, ignores) = frontier.pending.pop()?;
@@ -238,6 +237,12 @@ impl Tree {
         let ignores = outer.enter(&path, holds, &self.global_ignores);
         Ok(Folder { path, entries, ignores, handle: OnceLock::new() })
     }
+}
+
+/// A name with a line break in it must not pass for two results.
+pub fn on_one_line(path: &Path) -> Cow<'_, str> {
+    let name = path.to_string_lossy();
+    if name.contains('\n') { name.replace('\n', "␊").into() } else { name }
 }
 
 fn on_every_core(work: &(dyn Fn() + Sync)) {
