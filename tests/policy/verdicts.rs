@@ -99,7 +99,7 @@ fn a_redirection_needs_an_edit_rule_for_where_it_leads() {
 #[test]
 fn a_denied_command_is_found_wherever_it_stands() {
     let bench =
-        Bench::new(json!({"allow": ["shell"], "deny": ["shell(git push *)", "shell(rm *)"]}));
+        Bench::new(json!({"allow": ["shell"], "deny": ["shell(git push *)", "Bash(rm\u{a0}*)"]}));
     for mode in [ASK, AUTO] {
         bench.expect(
             mode,
@@ -329,6 +329,7 @@ fn a_malformed_rule_is_an_error_that_names_it() {
         "shell()",
         "shel(ls)",
         "shel",
+        "Bash(git push:*)",
         "cargo test",
         "shell(ls 'a)",
         "shell(a | b)",

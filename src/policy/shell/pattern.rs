@@ -1,7 +1,7 @@
 //! The pattern of a `shell(…)` rule. It allows only what it surely covers, and restricts whatever
 //! it might.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::programs;
 use super::syntax::{Command, Script};
@@ -27,7 +27,12 @@ pub enum Match {
 
 impl CommandPattern {
     pub fn new(pattern: &str) -> Result<Self> {
-        let mut words = shlex::split(pattern).context("a quote is never closed")?;
+        // Rules copied from a web page or another agent must not quietly match nothing.
+        let pattern = pattern.replace('\u{a0}', " ");
+        if let Some(start) = pattern.strip_suffix(":*").filter(|start| !start.contains(" run ")) {
+            bail!("for any further arguments, write `{start} *`");
+        }
+        let mut words = shlex::split(&pattern).context("a quote is never closed")?;
         let is_open = words.pop_if(|last| last == "*").is_some();
         ensure!(!words.is_empty(), "it names no program");
         let is_operator = |word: &&str| ["|", "||", "&&", ";", "&", ">", ">>", "<"].contains(word);
