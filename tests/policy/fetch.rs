@@ -49,6 +49,17 @@ fn serve(mut stream: TcpStream) -> io::Result<()> {
     match path {
         "/text" => send("200 OK", b"plain words"),
         "/docs/page" => send(html, PAGE.as_bytes()),
+        "/framed" => send(html, b"<p>Sign in<main><p>The point</main><p>Legal"),
+        "/packed" => {
+            let mut packed = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+            packed.write_all(b"unpacked")?;
+            send("200 OK\r\ncontent-encoding: gzip", &packed.finish()?)
+        }
+        "/image" => {
+            let mut png = io::Cursor::new(Vec::new());
+            image::RgbImage::new(32, 32).write_to(&mut png, image::ImageFormat::Png).unwrap();
+            send("200 OK\r\ncontent-type: image/png", png.get_ref())
+        }
         "/cyrillic" => send(html, b"<meta charset=\"windows-1251\"><p>\xe4\xe0"),
         "/deep" => send(html, format!("{}bottom", "<div>".repeat(1000)).as_bytes()),
         "/bottomless" => send(html, "<div>".repeat(200_000).as_bytes()),
@@ -81,6 +92,10 @@ fn a_page_comes_as_markdown_text_or_html() {
     assert_eq!(get("/docs/page", "html"), PAGE);
     assert_eq!(get("/cyrillic", "markdown").trim(), "да");
     assert_eq!(get("/deep", "markdown").trim(), "bottom");
+    assert_eq!(get("/framed", "markdown").trim(), "The point");
+    assert_eq!(get("/packed", "text"), "unpacked");
+    get("/image", "markdown");
+    assert!(rig.model.last_request().mentions("data:image/png;base64,"));
 }
 
 #[test]

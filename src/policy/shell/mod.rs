@@ -100,7 +100,7 @@ impl Judge<'_> {
             parts.iter().map(|it| it.rule.clone()).collect::<Option<_>>().unwrap_or_default();
         rules.sort();
         rules.dedup();
-        let offered = (rules.len() <= MAX_SUGGESTED).then_some(rules).unwrap_or_default();
+        let offered = if rules.len() <= MAX_SUGGESTED { rules } else { Vec::new() };
         Verdict::ask(format!("No rule allows {}.", first.what), offered)
     }
 

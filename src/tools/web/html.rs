@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use htmd::element_handler::Handlers;
-use htmd::node::Node;
+use htmd::node::{Node, Tree};
 use htmd::options::{NestingDepthLimit, Options};
 use htmd::{Element, HtmlToMarkdown};
 use url::Url;
@@ -54,17 +54,25 @@ pub fn to_markdown(html: &str, url: &Url) -> Result<String> {
         .build();
     check_depth(html)?;
     let tree = converter.html_to_tree(html)?;
-    Ok(converter.convert(&tree).unwrap_or_else(|_| text_of(tree.root())))
+    let content = main_content(&tree);
+    Ok(converter.convert(&content).unwrap_or_else(|_| text_of(&content)))
 }
 
 pub fn to_text(html: &str) -> Result<String> {
     check_depth(html)?;
-    Ok(text_of(HtmlToMarkdown::new().html_to_tree(html)?.root()))
+    Ok(text_of(&main_content(&HtmlToMarkdown::new().html_to_tree(html)?)))
 }
 
-fn text_of(root: Node<'_>) -> String {
+/// The page without its menus and footers, if it says where they end.
+fn main_content(tree: &Tree) -> Node<'_> {
+    let main = tree.root().find(|node| node.tag_name() == Some("main"));
+    main.filter(|main| !text_of(main).is_empty()).unwrap_or_else(|| tree.root())
+}
+
+fn text_of(root: &Node<'_>) -> String {
     // Each entry is a node still to read, with whether it is preformatted, or the end of a block.
-    let (mut text, mut pending) = (String::new(), vec![Some((root, false))]);
+    let (mut text, mut pending) =
+        (String::new(), vec![root.first_child().map(|first| (first, false))]);
     while let Some(entry) = pending.pop() {
         let Some((node, keeps_blanks)) = entry else {
             end_line(&mut text);
