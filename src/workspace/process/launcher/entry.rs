@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::{channel, server};
 use crate::workspace::process::terminal;
@@ -72,10 +72,10 @@ fn serve(confined: bool) -> Result<()> {
     nix::unistd::dup2_stdin(std::fs::File::open("/dev/null")?)?;
     if confined {
         let (setup, line, _) = channel::accept_line::<Setup>(&socket)?;
-        match sandbox::enter(&setup, &line, &socket) {
-            Ok(gaps) => line.reply(Ok(gaps)),
-            Err(error) => return Ok(line.reply::<()>(Err(error))),
-        }
+        let entered = sandbox::enter(&setup, &line, &socket);
+        let is_confined = entered.is_ok();
+        line.reply(entered);
+        ensure!(is_confined, "the sandbox could not be entered");
     }
     server::serve(socket)
 }

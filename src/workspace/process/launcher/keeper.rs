@@ -26,7 +26,10 @@ const ADOPTS_ORPHANS: bool = cfg!(target_os = "linux");
 pub fn keep(request: Request, line: FarEnd, streams: Vec<OwnedFd>) -> Result<()> {
     let child = match start(request, streams) {
         Ok(child) => child,
-        Err(error) => return Ok(line.reply::<()>(Err(error))),
+        Err(error) => {
+            line.reply::<()>(Err(error));
+            return Ok(());
+        }
     };
     let mut lifeline = line.0.try_clone()?;
     thread::Builder::new().spawn(move || {
