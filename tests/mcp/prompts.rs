@@ -39,4 +39,9 @@ fn a_mention_attaches_a_resource() {
     assert_eq!(mock.received("resources/read")[0]["params"]["uri"], "notes://today");
     let request = rig.model.last_request();
     assert!(request.mentions("Buy milk") && request.mentions("Buy tea"));
+
+    // An editor sends the mention as plain text.
+    rig.session(&[]).converse("Read @mcp:mock:notes://today.", [Reply::text("Done.")]);
+    assert_eq!(mock.received("resources/read").len(), 2);
+    assert!(rig.model.last_request().mentions("Buy milk"));
 }

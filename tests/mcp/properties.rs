@@ -4,7 +4,6 @@ use kit::mcp::edit::edit_yaml;
 use kit::mcp::names::tool_name;
 use kit::mcp::schema::plain_object;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 fn name() -> impl Strategy<Value = String> {
@@ -29,11 +28,7 @@ fn schema() -> impl Strategy<Value = Value> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::support::seeded())]
 
     #[test]
     fn tool_names_are_portable_and_distinct(a in (name(), name()), b in (name(), name())) {
