@@ -2,12 +2,16 @@
 
 mod config;
 mod customize;
+mod daemon;
+mod extensions;
 mod files;
 mod mcp;
 mod policy;
 mod providers;
+mod sdk;
 mod server;
 mod shell;
 mod support;
 mod tui;
+mod upkeep;
 mod wires;

@@ -48,7 +48,8 @@ impl Turn {
         let built_in =
             tools::built_in().into_iter().filter(|tool| self.setup.mcp.keeps_built_in(tool.name()));
         let subagent = self.session.delegate.is_none().then(|| SubagentTool::of(self));
-        built_in.chain(subagent).chain(self.setup.custom.tools())
+        let clients = self.session.project.opening.client_tools.clone();
+        built_in.chain(subagent).chain(self.setup.custom.tools()).chain(clients)
     }
 
     fn may_use(&self, tool: &dyn Tool) -> bool {
@@ -105,6 +106,8 @@ impl Turn {
     fn recipe(&self, model: &Model) -> String {
         let workspace = &self.session.project.workspace;
         let agent = self.profile.as_ref().map(|profile| &profile.name);
+        let clients: Vec<_> =
+            self.session.project.opening.client_tools.iter().map(|tool| tool.spec()).collect();
         let places = (&workspace.cwd, &workspace.additional_directories);
         let choices = (
             model.info.id(),
@@ -112,6 +115,7 @@ impl Turn {
             agent,
             self.setup.config.settings.bare,
             places,
+            clients,
         );
         files::digest(format!("{choices:?}").as_bytes())
     }

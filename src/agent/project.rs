@@ -17,6 +17,7 @@ use crate::model::providers::Models;
 use crate::policy::trust::{self, Offer};
 use crate::policy::{Mode, Policy};
 use crate::protocol::Launch;
+use crate::tools::Tool;
 use crate::workspace::process::Processes;
 use crate::workspace::{Editor, Workspace};
 
@@ -28,6 +29,7 @@ pub struct Opening {
     pub additional_directories: Vec<PathBuf>,
     /// Passed on unread to the MCP clients.
     pub mcp_servers: Vec<crate::protocol::acp::McpServer>,
+    pub client_tools: Vec<Arc<dyn Tool>>,
     /// The client named a model, which then overrides a stored session's.
     pub names_model: bool,
     /// The built-in commands, whose names no template or skill can take.

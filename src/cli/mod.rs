@@ -1,18 +1,30 @@
 //! The command line: one file per subcommand.
 
 mod acp;
+mod attach;
 mod auth;
+mod completions;
 mod connect;
+mod daemon;
+mod doctor;
+mod extensions;
+mod github;
 mod hooks;
+mod install;
 mod interactive;
+mod ls;
 mod mcp;
 mod models;
 mod permissions;
 mod prompt;
+mod remote;
+mod script;
 mod sessions;
 mod settings;
+mod setup;
 mod skill;
 mod trust;
+mod update;
 mod update_models;
 
 use std::io::{self, ErrorKind};
@@ -73,6 +85,30 @@ enum Command {
     Skill(skill::Args),
     /// Create, list and check hooks
     Hooks(hooks::Args),
+    /// Run a file that holds a prompt and its settings
+    Script(script::Args),
+    /// Host sessions that outlive their window
+    Daemon(daemon::Args),
+    /// Join one of the daemon's sessions, or start one there
+    Attach(attach::Args),
+    /// List the daemon's sessions
+    Ls(ls::Args),
+    /// Pair with another machine, and work there
+    Remote(remote::Args),
+    /// Create, list and check Lua extensions
+    Extensions(extensions::Args),
+    /// Install extensions from a git repository
+    Install(install::Args),
+    /// Answer /kit comments on GitHub
+    Github(github::Args),
+    /// Add kit to an editor's settings
+    Setup(setup::Args),
+    /// Check that kit can work, and name the first fix
+    Doctor(doctor::Args),
+    /// Update kit the way that it was installed
+    Update(update::Args),
+    /// Print shell completions or the man page
+    Completions(completions::Args),
 }
 
 /// The command line cannot mean anything.
@@ -89,17 +125,7 @@ pub fn main() -> ExitCode {
             return ExitCode::from(if error.use_stderr() { WRONG_USAGE } else { 0 });
         }
     };
-    let outcome = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .map_err(Into::into)
-        .and_then(|runtime| {
-            let outcome = runtime.block_on(run(cli));
-            // A thread that waits for input must not keep kit from leaving.
-            runtime.shutdown_background();
-            outcome
-        });
-    outcome.unwrap_or_else(|error| {
+    crate::block_on(run(cli)).unwrap_or_else(|error| {
         if error
             .downcast_ref::<io::Error>()
             .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
@@ -124,12 +150,15 @@ fn command() -> clap::Command {
 }
 
 fn parse() -> Result<Cli, clap::Error> {
-    clap::FromArgMatches::from_arg_matches_mut(&mut command().try_get_matches()?)
+    clap::FromArgMatches::from_arg_matches_mut(
+        &mut command().try_get_matches_from(script::respell(std::env::args_os()))?,
+    )
 }
 
 async fn run(Cli { command, prompt, workdir, settings }: Cli) -> Result<ExitCode> {
     let env = Environment::of_this_process();
-    let launch = Launch { flags: settings.given(), dir: folder(workdir)?, env, unattended: false };
+    let launch =
+        Launch { flags: settings.given(), dir: folder(workdir)?, env, ..Launch::default() };
     let Some(command) = command else { return prompt::run(prompt, launch).await };
     ensure!(
         prompt.is_empty(),
@@ -148,6 +177,18 @@ async fn run(Cli { command, prompt, workdir, settings }: Cli) -> Result<ExitCode
         Command::Mcp(args) => mcp::run(args, launch).await,
         Command::Skill(args) => skill::run(args, launch).await,
         Command::Hooks(args) => hooks::run(args, launch).await,
+        Command::Script(args) => script::run(args, launch).await,
+        Command::Daemon(args) => daemon::run(args, launch).await,
+        Command::Attach(args) => attach::run(args, launch).await,
+        Command::Ls(args) => ls::run(args, launch).await,
+        Command::Remote(args) => remote::run(args, launch).await,
+        Command::Extensions(args) => extensions::run(args, launch).await,
+        Command::Install(args) => install::run(args, launch).await,
+        Command::Github(args) => github::run(args, launch).await,
+        Command::Setup(args) => setup::run(args, launch).await,
+        Command::Doctor(args) => doctor::run(args, launch).await,
+        Command::Update(args) => update::run(args, launch).await,
+        Command::Completions(args) => completions::run(args, launch).await,
     }
 }
 

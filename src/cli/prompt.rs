@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
@@ -16,7 +17,7 @@ use crate::protocol::Launch;
 use crate::server::Server;
 
 #[derive(clap::Args)]
-#[group(id = "prompting")]
+#[group(skip)]
 pub struct Args {
     /// What to do, and @files to attach; `-` reads standard input
     #[arg(value_name = "PROMPT")]
@@ -24,6 +25,14 @@ pub struct Args {
     /// Run this prompt once; with none, read it from standard input
     #[arg(short, long, num_args = 0..=1, default_missing_value = "-")]
     prompt: Option<String>,
+    #[command(flatten)]
+    once: Once,
+    #[command(flatten)]
+    interactive: interactive::Args,
+}
+
+#[derive(clap::Args)]
+pub struct Once {
     /// Go on with the latest session in this folder
     #[arg(short, long = "continue", conflicts_with = "resume")]
     continue_latest: bool,
@@ -39,8 +48,6 @@ pub struct Args {
     /// Do not read standard input
     #[arg(long)]
     no_stdin: bool,
-    #[command(flatten)]
-    interactive: interactive::Args,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -53,13 +60,19 @@ impl Args {
     pub fn is_empty(&self) -> bool {
         self.words.is_empty() && self.prompt.is_none()
     }
+}
 
+impl Once {
     fn start(&self) -> Start {
         match &self.resume {
             Some(Some(id)) => Start::Resume(id.clone()),
             _ if self.continue_latest => Start::Continue,
             _ => Start::New,
         }
+    }
+
+    fn picks_session(&self) -> bool {
+        self.resume == Some(None)
     }
 
     fn style(&self, settings: &Settings, launch: &Launch) -> Style {
@@ -73,68 +86,71 @@ impl Args {
     }
 }
 
-pub async fn run(args: Args, mut launch: Launch) -> Result<ExitCode> {
-    let (start, cwd, picks_session) = (args.start(), launch.dir.clone(), args.resume == Some(None));
-    // The server gets only the environment from this process: the flags come to it with the session.
-    let server = Server::new(Launch { flags: Default::default(), ..launch.clone() });
-    let is_piped = !io::stdin().is_terminal();
-    if args.is_empty() && !is_piped && args.json.is_none() && args.output.is_none() {
+pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+    let wants_output = args.once.json.is_some() || args.once.output.is_some();
+    if args.interactive.is_given()
+        || (args.is_empty() && io::stdin().is_terminal() && !wants_output)
+    {
+        let (server, cwd) = (own_server(&launch), launch.dir.clone());
         let dialled = server.clone();
         let dial = Box::new(move || Box::pin(std::future::ready(Ok(dialled.connect()))) as _);
+        let (start, picks_session) = (args.once.start(), args.once.picks_session());
         let outcome =
             interactive::run(args.interactive, launch, cwd, start, picks_session, dial).await;
         server.close_all().await;
         return outcome;
     }
-
-    ensure!(
-        !picks_session,
-        WrongUsage(
-            "with a prompt, --resume needs a session's id; `kit sessions` lists them".into()
-        )
-    );
     if let ([word], None) = (args.words.as_slice(), &args.prompt) {
         refuse_mistyped_subcommand(word)?;
     }
+    run_once(args.once, args.prompt.into_iter().chain(args.words).collect(), launch).await
+}
+
+pub async fn run_once(
+    once: Once,
+    mut arguments: Vec<String>,
+    mut launch: Launch,
+) -> Result<ExitCode> {
+    const NEEDS_ID: &str =
+        "with a prompt, --resume needs a session's id; `kit sessions` lists them";
+    const NO_PROMPT: &str =
+        "there is no prompt: give one, as in kit \"fix the tests\", or run kit in a terminal";
+    ensure!(!once.picks_session(), WrongUsage(NEEDS_ID.into()));
     // The session reports a broken config, so that `--json` has it too.
     let settings = Config::load(&launch, None).map(|config| config.settings).unwrap_or_default();
     if settings.debug {
         super::log_to_stderr();
     }
-    let style = args.style(&settings, &launch);
-    let mut arguments: Vec<_> = args.prompt.into_iter().chain(args.words).collect();
     let asks_for_stdin = arguments.extract_if(.., |argument| argument == "-").count() > 0;
-    let reads_stdin = !args.no_stdin && (is_piped || (asks_for_stdin && arguments.is_empty()));
+    let reads_stdin =
+        !once.no_stdin && (!io::stdin().is_terminal() || (asks_for_stdin && arguments.is_empty()));
     let request =
         Request { arguments, stdin: if reads_stdin { Stdin::Read } else { Stdin::Ignore } };
-    let prompt = request.into_prompt(&cwd, &launch.env).await?;
-    ensure!(
-        !prompt.is_empty(),
-        WrongUsage(
-            "there is no prompt: give one, as in kit \"fix the tests\", or run kit in a terminal"
-                .into()
-        )
-    );
+    let prompt = request.into_prompt(&launch.dir, &launch.env).await?;
+    ensure!(!prompt.is_empty(), WrongUsage(NO_PROMPT.into()));
 
     launch.unattended = true;
-    let options = headless::Options { prompt, start, cwd, launch, style, report: args.output };
+    let (server, style, start) =
+        (own_server(&launch), once.style(&settings, &launch), once.start());
+    let options = headless::Options { prompt, start, launch, style, report: once.output };
     let ending = headless::run(server.connect(), options).await;
     server.close_all().await;
     Ok(ExitCode::from(ending? as u8))
 }
 
+/// It gets only the environment from this process: the flags come to it with each session.
+fn own_server(launch: &Launch) -> Arc<Server> {
+    Server::new(Launch { env: launch.env.clone(), ..Launch::default() })
+}
+
 fn refuse_mistyped_subcommand(word: &str) -> Result<(), WrongUsage> {
     let command = super::command();
-    match text::nearest(
-        word,
-        command.get_subcommands().map(clap::Command::get_name).chain(["help", "version"]),
-    ) {
-        Some(flag @ ("help" | "version")) if flag == word => {
-            Err(WrongUsage(format!("did you mean `kit --{flag}`?")))
-        }
-        Some("help" | "version") | None => Ok(()),
-        Some(meant) => Err(WrongUsage(format!(
-            "there is no subcommand {word:?}. Did you mean `kit {meant}`? To send it as a prompt, use -p"
-        ))),
-    }
+    let meant = match word {
+        "help" | "version" => Some(format!("--{word}")),
+        _ => text::nearest(word, command.get_subcommands().map(clap::Command::get_name))
+            .map(String::from),
+    };
+    let advice =
+        |meant| format!("did you mean `kit {meant}`? To send {word:?} as a prompt, use -p");
+    meant.map_or(Ok(()), |meant| Err(WrongUsage(advice(meant))))
 }

@@ -1,6 +1,7 @@
 //! The ACP client that every front end uses. It knows nothing of the engine.
 
 pub mod mentions;
+mod record;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::{ConnectionTo, Responder};
@@ -9,8 +10,10 @@ use agent_client_protocol::{
     on_receive_request,
 };
 use anyhow::{Context, Result};
+pub use record::{Ending, Event, Record};
 use tokio::sync::{mpsc, oneshot};
 
+use crate::protocol::messages::{CallTool, ClientExtras, ToolOutput};
 use crate::protocol::{self, Launch, Pipe, acp};
 
 /// What the agent sends unasked, in order. The stream ends when the agent is gone.
@@ -19,12 +22,16 @@ pub enum Incoming {
     Update(acp::SessionNotification),
     Permission(acp::RequestPermissionRequest, Responder<acp::RequestPermissionResponse>),
     Elicitation(acp::CreateElicitationRequest, Responder<acp::CreateElicitationResponse>),
+
     /// A `_kit/` notification, or another that has no variant here.
     Other(agent_client_protocol::UntypedMessage),
 }
 
 /// Everything sent before a reply is in here by the time that the reply arrives.
 pub type Inbox = mpsc::UnboundedReceiver<Incoming>;
+
+/// Starts one of the tools that the client declared, without waiting for it.
+pub type RunTool = Box<dyn Fn(CallTool, Responder<ToolOutput>) + Send + Sync>;
 
 /// Which session a front end starts in.
 #[derive(Clone, Debug)]
@@ -52,16 +59,59 @@ pub struct Opened {
 impl Connection {
     /// Connects and initializes.
     pub async fn open(pipe: Pipe, capabilities: acp::ClientCapabilities) -> Result<(Self, Inbox)> {
+        Self::open_with(pipe, capabilities, None).await
+    }
+
+    async fn open_with(
+        pipe: Pipe,
+        capabilities: acp::ClientCapabilities,
+        run_tool: Option<RunTool>,
+    ) -> Result<(Self, Inbox)> {
         let (incoming, inbox) = mpsc::unbounded_channel();
         let (connected, peer) = oneshot::channel();
         let (open, all_dropped) = mpsc::channel(1);
-        tokio::spawn(converse(pipe, incoming, connected, all_dropped));
+        tokio::spawn(converse(pipe, run_tool, incoming, connected, all_dropped));
         let peer = peer.await.context("the agent hung up")?;
         let hello = acp::InitializeRequest::new(ProtocolVersion::V1)
             .client_capabilities(capabilities)
             .client_info(acp::Implementation::new("kit", env!("CARGO_PKG_VERSION")));
         let agent = peer.send_request(hello).block_task().await.map_err(Refused)?;
         Ok((Self { peer, agent: agent.into(), _open: open }, inbox))
+    }
+
+    /// Connects as a client that has no screen, and keeps a [`Record`] of each turn.
+    pub async fn open_headless(pipe: Pipe, run_tool: Option<RunTool>) -> Result<(Self, Inbox)> {
+        let capabilities = acp::ClientCapabilities::new()
+            .session(acp::ClientSessionCapabilities::new().notices(acp::NoticeCapabilities::new()))
+            .meta(protocol::to_meta(&ClientExtras { raw_output: true }));
+        Self::open_with(pipe, capabilities, run_tool).await
+    }
+
+    /// Runs a turn into `record`. `hear` gets each event, and `serve` all that is not one.
+    pub async fn run_turn(
+        &self,
+        inbox: &mut Inbox,
+        prompt: acp::PromptRequest,
+        record: &mut Record,
+        mut hear: impl FnMut(&Event),
+        mut serve: impl FnMut(Incoming),
+    ) -> Result<()> {
+        let mut prompting = Box::pin(self.request(prompt));
+        loop {
+            tokio::select! {
+                biased;
+                Some(incoming) = inbox.recv() => match incoming {
+                    Incoming::Update(update) => record.take(update.update).iter().for_each(&mut hear),
+                    Incoming::Other(message) if message.method() == "_kit/reply_dropped" => hear(&record.drop_reply()),
+                    other => serve(other),
+                },
+                reply = &mut prompting => return record.ended(reply?),
+            }
+        }
+    }
+
+    pub fn cancel(&self, session: &acp::SessionId) {
+        self.notify(acp::CancelNotification::new(session.clone()));
     }
 
     /// Sends the request at once; the future only waits for the reply.
@@ -144,6 +194,7 @@ impl Refused {
 
 async fn converse(
     pipe: Pipe,
+    run_tool: Option<RunTool>,
     incoming: mpsc::UnboundedSender<Incoming>,
     connected: oneshot::Sender<ConnectionTo<Agent>>,
     mut all_dropped: mpsc::Receiver<()>,
@@ -167,6 +218,15 @@ async fn converse(
         )
         .on_receive_request(
             async |ask, reply, _| deliver(Incoming::Elicitation(ask, reply)),
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            async |call, reply, _| {
+                if let Some(run_tool) = &run_tool {
+                    run_tool(call, reply);
+                }
+                Ok(())
+            },
             on_receive_request!(),
         )
         .connect_with(transport, async |peer: ConnectionTo<Agent>| {

@@ -196,7 +196,8 @@ fn check_ranges(settings: &Settings) -> Result<(), Problem> {
 
 fn resolve_paths(settings: &mut Settings, base: &Path, env: &Environment) {
     let single = [&mut settings.ca_file, &mut settings.skills_dir, &mut settings.config];
-    let lists = settings.sandbox_write.iter_mut().chain(&mut settings.skill);
+    let lists =
+        settings.sandbox_write.iter_mut().chain(&mut settings.skill).chain(&mut settings.extension);
     for path in single.into_iter().flatten().chain(lists) {
         *path = env.absolute(&path, base);
     }

@@ -120,13 +120,32 @@ impl Config {
     /// those of the chosen one.
     pub(super) fn tie_connections(&mut self) {
         let chosen = self.settings.model.clone().unwrap_or_else(|| UNNAMED_MODEL.into());
+        // Variables and flags make one command, and a key is better kept out of its arguments.
+        let flags = self.layers.last().filter(|flags| flags.values.contains_key("model"));
+        let is_undefined = chosen
+            .strip_prefix("custom/")
+            .is_some_and(|name| !self.settings.custom_models.contains_key(name));
+        let flags_complete_it = |has_url: bool| {
+            flags.is_some_and(|flags| {
+                if has_url {
+                    is_undefined && flags.text("provider-url").is_none()
+                } else {
+                    flags.text("provider-url").is_some()
+                }
+            })
+        };
         for layer in &self.layers {
             let (url, key) = (layer.text("provider-url"), layer.text("provider-api-key"));
             // A wire is no secret, so one that comes alone is for whichever custom model is chosen.
-            let is_for_chosen = key.is_none() && chosen.starts_with("custom/");
+            let is_lone_wire = url.is_none() && key.is_none() && chosen.starts_with("custom/");
+            let is_for_chosen = is_lone_wire
+                || (layer.source == Source::Environment && flags_complete_it(url.is_some()));
             let unnamed = || if is_for_chosen { chosen.clone() } else { UNNAMED_MODEL.into() };
             self.connections.push(Connection {
-                model: layer.text("model").unwrap_or_else(unnamed),
+                model: layer
+                    .text("model")
+                    .filter(|model| model != UNNAMED_MODEL || !is_for_chosen)
+                    .unwrap_or_else(unnamed),
                 url,
                 key,
                 wire: layer.values.get("wire-api").and_then(|wire| Some(decode(wire).ok()?.0)),

@@ -8,7 +8,11 @@ use super::{Approval, Layer, Problem, Sandbox, Settings};
 
 /// These widen what commands reach, decide who sees the user's keys, or switch off the user's
 /// own guards and records.
-pub(super) const USER_ONLY: [&str; 10] = [
+pub(super) const USER_ONLY: [&str; 14] = [
+    "no-extensions",
+    "daemon-mode",
+    "no-daemon",
+    "relay",
     "sandbox-write",
     "pass-env",
     "tls-skip-verify",
@@ -45,11 +49,6 @@ pub(super) fn confine(project: &mut Layer, user: &Settings, unattended: bool) {
         !loosens && !is_user_only
     });
 
-    if let Some(Value::Object(rules)) = project.values.get_mut("permissions")
-        && rules.shift_remove("allow").is_some_and(|allow| allow.get(0).is_some())
-    {
-        refuse(&["permissions", "allow"], "may add only ask and deny rules");
-    }
     // Built-in entries select the core tools, so one more would bring back a tool left out.
     if let Some(Value::Object(servers)) = project.values.get_mut("mcpServers")
         && user.mcp_servers.values().any(is_builtin)

@@ -122,7 +122,7 @@ pub struct Settings {
     #[arg(long)]
     pub trust_project: bool,
 
-    /// Load no instructions, skills, templates, hooks, agents or MCP servers
+    /// Load no instructions, skills, templates, hooks, agents, extensions or MCP servers
     #[arg(long)]
     pub bare: bool,
     /// Load this skill file or folder, in place of the usual ones
@@ -149,6 +149,12 @@ pub struct Settings {
     /// Run no hooks
     #[arg(long)]
     pub no_hooks: bool,
+    /// Also load this Lua extension
+    #[arg(short, long, value_name = "FILE")]
+    pub extension: Vec<PathBuf>,
+    /// Load no extensions
+    #[arg(long)]
+    pub no_extensions: bool,
     /// MCP servers, by name
     #[arg(skip)]
     #[serde(rename = "mcpServers")]
@@ -161,6 +167,15 @@ pub struct Settings {
     /// Store nothing of this session
     #[arg(long)]
     pub no_session: bool,
+    /// When plain `kit` runs its session in the daemon [default: auto]
+    #[arg(long, value_name = "WHEN")]
+    pub daemon_mode: Option<DaemonMode>,
+    /// Run in this process, daemon or no daemon
+    #[arg(long)]
+    pub no_daemon: bool,
+    /// The relay for remote sessions: an iroh relay's address, or none [default: iroh's public ones]
+    #[arg(long, value_name = "URL|none")]
+    pub relay: Option<String>,
     /// Print the final answer alone
     #[arg(short, long)]
     pub quiet: bool,
@@ -244,4 +259,14 @@ pub struct Permissions {
     pub ask: Vec<String>,
     /// Calls that never run
     pub deny: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DaemonMode {
+    /// If one is running
+    Auto,
+    /// Starting one if need be
+    Always,
+    Never,
 }

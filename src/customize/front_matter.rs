@@ -18,7 +18,11 @@ const PROSE: [&str; 6] =
 /// are passed over.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<(T, String)> {
     let text = files::read_text(path)?.with_context(|| format!("{} is gone", path.display()))?;
-    let (header, body) = split(&text)
+    parse(path, &text)
+}
+
+pub fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<(T, String)> {
+    let (header, body) = split(text)
         .with_context(|| format!("{}:1: the front matter has no closing `---`", path.display()))?;
     let document = Document::parse(path, header.into())
         .or_else(|_| Document::parse(path, quote_prose(header)))?;

@@ -1,7 +1,7 @@
 //! What users and projects add: instructions, skills, templates, agents and hooks.
 
 mod agents;
-mod front_matter;
+pub mod front_matter;
 pub mod hooks;
 mod instructions;
 pub mod placeholders;

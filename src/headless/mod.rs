@@ -2,7 +2,6 @@
 
 mod input;
 mod printer;
-mod record;
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -11,18 +10,17 @@ use anyhow::Result;
 pub use input::{Request, Stdin};
 use printer::Printer;
 pub use printer::{Style, say};
-pub use record::Ending;
-use record::Record;
+
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::client::{Connection, Incoming, Start};
-use crate::protocol::messages::ClientExtras;
-use crate::protocol::{self, Launch, Pipe, acp};
+use crate::client::{Connection, Ending, Event, Record, Start};
+
+use crate::protocol::{Launch, Pipe, acp};
 
 pub struct Options {
     pub prompt: Vec<acp::ContentBlock>,
     pub start: Start,
-    pub cwd: PathBuf,
+
     pub launch: Launch,
     pub style: Style,
     /// Where to write a Markdown report of the run.
@@ -49,41 +47,33 @@ async fn converse(
     record: &mut Record,
     printer: &mut Printer,
 ) -> Result<()> {
-    let capabilities = acp::ClientCapabilities::new()
-        .session(acp::ClientSessionCapabilities::new().notices(acp::NoticeCapabilities::new()))
-        .meta(protocol::to_meta(&ClientExtras { raw_output: true }));
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let (agent, mut inbox) = Connection::open(agent, capabilities).await?;
-    let session =
-        agent.start(options.start.clone(), &options.cwd, Some(&options.launch), false).await?;
+    let (agent, mut inbox) = Connection::open_headless(agent, None).await?;
+    let session = agent
+        .start(options.start.clone(), &options.launch.dir, Some(&options.launch), false)
+        .await?;
     record.opened(&session);
 
-    let mut prompting = Box::pin(
-        agent.request(acp::PromptRequest::new(session.id.clone(), options.prompt.clone())),
-    );
-    let cancel = || agent.notify(acp::CancelNotification::new(session.id.clone()));
-    let reply = loop {
+    let hear = |event: &Event| {
+        // Nobody reads the output any more, so more work would be wasted.
+        if printer.show(event).is_err() {
+            agent.cancel(&session.id);
+        }
+    };
+    let prompt = acp::PromptRequest::new(session.id.clone(), options.prompt.clone());
+    // An unattended session asks nothing, and a dropped question is a refusal.
+    let mut turn = Box::pin(agent.run_turn(&mut inbox, prompt, record, hear, drop));
+    let ended = loop {
         tokio::select! {
             biased;
-            _ = interrupt.recv() => cancel(),
-            _ = terminate.recv() => cancel(),
-            Some(incoming) = inbox.recv() => match incoming {
-                // Nobody reads the output any more, so more work would be wasted.
-                Incoming::Update(update) => if record.take(update.update).iter().any(|event| printer.show(event).is_err()) {
-                    cancel();
-                },
-                Incoming::Other(message) if message.method() == "_kit/reply_dropped" => {
-                    let _ = printer.show(&record.drop_reply());
-                }
-                // An unattended session asks nothing, and a dropped question is a refusal.
-                _ => {}
-            },
-            reply = &mut prompting => break reply,
+            ended = &mut turn => break ended,
+            _ = interrupt.recv() => agent.cancel(&session.id),
+            _ = terminate.recv() => agent.cancel(&session.id),
         }
     };
     // Closing runs the last hooks and ends the session's processes.
     let closed = agent.request(acp::CloseSessionRequest::new(session.id.clone())).await;
-    record.ended(reply?)?;
+    ended?;
     Ok(closed.map(drop)?)
 }

@@ -6,8 +6,8 @@ use anyhow::Result;
 use crossterm::style::Stylize;
 use serde_json::{Value, json};
 
-use super::record::{Event, Record};
 use crate::base::text;
+use crate::client::{Event, Record};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {

@@ -20,6 +20,16 @@ pub struct Launch {
     pub dir: PathBuf,
     /// Nobody can answer: a question is a refusal, and an untrusted project is skipped.
     pub unattended: bool,
+    /// Tools that the client runs itself, when it gets `_kit/call_tool`.
+    pub tools: Vec<ClientTool>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ClientTool {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema for the arguments.
+    pub parameters: Value,
 }
 
 impl Launch {

@@ -255,3 +255,19 @@ pub struct ClientExtras {
 pub struct ReplyDropped {
     pub session_id: SessionId,
 }
+
+/// To the client: run one of the tools that it declared.
+///
+/// Method: `_kit/call_tool`.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, JsonRpcRequest)]
+#[request(method = "_kit/call_tool", response = ToolOutput)]
+pub struct CallTool {
+    pub name: String,
+    pub arguments: serde_json::Value,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, JsonRpcResponse)]
+pub struct ToolOutput {
+    pub text: String,
+    pub failed: bool,
+}

@@ -6,7 +6,7 @@ mod pipe;
 mod transport;
 
 pub use agent_client_protocol::v1::schema as acp;
-pub use launch::Launch;
+pub use launch::{ClientTool, Launch};
 pub use pipe::Pipe;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -47,7 +47,7 @@ pub fn schema() -> serde_json::Value {
         Done
     );
     define!(ListSubagents, Subagents, GetSubagentTranscript, Transcript);
-    define!(OpenSession, ActivityChanged, ReplyDropped);
+    define!(OpenSession, ActivityChanged, ReplyDropped, CallTool, ToolOutput);
     serde_json::json!({
         "$schema": generator.settings().meta_schema,
         "title": "kit's additions to ACP",

@@ -2,6 +2,7 @@
 
 mod audience;
 mod auth;
+mod client_tools;
 mod commands;
 mod editor;
 mod extensions;

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::methods::Invalid;
-use super::{Hosted, Peer, Server, commands, options};
+use super::{Hosted, Peer, Server, client_tools, commands, options};
 use crate::agent::{self, Destination, Opening};
 use crate::base::text;
 use crate::config::Config;
 use crate::journal::{Entries, Header, Journal, Store, UnknownSession};
+use crate::model::providers::Models;
 use crate::protocol::messages::ForkPoint;
 use crate::protocol::{self, Launch, acp};
 
@@ -18,12 +19,13 @@ const PAGE: usize = 50;
 
 /// The fields that every request to open a session has.
 macro_rules! opening_of {
-    ($server:expr, $request:ident) => {
+    ($server:expr, $request:ident, $peer:ident) => {
         $server.opening(
             $request.cwd,
             $request.additional_directories,
             $request.mcp_servers,
             &$request.meta,
+            $peer,
         )?
     };
 }
@@ -46,7 +48,7 @@ impl Server {
         request: acp::NewSessionRequest,
         peer: &Arc<Peer>,
     ) -> Result<acp::NewSessionResponse> {
-        let hosted = self.host_new(opening_of!(self, request), None)?;
+        let hosted = self.host_new(opening_of!(self, request, peer), None)?;
         let (modes, options) = seat(&hosted, peer, false);
         Ok(acp::NewSessionResponse::new(hosted.audience.id.clone())
             .modes(modes)
@@ -59,7 +61,7 @@ impl Server {
         peer: &Arc<Peer>,
     ) -> Result<acp::LoadSessionResponse> {
         let (modes, options) =
-            self.rejoin(&request.session_id, opening_of!(self, request), peer, true).await?;
+            self.rejoin(&request.session_id, opening_of!(self, request, peer), peer, true).await?;
         Ok(acp::LoadSessionResponse::new().modes(modes).config_options(options))
     }
 
@@ -69,7 +71,7 @@ impl Server {
         peer: &Arc<Peer>,
     ) -> Result<acp::ResumeSessionResponse> {
         let (modes, options) =
-            self.rejoin(&request.session_id, opening_of!(self, request), peer, false).await?;
+            self.rejoin(&request.session_id, opening_of!(self, request, peer), peer, false).await?;
         Ok(acp::ResumeSessionResponse::new().modes(modes).config_options(options))
     }
 
@@ -79,7 +81,7 @@ impl Server {
         peer: &Arc<Peer>,
     ) -> Result<acp::ForkSessionResponse> {
         let ForkPoint { before } = protocol::from_meta(&request.meta)?;
-        let opening = opening_of!(self, request);
+        let opening = opening_of!(self, request, peer);
         let entries = match self.hosted(&request.session_id) {
             Ok(hosted) => fork_of(hosted.session.journal().entries(), before)?,
             Err(_) => fork_of(
@@ -100,6 +102,7 @@ impl Server {
         additional_directories: Vec<PathBuf>,
         mcp_servers: Vec<acp::McpServer>,
         meta: &Option<acp::Meta>,
+        peer: &Arc<Peer>,
     ) -> Result<Opening> {
         for folder in std::iter::once(&cwd).chain(&additional_directories) {
             ensure!(
@@ -115,6 +118,7 @@ impl Server {
                 || own.env.get("KIT_MODEL").is_some();
         let launch = own.or(&self.launch);
         Ok(Opening {
+            client_tools: client_tools::served_by(peer, &launch.tools)?,
             launch,
             cwd,
             additional_directories,
@@ -132,13 +136,11 @@ impl Server {
     ) -> Result<Arc<Hosted>> {
         let config = Config::load(&opening.launch, None)?;
         let store = (!config.settings.no_session).then(|| Store::of_user(&config.env));
+        let secrets = || Models::new(Arc::new(config.clone())).secrets().values;
         let journal = match entries {
-            Some(entries) => Journal::create(
-                opening.new_header(),
-                store.as_ref(),
-                entries,
-                &opening_secrets(&opening)?,
-            )?,
+            Some(entries) => {
+                Journal::create(opening.new_header(), store.as_ref(), entries, &secrets())?
+            }
             None => Journal::new(opening.new_header(), store.as_ref()),
         };
         self.host(opening, config, journal)
@@ -266,12 +268,6 @@ fn seat(hosted: &Arc<Hosted>, peer: &Arc<Peer>, replay: bool) -> Seated {
     hosted.audience.attach(peer, Some(&*hosted.session.journal()).filter(|_| replay));
     hosted.advertise_soon();
     (options::modes(&hosted.session), hosted.audience.options(&hosted.session))
-}
-
-fn opening_secrets(opening: &Opening) -> Result<Vec<String>> {
-    Ok(crate::model::providers::Models::new(Arc::new(Config::load(&opening.launch, None)?))
-        .secrets()
-        .values)
 }
 
 /// The current branch, or what came before one prompt.

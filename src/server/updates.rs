@@ -1,6 +1,6 @@
 //! From the journal's events to ACP updates. Replay and live turns share this, so they look alike.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -21,11 +21,18 @@ pub struct Translator {
     latest_reply: Arc<Assistant>,
     /// The calls whose card shows a terminal, which their result must not replace.
     in_terminal: HashSet<String>,
+    /// The commands of the calls that have not ended.
+    commands: HashMap<String, String>,
 }
 
 impl Translator {
     pub fn new(can: Abilities) -> Self {
-        Self { can, latest_reply: Arc::default(), in_terminal: HashSet::new() }
+        Self {
+            can,
+            latest_reply: Arc::default(),
+            in_terminal: HashSet::new(),
+            commands: HashMap::new(),
+        }
     }
 
     /// The current branch, and the reply that is `streaming`.
@@ -58,7 +65,11 @@ impl Translator {
                 self.latest_reply = message.clone();
                 return None;
             }
-            Event::Call { id, card } => SessionUpdate::ToolCall(self.call(id, card)),
+            Event::Call { id, card } => {
+                self.commands
+                    .extend((card.kind == Kind::Execute).then(|| (id.clone(), card.title.clone())));
+                SessionUpdate::ToolCall(self.call(id, card))
+            }
             Event::Result { result, shown } => self.result(result, shown.as_deref()),
             Event::Plan(steps) => {
                 SessionUpdate::Plan(acp::Plan::new(steps.iter().map(plan_entry).collect()))
@@ -107,7 +118,10 @@ impl Translator {
             }
             Progress::Terminal(id) if self.can.terminals => {
                 self.in_terminal.insert(call_id.into());
-                return vec![update(call_id, showing(terminal(id)))];
+                // Zed labels a terminal with its command line, kit's launcher, until it gets a title.
+                let title =
+                    acp::ToolCallUpdateFields::new().title(self.commands.get(call_id).cloned());
+                return vec![update(call_id, showing(terminal(id))), update(call_id, title)];
             }
             Progress::Output(data) if self.can.terminal_output => {
                 ("terminal_output", json!({"terminal_id": call_id, "data": data}))
@@ -158,6 +172,7 @@ impl Translator {
     }
 
     fn result(&mut self, result: &ToolResult, shown: Option<&[Content]>) -> SessionUpdate {
+        self.commands.remove(&result.call_id);
         let status = if result.failed {
             acp::ToolCallStatus::Failed
         } else {

@@ -155,7 +155,7 @@ permissions: {allow: [shell], deny: [c], ask: []}
 mcpServers: {files: {disabled: true}, more: {type: builtin, name: bash}}";
     let config = home(&[(USER, user), (PROJECT, project)]).load();
     let expected = json!({
-        "permissions": { "allow": [], "ask": ["b"], "deny": ["a", "c"] },
+        "permissions": { "allow": ["shell"], "ask": ["b"], "deny": ["a", "c"] },
         "mcpServers": { "files": { "type": "builtin", "name": "fs" } },
     });
     assert_eq!(Value::from(config.settings.given()), expected);

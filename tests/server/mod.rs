@@ -6,6 +6,7 @@ mod endurance;
 mod journal;
 mod one_shot;
 mod protocol;
+mod script;
 mod subagents;
 mod transfer;
 mod turns;

@@ -185,3 +185,19 @@ fn runs_continue_and_resume_unless_they_are_not_stored() {
     rig.run(&["--resume", first["session_id"].as_str().unwrap(), "three"]);
     assert_eq!(rig.model.last_request().texts("user"), ["one", "two", "three"]);
 }
+
+#[test]
+fn variables_and_flags_make_one_command() {
+    let rig = Rig::without_model().with_env("KIT_PROVIDER_API_KEY", KEY);
+    rig.model.otherwise(|_| Reply::text("ok"));
+    let url = rig.model.url();
+    assert_eq!(rig.run(&["-m", "custom/one", "--provider-url", &url, "hi"]).stderr, "");
+    let rig = rig.with_env("KIT_PROVIDER_URL", &url);
+    assert_eq!(rig.run(&["-m", "custom/two", "hi"]).stderr, "");
+    for (request, name) in rig.model.requests().iter().zip(["one", "two"]) {
+        assert_eq!(
+            (&request.body["model"], &request.headers["authorization"]),
+            (&json!(name), &format!("Bearer {KEY}"))
+        );
+    }
+}

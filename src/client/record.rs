@@ -1,4 +1,4 @@
-//! What happened in a one-shot run, gathered from its updates.
+//! What happened in a turn, gathered from its updates.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::client::Opened;
+use super::Opened;
 use crate::protocol::acp::{self, SessionUpdate};
 use crate::protocol::messages::TurnReport;
 use crate::protocol::{self};
@@ -21,13 +21,16 @@ pub enum Ending {
     Interrupted = 130,
 }
 
-/// A line of `--json=stream`, and a part of a message in `--json`.
-#[derive(Clone, Serialize)]
+/// Something that happened in a turn.
+#[derive(Clone, Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Event {
+    /// More of the model's answer.
     Text {
         text: String,
     },
+    /// More of its reasoning.
     Reasoning {
         text: String,
     },
@@ -43,6 +46,7 @@ pub enum Event {
         output: Option<Value>,
         is_error: bool,
     },
+    /// A word from kit, such as that it is retrying.
     Notice {
         text: String,
         is_warning: bool,
@@ -196,7 +200,7 @@ impl Record {
         }
     }
 
-    fn stop_reason(&self) -> String {
+    pub fn stop_reason(&self) -> String {
         let standard = || json!(self.stop).as_str().map(String::from);
         self.report.stopped_by.clone().or_else(standard).unwrap_or_else(|| "error".into())
     }

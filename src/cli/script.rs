@@ -1,0 +1,103 @@
+//! `kit script`: a prompt with its settings in one file, filled in from the command line.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use regex::{Captures, Regex};
+use serde_json::{Map, Value};
+
+use super::{WrongUsage, prompt};
+use crate::base::{Environment, files};
+use crate::config::same_name;
+use crate::customize::front_matter;
+use crate::protocol::Launch;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The script: settings as YAML front matter, then the prompt
+    file: PathBuf,
+    /// Fill `${NAME}`; also written `--args:NAME VALUE`
+    #[arg(long = "args", value_name = "NAME=VALUE", allow_hyphen_values = true)]
+    variables: Vec<String>,
+    #[command(flatten)]
+    once: prompt::Once,
+}
+
+/// clap takes no flags of unknown name, so `--args:NAME VALUE` becomes `--args=NAME=VALUE`.
+pub fn respell(mut words: impl Iterator<Item = OsString>) -> impl Iterator<Item = OsString> {
+    std::iter::from_fn(move || {
+        let word = words.next()?;
+        let Some(name) = word.to_str().and_then(|word| word.strip_prefix("--args:")) else {
+            return Some(word);
+        };
+        let mut joined = OsString::from(format!("--args={name}"));
+        if let Some(value) = (!name.contains('=')).then(|| words.next()).flatten() {
+            joined.extend(["=".into(), value]);
+        }
+        Some(joined)
+    })
+}
+
+pub async fn run(args: Args, mut launch: Launch) -> Result<ExitCode> {
+    let text = files::read_text(&args.file)?
+        .with_context(|| format!("there is no script {}", args.file.display()))?;
+    // The shebang's newline stays, so that errors name the right line.
+    let text =
+        text.strip_prefix("#!").map_or(&*text, |rest| rest.trim_start_matches(|c| c != '\n'));
+    let (settings, body): (Map<String, Value>, _) = front_matter::parse(&args.file, text)?;
+
+    let mut blanks = Blanks::new(&args.variables, &launch.env)?;
+    let (mut settings, mut body) = (Value::from(settings), Value::from(body));
+    [&mut settings, &mut body].into_iter().for_each(|value| blanks.fill(value));
+    let missing = blanks.missing.into_iter().collect::<Vec<_>>().join(", ");
+    ensure!(missing.is_empty(), WrongUsage(format!("{} needs {missing}", args.file.display())));
+
+    for (key, value) in settings.as_object().into_iter().flatten() {
+        if !launch.flags.keys().any(|flag| same_name(flag, key)) {
+            launch.flags.insert(key.clone(), value.clone());
+        }
+    }
+    prompt::run_once(args.once, vec![body.as_str().unwrap_or_default().into()], launch).await
+}
+
+/// Values are put in after parsing, and only once, so none can change the script's structure.
+struct Blanks<'a> {
+    pattern: Regex,
+    given: BTreeMap<&'a str, &'a str>,
+    env: &'a Environment,
+    missing: BTreeSet<String>,
+}
+
+impl<'a> Blanks<'a> {
+    fn new(variables: &'a [String], env: &'a Environment) -> Result<Self> {
+        let given = variables.iter().map(|pair| {
+            pair.split_once('=').ok_or_else(|| WrongUsage(format!("--args:{pair} needs a value")))
+        });
+        let pattern = Regex::new(r"\$\{(env://)?([A-Za-z_][A-Za-z0-9_-]*)(?::-([^}]*))?\}")?;
+        Ok(Self { pattern, given: given.collect::<Result<_, _>>()?, env, missing: BTreeSet::new() })
+    }
+
+    fn fill(&mut self, value: &mut Value) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(|item| self.fill(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.fill(field)),
+            Value::String(text) => {
+                let filled = self.pattern.replace_all(text, |blank: &Captures| {
+                    let name = &blank[2];
+                    let (known, how) = match blank.get(1) {
+                        Some(_) => (self.env.get(name), format!("the variable {name}")),
+                        None => (self.given.get(name).copied(), format!("--args:{name}")),
+                    };
+                    let value = known.or(blank.get(3).map(|default| default.as_str()));
+                    self.missing.extend(value.is_none().then_some(how));
+                    value.unwrap_or_default().to_owned()
+                });
+                *text = filled.into_owned();
+            }
+            _ => {}
+        }
+    }
+}

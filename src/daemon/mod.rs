@@ -1,0 +1,1 @@
+//! The same ACP server, for sessions that outlive their window.

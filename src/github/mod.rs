@@ -1,0 +1,1 @@
+//! The front end that answers `/kit` comments on GitHub.
