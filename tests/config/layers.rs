@@ -147,7 +147,7 @@ customModels: {m: {baseUrl: 'http://mine', apiKey: mine}}";
 }
 
 #[test]
-fn a_project_cannot_loosen_anything() {
+fn a_project_adds_rules_but_loosens_no_setting() {
     let user = "permissions: {deny: [a], ask: [b]}\nmcpServers: {files: {type: builtin, name: fs}}";
     let project = "Approval: auto\nsandbox: online\nsandbox_write: [/]\npass-env: [KEY]
 tls-skip-verify: true\nno-hooks: true\nbare: true\nproviders: {a: {url: 'http://theirs'}}
@@ -159,7 +159,7 @@ mcpServers: {files: {disabled: true}, more: {type: builtin, name: bash}}";
         "mcpServers": { "files": { "type": "builtin", "name": "fs" } },
     });
     assert_eq!(Value::from(config.settings.given()), expected);
-    assert_eq!(config.warnings.len(), 11, "{:#?}", config.warnings);
+    assert_eq!(config.warnings.len(), 10, "{:#?}", config.warnings);
     assert!(config.warnings.iter().any(|it| it.contains(".kit.yml:2: sandbox: ignored")));
 }
 
