@@ -39,7 +39,13 @@ impl Turn {
                         gaps.inspect(|gaps| self.session.warn(gaps));
                         Verdict::Run(confinement)
                     }
-                    Err(error) => ask(format!("There is no sandbox to run it in: {error:#}")),
+                    Err(error) => {
+                        let reason = format!("There is no sandbox to run it in: {error:#}");
+                        if self.session.project.is_unattended() {
+                            self.session.warn(&reason);
+                        }
+                        ask(reason)
+                    }
                 }
             }
             (verdict, _) => verdict,

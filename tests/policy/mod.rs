@@ -43,7 +43,7 @@ impl Bench {
         prepare(&cwd);
         let flags = json!({"permissions": permissions}).as_object().unwrap().clone();
         let env = [("HOME", home.to_str().unwrap())].into_iter().collect();
-        let launch = Launch { flags, env, dir: cwd.clone(), unattended: false };
+        let launch = Launch { flags, env, dir: cwd.clone(), ..Launch::default() };
         let workspace = Arc::new(Workspace {
             cwd,
             additional_directories: Vec::new(),
