@@ -133,12 +133,14 @@ fn describe(verdict: Verdict) -> String {
         Verdict::Run(Confinement::ReadOnly) => "runs in a read-only, offline sandbox".into(),
         Verdict::Run(Confinement::Workspace { online: true }) => "runs in the sandbox".into(),
         Verdict::Run(Confinement::Workspace { .. }) => "runs in the sandbox, offline".into(),
-        Verdict::Ask { reason, rules } if rules.is_empty() => format!("asks: {reason}"),
         Verdict::Ask { reason, rules } => {
             let rules: Vec<_> = rules.iter().map(|rule| code_span(rule)).collect();
-            format!("asks: {reason} \"Always\" records {}.", rules.join(", "))
+            let always =
+                (!rules.is_empty()).then(|| format!("\"Always\" records {}.", rules.join(", ")));
+            let sentences = [Some(reason).filter(|reason| !reason.is_empty()), always];
+            sentences.into_iter().flatten().fold("asks.".into(), |line, it| format!("{line} {it}"))
         }
-        Verdict::Refuse { reason, .. } => format!("refused: {reason}"),
+        Verdict::Refuse { reason, .. } => format!("refused. {reason}"),
     }
 }
 

@@ -77,9 +77,7 @@ impl Judge<'_> {
             (_, Some(_)) => Verdict::ask(format!("{shown} controls git or kit."), None),
             (Approval::AutoEdit, None) if is_inside => RUN,
             _ if self.rule(List::Allow).is_some_and(|rule| is_inside || rule.edits(path)) => RUN,
-            _ if is_inside => {
-                Verdict::ask(format!("This changes {shown}."), self.places.rule_for_folder_of(path))
-            }
+            _ if is_inside => Verdict::ask("", self.places.rule_for_folder_of(path)),
             _ => Verdict::ask(
                 format!("{shown} is outside the workspace."),
                 self.places.rule_for("edit", path),

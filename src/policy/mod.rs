@@ -23,7 +23,6 @@ pub use rules::check_rule;
 use rules::{List, Rule, Rules};
 use url::Url;
 
-use crate::base::text::code_span;
 use crate::config::{Approval, Config, Sandbox};
 use crate::workspace::Workspace;
 use crate::workspace::process::Confinement;
@@ -47,6 +46,7 @@ pub enum Access {
 #[derive(Debug)]
 pub enum Verdict {
     Run(Confinement),
+    /// `reason` is empty when the mode alone explains the question.
     /// `rules` are what "always" would record; with none, it is not offered.
     Ask {
         reason: String,
@@ -182,20 +182,11 @@ impl Judge<'_> {
             // It inherits the mode, so it can change nothing either.
             Access::Subagent(_) if approval == Approval::Plan => RUN,
             _ if approval == Approval::Auto || self.rule(List::Allow).is_some() => RUN,
-            Access::Fetch(url) => {
-                let site = network::site(url);
-                Verdict::ask(
-                    format!("This contacts {}.", code_span(&site)),
-                    rules::suggest("fetch", &site),
-                )
+            Access::Fetch(url) => Verdict::ask("", rules::suggest("fetch", &network::site(url))),
+            Access::Subagent(agent) => Verdict::ask("", rules::suggest("subagent", agent)),
+            Access::External => {
+                Verdict::ask("", check_rule(self.tool).is_ok().then(|| self.tool.to_owned()))
             }
-            Access::Subagent(agent) => {
-                Verdict::ask("This starts a subagent.", rules::suggest("subagent", agent))
-            }
-            Access::External => Verdict::ask(
-                "This tool is not kit's own, so kit cannot tell what it does.",
-                check_rule(self.tool).is_ok().then(|| self.tool.to_owned()),
-            ),
         }
     }
 }

@@ -135,8 +135,8 @@ fn check_explains_each_mode() {
     assert_eq!(
         rig.run(&["permissions", "check", "cargo test | tail -3"]).stdout,
         "plan       runs in a read-only, offline sandbox\n\
-         ask        asks: No rule allows `tail -3`. \"Always\" records `shell(tail *)`.\n\
-         auto_edit  asks: No rule allows `tail -3`. \"Always\" records `shell(tail *)`.\n\
+         ask        asks. No rule allows `tail -3`. \"Always\" records `shell(tail *)`.\n\
+         auto_edit  asks. No rule allows `tail -3`. \"Always\" records `shell(tail *)`.\n\
          auto       runs in the sandbox, offline\n"
     );
     assert_eq!(rig.run(&["permissions", "check", "rm a"]).stdout.matches("deny rule").count(), 4);

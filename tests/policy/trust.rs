@@ -128,14 +128,22 @@ fn trust_lapses_only_when_what_can_run_or_redirect_changes() {
 fn even_a_trusted_project_cannot_loosen_the_users_settings() {
     let rig = Rig::new();
     rig.write("~/.kit.yml", "permissions: {deny: ['shell(rm *)']}");
-    rig.write(
-        ".kit.yml",
-        "approval: auto\nsandbox: 'off'\npermissions: {allow: [shell], deny: []}",
-    );
+    rig.write(".kit.yml", "approval: auto\nsandbox: 'off'\npermissions: {deny: []}");
     let mut session = rig.session(&["--trust-project"]);
     assert_has(session.call("shell", json!({"command": "rm a"})), "deny rule");
     session.call("shell", json!({"command": "true"}));
     assert_eq!(session.everything().questions().len(), 1);
+}
+
+#[test]
+fn a_projects_allow_rules_are_shown_and_count_once_trusted() {
+    let rig = Rig::new();
+    rig.write(".kit.yml", "permissions: {allow: ['shell(true)']}");
+    assert_has(rig.run(&["trust", "show"]).stdout, r#"permissions.allow: ["shell(true)"]"#);
+    let asks = || rig.run(&["permissions", "check", "true"]).stdout.contains("asks");
+    assert!(asks());
+    rig.run(&["trust", "grant"]);
+    assert!(!asks());
 }
 
 #[test]

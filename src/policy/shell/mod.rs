@@ -12,7 +12,7 @@ use pattern::Match;
 use syntax::{Command, Redirect, Script};
 
 use super::paths::follow;
-use super::rules::{List, Rule, Subject};
+use super::rules::{List, Rule, Subject, wildcard};
 use super::{Judge, RUN, Verdict};
 use crate::base::text::{code_span, one_line};
 
@@ -76,7 +76,8 @@ impl Judge<'_> {
         if script.is_unusual || script.is_opaque {
             return Verdict::ask("This command has syntax that rules cannot vouch for.", None);
         }
-        let (read, _) = self.paths_named(script, folder);
+        let (mut read, _) = self.paths_named(script, folder);
+        read.extend(self.paths_hinted(script, folder.unwrap_or(&self.places.anchors.cwd)));
         let is_secret = |path: &&PathBuf| {
             let guard = self.places.secret(path);
             guard.is_some_and(|guard| !self.rules.lifts(&guard, |rule| rule.reads(path)))
@@ -101,7 +102,10 @@ impl Judge<'_> {
         rules.sort();
         rules.dedup();
         let offered = if rules.len() <= MAX_SUGGESTED { rules } else { Vec::new() };
-        Verdict::ask(format!("No rule allows {}.", first.what), offered)
+        let is_whole = script.commands.len() == 1 && script.redirects.is_empty();
+        let reason =
+            if is_whole { String::new() } else { format!("No rule allows {}.", first.what) };
+        Verdict::ask(reason, offered)
     }
 
     fn unallowed_command(&self, command: &Command) -> Option<Unallowed> {
@@ -182,6 +186,20 @@ impl Judge<'_> {
         });
         let read = values.chain(targets(false)).flat_map(locate).filter(|path| path.exists());
         (read.collect(), targets(true).flat_map(locate).collect())
+    }
+
+    /// Roughly where words such as `$HOME/.ssh/id`, `~/.aws/*` and `.e*` lead.
+    fn paths_hinted(&self, script: &Script, folder: &Path) -> Vec<PathBuf> {
+        let unsure = script.commands.iter().filter(|command| command.words.contains(&None));
+        let pieces = unsure.flat_map(|command| command.text.split_whitespace());
+        let locate = |piece: &str| {
+            let piece = piece.replace(['"', '{', '}'], "").replace("$HOME", "~");
+            let path = self.locate(&piece, folder)?;
+            let name = path.file_name()?.to_str()?;
+            let is_dotenv = name.starts_with('.') && wildcard(name, ".env");
+            Some(if is_dotenv { path.with_file_name(".env") } else { path })
+        };
+        pieces.filter(|piece| piece.contains(['$', '*', '?'])).filter_map(locate).collect()
     }
 
     fn locate(&self, word: &str, folder: &Path) -> Option<PathBuf> {
