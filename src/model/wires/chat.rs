@@ -8,11 +8,13 @@ use super::json::{Json, items, join, list, text, update};
 use super::prompt::Tool;
 use super::refusal::Refusal;
 use super::turn::{Piece, Said, Turn, text_among};
-use super::{Dialect, Draft, Prompt, file_name, openai_address};
+use super::{Dialect, Draft, Prompt, call_delta, file_name, openai_address};
 use crate::model::{Finish, Model};
 
 #[derive(Default)]
 pub struct Chat {
+    /// The field that brought the reasoning, and is to take it back.
+    field: Option<&'static str>,
     /// OpenRouter's signed reasoning.
     details: Vec<Value>,
     /// Copilot's.
@@ -41,9 +43,9 @@ struct Choice {
 struct Delta {
     content: Value,
     refusal: Option<String>,
-    reasoning_content: Option<String>,
-    reasoning: Option<String>,
-    reasoning_text: Option<String>,
+    reasoning_content: Value,
+    reasoning: Value,
+    reasoning_text: Value,
     reasoning_opaque: Option<String>,
     reasoning_details: Option<Vec<Value>>,
     tool_calls: Option<Vec<Value>>,
@@ -55,10 +57,11 @@ impl Dialect for Chat {
     }
 
     fn body<'a>(&self, prompt: &'a Prompt) -> Json<'a> {
-        let Model { info, options, .. } = prompt.model;
+        let Model { info, options, endpoint } = prompt.model;
         let provider = info.provider.as_str();
-        let (is_openai, is_router) =
-            (matches!(provider, "openai" | "azure"), provider == "openrouter");
+        let is_openai = matches!(provider, "openai" | "azure")
+            || endpoint.url.domain() == Some("api.openai.com");
+        let is_router = provider == "openrouter";
         let limit = if is_openai { "max_completion_tokens" } else { "max_tokens" };
         let effort = options.thinking.as_deref();
         let is_llama = matches!(provider, "llamacpp" | "local");
@@ -123,8 +126,13 @@ impl Dialect for Chat {
 
 impl Chat {
     fn delta(&mut self, delta: Delta, draft: &mut Draft) {
-        let thoughts = [&delta.reasoning_content, &delta.reasoning, &delta.reasoning_text];
-        if let Some(thought) = thoughts.into_iter().flatten().find(|text| !text.is_empty()) {
+        let thoughts = [
+            ("reasoning_content", text(&delta.reasoning_content)),
+            ("reasoning", text(&delta.reasoning)),
+            ("reasoning_text", text(&delta.reasoning_text)),
+        ];
+        if let Some((field, thought)) = thoughts.into_iter().find(|(_, text)| !text.is_empty()) {
+            self.field = Some(field);
             draft.thought(thought);
         }
         for detail in delta.reasoning_details.into_iter().flatten() {
@@ -139,7 +147,7 @@ impl Chat {
             draft.text(text(&part["text"]));
         }
         draft.text(&delta.refusal.unwrap_or_default());
-        delta.tool_calls.iter().flatten().for_each(|delta| call_delta(delta, draft));
+        delta.tool_calls.iter().flatten().for_each(|delta| call_delta::add(delta, draft));
     }
 
     /// Pieces of one text are joined; encrypted entries stay as they came.
@@ -174,6 +182,9 @@ impl Chat {
             _ => Finish::Complete,
         });
         let mut native = Map::new();
+        if let Some(field) = self.field.take().filter(|_| self.details.is_empty()) {
+            native.insert("field".into(), field.into());
+        }
         if !self.details.is_empty() {
             native.insert("reasoning_details".into(), std::mem::take(&mut self.details).into());
         }
@@ -185,44 +196,6 @@ impl Chat {
         }
         Ok(())
     }
-}
-
-/// Servers omit, repeat and reuse both `index` and `id`, and may send the name late.
-fn call_delta(delta: &Value, draft: &mut Draft) {
-    let (index, id) = (delta["index"].as_u64(), text(&delta["id"]));
-    let (name, arguments) = (text(&delta["function"]["name"]), &delta["function"]["arguments"]);
-    let calls = &draft.calls;
-    let at_index = |at: &usize| index.is_none() || calls[*at].index == index;
-    let mut newest_first = (0..calls.len()).rev();
-    let by_id = newest_first.clone().filter(|at| !id.is_empty() && calls[*at].id == id);
-    let known = (by_id.clone().find(at_index))
-        .or_else(|| by_id.clone().find(|_| name.is_empty()))
-        .or_else(|| newest_first.find(at_index));
-    let continued = known.filter(|at| {
-        let call = &calls[*at];
-        let has_new_id = !id.is_empty() && !call.id.is_empty() && call.id != id;
-        let starts_over = || {
-            (call.name != name || arguments.is_object() || text(arguments).starts_with('{'))
-                && call.arguments.trim_end().ends_with('}')
-                && serde_json::from_str::<Value>(&call.arguments).is_ok()
-        };
-        name.is_empty() || call.name.is_empty() || !(has_new_id || starts_over())
-    });
-    let at = continued.unwrap_or(calls.len());
-    if continued.is_none() {
-        draft.call(index, id, name, &Value::Null);
-    }
-    let call = &mut draft.calls[at];
-    for (field, value) in [(&mut call.id, id), (&mut call.name, name)] {
-        if field.is_empty() {
-            field.push_str(value);
-        }
-    }
-    // Gemini's signature, when it is reached through this wire.
-    if let Some(extra) = delta.get("extra_content").filter(|extra| extra.is_object()) {
-        call.native = Some(serde_json::json!({ "extra_content": extra }));
-    }
-    draft.arguments(at, arguments);
 }
 
 pub fn tool<'a>(tool: &'a Tool) -> Json<'a> {
@@ -245,7 +218,7 @@ fn messages<'a>(prompt: &'a Prompt) -> Vec<Json<'a>> {
             Turn::User(pieces) => {
                 messages.push(object! { "role": "user", "content": list(pieces.iter().map(part)) })
             }
-            Turn::Assistant(said) => messages.push(assistant(prompt.model, said)),
+            Turn::Assistant(said) => messages.push(assistant(prompt, said)),
             Turn::Results(results) => {
                 // A result holds only text, so its media follow in a message of their own.
                 let mut attached = Vec::new();
@@ -267,7 +240,7 @@ fn messages<'a>(prompt: &'a Prompt) -> Vec<Json<'a>> {
     messages
 }
 
-fn assistant<'a>(model: &'a Model, said: &'a [Said]) -> Json<'a> {
+fn assistant<'a>(prompt: &'a Prompt, said: &'a [Said]) -> Json<'a> {
     let calls = said.iter().filter_map(Said::call).map(|(call, native)| {
         object! {
             "id": &call.id,
@@ -282,8 +255,7 @@ fn assistant<'a>(model: &'a Model, said: &'a [Said]) -> Json<'a> {
             _ => None,
         })
     };
-    // A model that wants its reasoning back wants the field even when there was none.
-    let field = model.info.reasoning_field.as_deref().filter(|field| *field != "reasoning_details");
+    let field = prompt.reasoning_field.or_else(|| echo("field")?.as_str());
     let thought = field.map(|_| join(said.iter().filter_map(Said::thought), ""));
     let field = field.unwrap_or_default();
     object! {

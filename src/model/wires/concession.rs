@@ -15,6 +15,8 @@ pub enum Concession {
     Media,
     /// All reasoning so far was left out.
     Reasoning,
+    /// Every reply carries `reasoning_content`, even if it is empty.
+    ReasoningField,
     /// The provider would not take this tool's schema.
     Tool(String),
     /// The server cut the prompt, and the user has been told.
@@ -26,6 +28,7 @@ impl Concession {
         match self {
             Self::Media => "Going on without the attachments.".into(),
             Self::Reasoning => "Going on without the earlier reasoning.".into(),
+            Self::ReasoningField => "Sending `reasoning_content` from now on.".into(),
             Self::Tool(name) => format!("Going on without the tool {name}."),
             Self::SmallWindow => "Restart the server with a larger context window.".into(),
         }

@@ -7,6 +7,9 @@ use super::{Prompt, written_call};
 use crate::base::text::{elide, mend_surrogates};
 use crate::model::{Assistant, Block, BlockContent, Finish, Reply, ToolCall, Usage, new_call_id};
 
+/// What a call counts for towards the limit on a reply, which thereby bounds their number too.
+const CALL_SIZE: usize = 8 << 10;
+
 #[derive(Default)]
 pub struct Draft {
     pub usage: Usage,
@@ -111,7 +114,7 @@ impl Draft {
     pub fn call(&mut self, index: Option<u64>, id: &str, name: &str, arguments: &Value) -> usize {
         let held = self.opening.end();
         self.write_both(held);
-        self.size += size_of::<OpenCall>() + id.len() + name.len();
+        self.size += CALL_SIZE + id.len() + name.len();
         let (id, name, place) = (id.into(), name.into(), self.blocks.len());
         let at = self.calls.len();
         self.calls.push(OpenCall { index, id, name, place, ..OpenCall::default() });
@@ -160,7 +163,8 @@ impl Draft {
         let finish = self.finish.unwrap_or(Finish::Complete);
         let mut blocks = Vec::with_capacity(self.blocks.len() + self.calls.len());
         let (mut others, mut placed) = (self.blocks.into_iter(), 0);
-        let mut calls = self.calls.into_iter().peekable();
+        let is_real = |call: &OpenCall| !(call.name.is_empty() && call.arguments.is_empty());
+        let mut calls = self.calls.into_iter().filter(is_real).peekable();
         while let Some(call) = calls.next() {
             blocks.extend(others.by_ref().take(call.place - placed));
             placed = call.place;
@@ -172,6 +176,11 @@ impl Draft {
 }
 
 impl OpenCall {
+    /// The arguments, once they are a whole object.
+    pub fn whole_arguments(&self) -> Option<Value> {
+        self.arguments.trim_end().ends_with('}').then(|| parse_arguments(&self.arguments).ok())?
+    }
+
     fn close(self, was_interrupted: bool) -> Block {
         const CUT: &str = "The arguments were cut off, so the call did not run. Call it again; if \
                            they were long, split the work into smaller calls.";
@@ -200,7 +209,7 @@ impl OpenCall {
     }
 }
 
-fn parse_arguments(text: &str) -> serde_json::Result<Value> {
+pub fn parse_arguments(text: &str) -> serde_json::Result<Value> {
     if text.trim().is_empty() {
         return Ok(json!({}));
     }

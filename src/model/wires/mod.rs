@@ -5,6 +5,7 @@
 mod json;
 
 mod anthropic;
+mod call_delta;
 mod chat;
 mod concession;
 mod draft;

@@ -21,6 +21,8 @@ pub struct Prompt<'a> {
     pub system: Option<&'a str>,
     pub tools: Vec<Tool<'a>>,
     pub turns: Vec<Turn<'a>>,
+    /// The Chat Completions field that every reply must have.
+    pub reasoning_field: Option<&'a str>,
     cache_key: &'a str,
     /// What was left out that the user has not heard of yet.
     pub notices: Vec<String>,
@@ -54,6 +56,9 @@ impl<'a> Prompt<'a> {
             system: Some(request.system).filter(|system| !is_blank(system)),
             tools: Vec::new(),
             turns: Vec::with_capacity(messages.len()),
+            reasoning_field: (model.info.reasoning_field.as_deref())
+                .filter(|field| *field != "reasoning_details")
+                .or(made_at(Concession::ReasoningField).map(|_| "reasoning_content")),
             cache_key: request.cache_key,
             notices: Vec::new(),
             was_truncated: made_at(Concession::SmallWindow).is_some(),
@@ -184,15 +189,16 @@ impl<'a> Prompt<'a> {
 
     /// What could be left out to get past a refusal. Each concession removes its own ground.
     pub fn concession_for(&self, refusal: &Refusal) -> Option<Concession> {
-        if self.has_media() && refusal.blames_media() {
-            Some(Concession::Media)
-        } else if refusal.cause() != Cause::Invalid {
-            None
-        } else if let Some(tool) = refusal.blamed_tool(&self.tools) {
-            Some(Concession::Tool(tool.into()))
-        } else {
-            (refusal.blames_reasoning() && self.has_reasoning()).then_some(Concession::Reasoning)
+        if refusal.cause() == Cause::Invalid {
+            if let Some(tool) = refusal.blamed_tool(&self.tools) {
+                return Some(Concession::Tool(tool.into()));
+            } else if refusal.demands_reasoning_field() && self.reasoning_field.is_none() {
+                return Some(Concession::ReasoningField);
+            } else if refusal.blames_reasoning() && self.has_reasoning() {
+                return Some(Concession::Reasoning);
+            }
         }
+        (self.has_media() && refusal.may_blame_media()).then_some(Concession::Media)
     }
 
     /// Local servers cut a long prompt in silence. It shows when they count fewer tokens than the

@@ -14,6 +14,7 @@ const QUOTA: &[&str] = &[
     "insufficient_quota",
     "spend_limit_reached",
     "usage_limit_exceeded",
+    "billing_error",
     "credit balance",
     "insufficient balance",
     "insufficient credits",
@@ -44,7 +45,7 @@ const BEFORE_WINDOW: &[&str] = &[
     "tokens allowed (",
     "exceeds the limit of ",
 ];
-const MEDIA: &[&str] = &["image", "pdf", "audio", "media", "multimodal", "vision", "document"];
+const MEDIA: &[&str] = &["image", "pdf", "audio", "multimodal"];
 const REASONING: &[&str] =
     &["thinking", "reasoning", "signature", "encrypted", "thought", "different conversation"];
 
@@ -156,14 +157,24 @@ impl Refusal {
         })
     }
 
-    pub fn blames_media(&self) -> bool {
-        // llama-server answers 500 to an image that its model cannot see.
-        let may = self.cause() == Cause::Invalid || self.status == Some(500);
-        self.status == Some(413) || may && self.mentions(MEDIA)
+    /// Servers word this in any way at all, and media left in would fail every later request.
+    pub fn may_blame_media(&self) -> bool {
+        match self.status {
+            Some(413) => true,
+            Some(404) | None => self.cause() == Cause::Invalid && self.mentions(MEDIA),
+            // llama-server's answer to an image that its model cannot see.
+            Some(500) => self.mentions(MEDIA),
+            Some(_) => self.cause() == Cause::Invalid,
+        }
     }
 
     pub fn blames_reasoning(&self) -> bool {
         self.mentions(REASONING)
+    }
+
+    pub fn demands_reasoning_field(&self) -> bool {
+        self.mentions(&["reasoning_content"])
+            && self.mentions(&["missing", "passed back", "requir"])
     }
 
     /// The tool whose schema is at fault, which providers give by name or by position.
@@ -229,7 +240,9 @@ impl Refusal {
 
 impl From<serde_json::Error> for Refusal {
     fn from(error: serde_json::Error) -> Self {
-        let cause = if error.is_eof() { Cause::Passing } else { Cause::Invalid };
+        // JSON that breaks off part of the way was garbled; anything else is another protocol.
+        let is_garbled = !error.is_data() && error.column() > 1;
+        let cause = if is_garbled { Cause::Passing } else { Cause::Invalid };
         Self::new(cause, format!("the reply is not the JSON of this wire: {error}"))
     }
 }
