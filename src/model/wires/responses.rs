@@ -52,7 +52,7 @@ impl Dialect for Responses {
                 "tools": tools,
             }]);
         }
-        let reasons = !info.thinking_levels.is_empty();
+
         object! {
             "model": &info.name,
             "stream": options.stream || is_plan,
@@ -61,7 +61,7 @@ impl Dialect for Responses {
             "temperature": options.temperature.filter(|_| samples),
             "top_p": options.top_p.filter(|_| samples),
             "reasoning": effort.map(|effort| object! { "effort": effort, "summary": "auto" }),
-            "include": reasons.then(|| list(["reasoning.encrypted_content"])),
+            "include": effort.map(|_| list(["reasoning.encrypted_content"])),
             "prompt_cache_key": prompt.cache_key(),
             "tools": tools,
             "instructions": prompt.system,
