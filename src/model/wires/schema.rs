@@ -13,8 +13,9 @@ const HOLD_SCHEMAS: [&str; 6] =
     ["items", "prefixItems", "additionalProperties", "allOf", "anyOf", "oneOf"];
 const NAME_SCHEMAS: [&str; 3] = ["properties", "$defs", "definitions"];
 
-/// References may be circular, so only so many are followed.
+/// References may be circular, so only so many are followed, and only so deep.
 const REFERENCES: usize = 64;
+const REFERENCE_DEPTH: usize = 8;
 
 type Schema = Map<String, Value>;
 
@@ -29,7 +30,7 @@ pub fn adapt(original: &Value, wire: Wire) -> Option<Cow<'_, Value>> {
     }
     let mut mender = Mender { original, wire, references: REFERENCES };
     let mut root = Value::Object(mender.flatten(root.clone())?);
-    mender.mend(&mut root);
+    mender.mend(&mut root, 0);
     Some(Cow::Owned(root))
 }
 
@@ -109,15 +110,19 @@ impl Mender<'_> {
         }
     }
 
-    fn mend(&mut self, schema: &mut Value) {
+    fn mend(&mut self, schema: &mut Value, depth: usize) {
         let fields = match schema {
-            Value::Array(schemas) => return schemas.iter_mut().for_each(|one| self.mend(one)),
+            Value::Array(schemas) => {
+                return schemas.iter_mut().for_each(|one| self.mend(one, depth));
+            }
             Value::Object(fields) => fields,
             _ => return,
         };
         // Ollama drops the keywords that it does not know.
         if self.wire == Wire::Ollama {
-            self.inline(fields);
+            if depth < REFERENCE_DEPTH {
+                self.inline(fields);
+            }
             fields.retain(|key, _| key != "$defs" && key != "definitions");
             if let Some(branches) = fields.shift_remove("oneOf") {
                 fields.insert("anyOf".into(), branches);
@@ -134,9 +139,9 @@ impl Mender<'_> {
         for (key, value) in fields {
             match value {
                 Value::Object(named) if NAME_SCHEMAS.contains(&key.as_str()) => {
-                    named.values_mut().for_each(|schema| self.mend(schema))
+                    named.values_mut().for_each(|schema| self.mend(schema, depth + 1))
                 }
-                _ if HOLD_SCHEMAS.contains(&key.as_str()) => self.mend(value),
+                _ if HOLD_SCHEMAS.contains(&key.as_str()) => self.mend(value, depth + 1),
                 _ => {}
             }
         }

@@ -20,7 +20,6 @@ use crate::model::{Failure, FailureKind, Listener, Progress, Reply};
 const BATCH: usize = 32 << 10;
 const ERROR_BODY: usize = 64 << 10;
 const LINGER: Duration = Duration::from_secs(2);
-const FOREVER: Duration = Duration::from_secs(365 * 24 * 3600);
 
 pub enum Setback {
     Refused(Refusal),
@@ -46,8 +45,10 @@ pub async fn attempt(
     listener: &mut dyn Listener,
 ) -> Result<Reply, Setback> {
     let (wire, patience) = (prompt.model.endpoint.wire, prompt.model.options.stream_timeout);
-    let patience = if patience.is_zero() { FOREVER } else { patience.min(FOREVER) };
+
     let mut dialect = dialect(prompt.model);
+    // The last request's connection needs a turn to get back into the pool.
+    tokio::task::yield_now().await;
     let sent = timeout(patience, request(prompt, &*dialect, token)?.send()).await;
     let mut response = sent.map_err(|_| stalled(patience))?.map_err(Refusal::from_transport)?;
     if !response.status().is_success() {
