@@ -12,7 +12,7 @@ use url::{Host, Url};
 use super::{Environment, files};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
-const MAX_REDIRECTS: usize = 10;
+pub const MAX_REDIRECTS: usize = 10;
 const MAX_CA_FILE: u64 = 16 << 20;
 const CA_VARIABLES: [&str; 2] = ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"];
 

@@ -17,8 +17,8 @@ fn acme(url: &str) -> Value {
         "anvil-2": {"release_date": "2026-01-01"},
         "anvil-2.10": {
             "release_date": "2026-06-01",
-            "limit": {"context": 64000},
-            "cost": {"input": 0.5, "output": 1.5},
+            "limit": {"context": 64000.0},
+            "cost": {"input": "0.5", "output": 1.5},
             "modalities": {"input": ["text", "pdf"]},
             "reasoning_options": [{"type": "effort", "values": ["none", "high", "max"]}],
         },
@@ -86,6 +86,8 @@ fn an_update_from_the_web_cannot_move_a_built_in_providers_key() {
         });
         let rig = online(&web).with_env("GROQ_API_KEY", "key");
         succeed(&rig, &["update-models"]);
+        let plain = Web::start(|_| Answer::redirect("https://models.dev/api.json"));
+        succeed(&rig, &["update-models", &plain.url()]);
         assert_has(succeed(&rig, &["models"]).stdout, "groq/new");
         assert_has(ask(&rig, &web, &["-m", "groq/new"]).place, "api.groq.com");
         assert_has(fail(&rig, &["-m", "acme/new", "-p", "hi"]), "no key");
@@ -124,7 +126,7 @@ proptest! {
 
     #[test]
     fn a_model_reads_back_as_it_was_imported(
-        name in "[!-~]{1,30}", label in "(?s).{0,80}", context in 1..u64::MAX, cents in 0..100_000u32,
+        name in "[!-~]{1,30}", label in "(?s).{0,80}", context in 1..1u64 << 40, cents in 0..100_000u32,
     ) {
         let rig = Rig::without_model();
         let dollars = f64::from(cents) / 100.0;

@@ -82,8 +82,8 @@ fn a_project_cannot_draw_a_key_to_its_own_address() {
     assert_eq!(ask(&rig, &web, &["--trust-project"]).key(), None);
 
     rig.write(".kit.yml", config + "provider-api-key: ${env://GROQ_API_KEY}\n");
-    let run = rig.run(&["--trust-project", "-p", "hi"]);
-    assert!(web.visits().iter().all(|visit| visit.key() != Some("the-groq-key")), "{run:?}");
+    assert_has(fail(&rig, &["--trust-project", "-p", "hi"]), "would send one of your keys");
+    assert_eq!(web.visits().len(), 1);
 }
 
 #[test]

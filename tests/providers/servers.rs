@@ -26,7 +26,9 @@ fn a_running_llama_server_is_found() {
     isolated(|| {
         let model = json!({"id": "tiny", "owned_by": "llamacpp", "meta": {"n_ctx": 4096}});
         let server = serving(8080, "/v1/models", json!([model]));
-        let run = succeed(&Rig::without_model(), &["-p", "hi"]);
+        let run =
+            succeed(&Rig::without_model().with_env("LLAMA_API_KEY", "its-key"), &["-p", "hi"]);
+        assert_eq!((server.visits()[0].key(), server.asked().key()), (None, Some("its-key")));
         assert_has(&run.stderr, "llamacpp/tiny");
         assert_has(&run.stderr, "only 4096 tokens");
         assert_eq!(server.asked().json()["model"], "tiny");

@@ -35,6 +35,7 @@ static TLS: LazyLock<(String, Arc<ServerConfig>)> = LazyLock::new(|| {
     let names = CertificateParams::new(HOSTS.map(String::from)).unwrap();
     let chain = vec![names.signed_by(&key, &authority).unwrap().der().clone()];
     let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
+    #[expect(deprecated, reason = "the only provider that is built in is ring")]
     let config = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key);
     (authority.pem(), Arc::new(config.unwrap()))
 });

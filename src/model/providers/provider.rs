@@ -56,7 +56,7 @@ pub const BUILT_IN: &[Provider] = &[
     hosted("mistral", "Mistral", Wire::Chat, "https://api.mistral.ai/v1", "MISTRAL_API_KEY", "mistral-large-latest"),
     hosted("groq", "Groq", Wire::Chat, "https://api.groq.com/openai/v1", "GROQ_API_KEY", "openai/gpt-oss-120b"),
     hosted("cerebras", "Cerebras", Wire::Chat, "https://api.cerebras.ai/v1", "CEREBRAS_API_KEY", "gpt-oss-120b"),
-    own(LLAMA_CPP, "llama.cpp", Kind::Server, Wire::Chat, "http://127.0.0.1:8080/v1", ""),
+    own(LLAMA_CPP, "llama.cpp", Kind::Server, Wire::Chat, "http://127.0.0.1:8080/v1", "LLAMA_API_KEY"),
     own(OLLAMA, "Ollama", Kind::Server, Wire::Ollama, "http://127.0.0.1:11434", ""),
     own(LM_STUDIO, "LM Studio", Kind::Server, Wire::Chat, "http://127.0.0.1:1234/v1", "LMSTUDIO_API_KEY"),
     own(LOCAL, "Local", Kind::Launched, Wire::Chat, "", ""),

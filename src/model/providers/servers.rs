@@ -42,10 +42,12 @@ impl Models {
 
     pub(super) async fn survey(&self, provider: Provider<'_>) -> Result<Vec<ModelInfo>> {
         let store = Store::read(&self.config.env).unwrap_or_default();
+        // Many other programs listen on llama-server's port, and it lists its models to anyone.
+        let key = self.own_key(provider, &store).filter(|_| provider.id != LLAMA_CPP);
         let endpoint = Endpoint {
             wire: provider.wire,
             url: self.own_address(provider)?,
-            credential: self.own_key(provider, &store).map(|(key, _)| key).unwrap_or_default(),
+            credential: key.map(|(key, _)| key).unwrap_or_default(),
             network: self.config.network(),
         };
         let answer = ask(&endpoint, models_path(provider.id), None).await;
@@ -64,7 +66,6 @@ impl Models {
             });
             return Ok(usable.collect());
         }
-        // Many other programs listen on llama-server's port.
         let is_chat_model = |model: &&Value| match provider.id {
             LLAMA_CPP => model["owned_by"] == "llamacpp",
             _ => model["type"] != "embeddings",

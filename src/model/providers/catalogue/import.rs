@@ -100,7 +100,7 @@ fn entry(provider: &str, name: &str, model: &Value) -> Option<Entry> {
         own if own.is_object() && built_in(provider).is_none() => Some(route(own)?),
         _ => None,
     };
-    let limit = |key| model["limit"][key].as_u64().filter(|tokens| *tokens > 0);
+    let limit = |key| tokens(&model["limit"][key]);
     let takes = |kind| strings(&model["modalities"]["input"]).any(|it| it == kind);
     let (thinking_levels, thinks_by_budget) = thinking(model);
     let info = ModelInfo {
@@ -151,17 +151,17 @@ fn thinking(model: &Value) -> (Vec<&str>, bool) {
 
 fn prices(cost: &Value) -> Vec<Price> {
     let price = |cost: &Value, above| {
-        let input = cost["input"].as_f64().filter(|dollars| *dollars >= 0.0)?;
+        let input = number(&cost["input"])?;
         Some(Price {
             above,
             input,
-            output: cost["output"].as_f64()?,
-            cache_read: cost["cache_read"].as_f64().unwrap_or(input),
-            cache_write: cost["cache_write"].as_f64().unwrap_or(input),
+            output: number(&cost["output"])?,
+            cache_read: number(&cost["cache_read"]).unwrap_or(input),
+            cache_write: number(&cost["cache_write"]).unwrap_or(input),
         })
     };
     let tiers = cost["tiers"].as_array().into_iter().flatten();
-    let tiers = tiers.filter_map(|tier| price(tier, tier["tier"]["size"].as_u64()?));
+    let tiers = tiers.filter_map(|tier| price(tier, tokens(&tier["tier"]["size"])?));
     let mut prices: Vec<_> = price(cost, 0).into_iter().chain(tiers).collect();
     prices.sort_by_key(|price| price.above);
     prices
@@ -169,6 +169,16 @@ fn prices(cost: &Value) -> Vec<Price> {
 
 fn label(named: &Value, id: &str) -> String {
     text::printable(&text::one_line(named["name"].as_str().unwrap_or(id), MAX_LABEL)).into()
+}
+
+/// Not negative, and perhaps written as text.
+fn number(value: &Value) -> Option<f64> {
+    let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+    number.filter(|number| (0.0..f64::INFINITY).contains(number))
+}
+
+fn tokens(value: &Value) -> Option<u64> {
+    number(value).map(|tokens| tokens as u64).filter(|tokens| *tokens > 0)
 }
 
 fn strings(list: &Value) -> impl Iterator<Item = &str> {

@@ -4,7 +4,8 @@ use std::io::{ErrorKind, Read};
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use reqwest::header::LOCATION;
 use reqwest::redirect::Policy;
 use url::Url;
 
@@ -48,10 +49,20 @@ async fn read(source: &str, dir: &Path, network: &Network) -> Result<Vec<u8>> {
         let path = network.env.absolute(source, dir);
         return files::read_up_to(&path, MAX_SOURCE as u64)?.context("there is no such file");
     };
-    // No key goes with this request, so it may be sent on to another host.
-    let builder = network.builder(&url)?.redirect(Policy::default()).read_timeout(STALL_TIMEOUT);
-    let response = builder.build()?.get(url).send().await?.error_for_status()?;
-    http::read_body(response, MAX_SOURCE).await
+    download(url, network).await
+}
+
+/// No key goes with the request, so it may be sent on anywhere. Each hop may need another client.
+async fn download(mut url: Url, network: &Network) -> Result<Vec<u8>> {
+    for _ in 0..=http::MAX_REDIRECTS {
+        let builder = network.builder(&url)?.redirect(Policy::none()).read_timeout(STALL_TIMEOUT);
+        let response = builder.build()?.get(url.clone()).send().await?.error_for_status()?;
+        match response.headers().get(LOCATION).filter(|_| response.status().is_redirection()) {
+            Some(location) => url = url.join(location.to_str()?)?,
+            None => return http::read_body(response, MAX_SOURCE).await,
+        }
+    }
+    bail!("it redirects more than {} times", http::MAX_REDIRECTS)
 }
 
 fn unzip(bytes: Vec<u8>) -> Result<Vec<u8>> {
