@@ -127,7 +127,7 @@ impl Models {
         let catalogued = self.catalogue().providers();
         let others = catalogued.filter(|it| provider::built_in(it.id).is_none()).filter(is_free);
         let own = configured.iter().map(|(id, entry)| Provider::configured(id, entry));
-        BUILT_IN.iter().map(|it| -> Provider<'_> { *it }).filter(is_free).chain(own).chain(others)
+        BUILT_IN.iter().copied().filter(is_free).chain(own).chain(others)
     }
 
     fn provider(&self, id: &str) -> Result<Provider<'_>> {

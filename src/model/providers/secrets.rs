@@ -61,7 +61,7 @@ impl Models {
     }
 
     fn provider_variables(&self) -> impl Iterator<Item = &str> {
-        let built_in = super::BUILT_IN.iter().map(|it| -> super::Provider<'_> { *it });
+        let built_in = super::BUILT_IN.iter().copied();
         built_in.chain(self.catalogue().providers()).flat_map(|it| it.key_variables())
     }
 }
