@@ -180,3 +180,18 @@ fn an_overflow_is_known_in_each_providers_words() {
     let limited = Reply::error(429, "Rate limit: the request exceeds the limit of 6000 a minute");
     assert_eq!(direct.receive(limited).unwrap_err().kind, FailureKind::Unavailable);
 }
+
+#[test]
+fn a_whole_call_survives_prose_that_the_server_cannot_parse() {
+    for wire in ["chat", "responses", "anthropic"] {
+        let mut direct = Direct::new(wire);
+        let mut rambling = |arguments| {
+            let call = Reply::default().and_raw_call("read", arguments);
+            direct.receive(call.failing("Failed to parse input at pos 70: The file says"))
+        };
+        let message = rambling(r#"{"path":"a"}"#).unwrap().message;
+        let calls: Vec<_> = message.calls().map(|call| &call.arguments).collect();
+        assert_eq!(calls, [&json!({"path": "a"})], "{wire}");
+        assert!(rambling(r#"{"path":"#).is_err(), "{wire}");
+    }
+}

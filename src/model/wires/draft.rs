@@ -139,6 +139,10 @@ impl Draft {
         self.is_over = true;
     }
 
+    pub fn has_whole_calls(&self) -> bool {
+        !self.calls.is_empty() && self.calls.iter().all(|call| call.whole_arguments().is_some())
+    }
+
     pub fn has_news(&self) -> bool {
         !self.news.blocks.is_empty()
     }

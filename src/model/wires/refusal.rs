@@ -168,6 +168,11 @@ impl Refusal {
         }
     }
 
+    /// llama-server's answer when a weak model rambles on after a call.
+    pub fn blames_output(&self) -> bool {
+        self.mentions(&["failed to parse input at pos"])
+    }
+
     pub fn blames_reasoning(&self) -> bool {
         self.mentions(REASONING)
     }

@@ -86,6 +86,7 @@ pub async fn attempt(
         match outcome {
             // All that can be lost after the reason to stop is the count of tokens.
             Err(_) if draft.finish.is_some() => break,
+            Err(refusal) if refusal.blames_output() && draft.has_whole_calls() => draft.end(),
             Err(refusal) => return Err(refusal.into()),
             Ok(()) if draft.size > framing::LIMIT => return Err(framing::too_long().into()),
             Ok(()) if draft.size > size_before => deadline = Instant::now() + patience,
