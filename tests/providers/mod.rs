@@ -21,7 +21,7 @@ const STORE: &str = "~/.config/.kit/credentials.json";
 
 /// Runs a test again in a network of its own, which has loopback alone. There, kit's default
 /// addresses can reach nothing but the test's own servers.
-fn isolated<F: FnOnce()>(test: F) {
+pub fn isolated<F: FnOnce()>(test: F) {
     const MARK: &str = "KIT_TEST_IS_ISOLATED";
     if std::env::var_os(MARK).is_some() {
         bring_loopback_up();
