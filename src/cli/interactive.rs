@@ -50,7 +50,9 @@ pub async fn run(
     own_server: Dial,
 ) -> Result<ExitCode> {
     ensure!(
-        io::stdin().is_terminal() && io::stdout().is_terminal(),
+        io::stdin().is_terminal()
+            && io::stdout().is_terminal()
+            && launch.env.get("TERM") != Some("dumb"),
         WrongUsage("the terminal UI needs a terminal; to run without one, give a prompt".into())
     );
     let settings = Config::load(&launch, None)?.settings;

@@ -37,6 +37,12 @@ pub struct Turn {
     prompt: Option<Draft>,
 }
 
+impl Turn {
+    pub fn is_command(&self) -> bool {
+        self.prompt.as_ref().is_some_and(|prompt| prompt.text.starts_with(['/', '!']))
+    }
+}
+
 pub struct Conversation {
     ui: Ui,
     launch: Launch,

@@ -11,11 +11,11 @@ mod editor;
 mod flows;
 mod keys;
 mod list;
-mod render;
+pub mod render;
 mod session;
 mod status;
 mod terminal;
-mod theme;
+pub mod theme;
 mod transcript;
 mod ui;
 
@@ -68,7 +68,14 @@ pub struct Ended {
     pub session: Option<(acp::SessionId, PathBuf)>,
 }
 
+/// The UI has a thread of its own and leaves its tasks to the runtime's, so that a busy agent
+/// cannot hold up a keystroke, nor a slow terminal the agent.
 pub async fn run(options: Options) -> Result<Ended> {
+    let runtime = tokio::runtime::Handle::current();
+    tokio::task::spawn_blocking(move || runtime.block_on(show(options))).await?
+}
+
+async fn show(options: Options) -> Result<Ended> {
     let Options { dial, settings, launch, is_local_kit, cwd, start, pick_session, pick_dir } =
         options;
     let (ui, messages) = Ui::channel();
@@ -129,8 +136,9 @@ async fn serve(
             }
             Some(message) = messages.recv() => {
                 // A reply must not overtake the updates that came before it.
-                while let Some(incoming) = inbox.as_mut().and_then(|inbox| inbox.try_recv().ok()) {
-                    app.on_agent(incoming);
+                if let Some(inbox) = &mut inbox {
+                    let earlier = (0..inbox.len()).map_while(|_| inbox.try_recv().ok());
+                    earlier.for_each(|incoming| app.on_agent(incoming));
                 }
                 app.on_message(message);
                 false
@@ -140,7 +148,7 @@ async fn serve(
             return exit;
         }
         due = Some(drawn + FRAME);
-        if is_urgent {
+        if is_urgent || drawn.elapsed() >= FRAME {
             app.draw()?;
             (drawn, due) = (Instant::now(), app.next_change());
         }

@@ -1,4 +1,4 @@
-use conformance::Gate;
+use conformance::model::Gate;
 
 use super::terminal::*;
 use crate::support::*;

@@ -4,5 +4,6 @@ mod composer;
 mod lifecycle;
 mod pickers;
 mod questions;
+mod rendering;
 mod terminal;
 mod transcript;

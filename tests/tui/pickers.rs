@@ -102,7 +102,7 @@ fn the_first_run_leads_to_a_key_and_then_to_its_models() {
         let rig = Rig::without_model();
         let mut tui = Tui::spawn(&rig, KIT, &[]);
         tui.wait_for("kit needs a model").wait_for("Run a local model");
-        tui.press(ESC).send("hello").wait_for("✗").wait_for_question("Connect a provider");
+        tui.press(ESC).send("hello").wait_for_question("Connect a provider");
         tui.press(ENTER).wait_for("Provider");
         tui.send("anthropic").wait_for("API key for");
         tui.send("sk-ant-0123456789")

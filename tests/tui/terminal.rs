@@ -62,7 +62,7 @@ impl Tui {
         rig.env.iter().for_each(|(name, value)| command.env(name, value));
         let child = pair.slave.spawn_command(command).unwrap();
 
-        let emulator = vt100::Parser::new(30, 80, 10_000);
+        let emulator = vt100::Parser::new(cells(30), cells(80), 10_000);
         let seen = Seen { emulator, bytes: Vec::new(), is_closed: false };
         let seen = Arc::new((Mutex::new(seen), Condvar::new()));
         let (mut output, shared) = (pair.master.try_clone_reader().unwrap(), seen.clone());
@@ -96,7 +96,7 @@ impl Tui {
     pub fn resize(&self, columns: u16, rows: u16) {
         let mut seen = self.seen.0.lock();
         let written = seen.bytes.len();
-        seen.emulator.screen_mut().set_size(rows, columns);
+        seen.emulator.screen_mut().set_size(cells(rows), cells(columns));
         self.pty.resize(size(columns, rows)).unwrap();
         drop(seen);
         self.wait("a redraw", |seen| seen.bytes.len() > written);
@@ -208,6 +208,10 @@ pub fn cell_of<'a>(screen: &'a vt100::Screen, text: &str) -> Option<&'a vt100::C
     });
     let (row, column) = places.last()?;
     screen.cell(row, column)
+}
+
+fn cells(count: u16) -> std::num::NonZeroU16 {
+    count.try_into().unwrap()
 }
 
 fn size(cols: u16, rows: u16) -> PtySize {

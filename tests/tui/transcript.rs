@@ -1,4 +1,4 @@
-use conformance::Gate;
+use conformance::model::Gate;
 
 use super::terminal::*;
 use crate::support::*;
@@ -130,4 +130,18 @@ fn a_thought_is_folded_and_can_be_read_and_copied() {
     tui.press(UP).wait_for("the conclusion");
     tui.press(DOWN).press("y").wait_for("Copied 3 characters");
     assert!(tui.has_written("\x1b]52;c;RU5E"));
+}
+
+#[test]
+fn the_plan_shows_without_the_call_that_set_it() {
+    let rig = Rig::new();
+    let steps = json!([{"content": "Dig", "status": "completed"}, {"content": "Plant", "status": "in_progress"}]);
+    rig.model.say([
+        Reply::call("update_plan", json!({"entries": steps})),
+        Reply::text("so far").stalling(),
+    ]);
+    let mut tui = Tui::start(&rig, &[]);
+    let everything = tui.send("go").wait_for("so far").everything();
+    assert_has(&everything, "≡ Plan  1 of 2\n  ✓ Dig\n  ▸ Plant");
+    assert!(!everything.contains("Update the plan"));
 }

@@ -68,7 +68,12 @@ impl App {
             return Some(self.look.muted("○ Waiting for the agent").into());
         }
         let turn = self.conversation.turn.as_ref().filter(|_| !self.dialogs.is_asking())?;
-        let what = if turn.is_cancelled { "Cancelling" } else { self.transcript.activity() };
+        let what = match self.transcript.activity() {
+            _ if turn.is_cancelled => "Cancelling",
+            Some(activity) => activity,
+            None if turn.is_command() => "Working",
+            None => "Waiting for the model",
+        };
         let cancel_key = self.keymap.keys(Action::Cancel).next().filter(|_| !turn.is_cancelled);
         Some(status::activity(what, turn.started.elapsed(), cancel_key, &self.look))
     }

@@ -80,7 +80,11 @@ impl Highlighter {
         let is_key = language.has_keys && (after.starts_with(':') || after.starts_with(" ="));
         let style = match word.chars().next() {
             None => Style::new(),
-            Some(first) if first.is_ascii_digit() => theme.number,
+            Some(first)
+                if first.is_ascii_digit() && (language.has_keys || !language.has_dashes) =>
+            {
+                theme.number
+            }
             Some(_) if is_key => theme.secondary,
             Some(_) if previous != '.' && language.is_keyword(word) => theme.keyword,
             Some(_) if after.starts_with('(') || after.starts_with("!(") => theme.secondary,

@@ -25,7 +25,14 @@ pub fn line(source: &str, look: &Look) -> Parsed {
         let marker = match event {
             Event::Start(Tag::List(Some(number))) => format!("{number}. "),
             Event::Start(Tag::List(None)) => if indent == 0 { "• " } else { "◦ " }.into(),
-            Event::TaskListMarker(done) => if done { "☑ " } else { "☐ " }.into(),
+            Event::TaskListMarker(done) => {
+                let tick = if done { "☑" } else { "☐" };
+                if !parsed.marker.contains(['•', '◦']) {
+                    styler.spans.push(look.muted(format!("{tick} ")));
+                }
+                parsed.marker = parsed.marker.replace(['•', '◦'], tick);
+                continue;
+            }
             Event::Start(Tag::BlockQuote(_)) => "│ ".into(),
             Event::Rule => {
                 styler.spans.push(look.muted("─".repeat(look.width.saturating_sub(2).min(40))));

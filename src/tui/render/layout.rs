@@ -11,7 +11,7 @@ use crate::base::text;
 
 const TAB: &str = "    ";
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Wrap {
     Words,
     /// For code, where every space counts.

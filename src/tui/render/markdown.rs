@@ -112,6 +112,9 @@ impl Markdown {
     }
 
     fn end_table(&mut self, look: &Look) {
+        if self.table.is_empty() {
+            return;
+        }
         let lines = std::mem::take(&mut self.table);
         match table::rows(&lines, look) {
             Some(rows) => self.emit(rows),

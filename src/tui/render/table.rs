@@ -16,12 +16,15 @@ pub fn rows(lines: &[String], look: &Look) -> Option<Vec<Row>> {
     let (alignments, records) = parse(&lines.join("\n"), look)?;
     let (head, body) = records.split_first()?;
     let room = look.width.saturating_sub(GAP * alignments.len());
-    let Some(widths) = fit(&records, room) else { return Some(as_list(head, body, look)) };
+    let Some(widths) = fit(&records, room) else {
+        return (!body.is_empty()).then(|| as_list(head, body, look));
+    };
     let mut rows = record(head, &widths, &alignments);
     let rules = widths.iter().map(|width| look.muted(format!("{:GAP$}{}", "", "─".repeat(*width))));
     rows.push(rules.collect());
     let body: Vec<_> = body.iter().map(|cells| record(cells, &widths, &alignments)).collect();
-    let spacer = body.iter().any(|record| record.len() > 1).then(Row::default);
+    let spacer =
+        (3 * body.iter().filter(|record| record.len() > 1).count() > body.len()).then(Row::default);
     rows.extend(body.join(spacer.as_slice()));
     Some(rows)
 }

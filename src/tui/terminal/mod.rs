@@ -70,6 +70,8 @@ impl Terminal {
         if modes::enter()? {
             self.screen.forget();
         }
+        // The terminal changes its size before it says so.
+        self.measure();
         let mut output = std::mem::take(&mut self.sequences);
         self.screen.draw(finished, frame, &mut output);
         let mut stdout = io::stdout().lock();

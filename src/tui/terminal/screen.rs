@@ -9,6 +9,8 @@ use crossterm::terminal::{
     EndSynchronizedUpdate,
 };
 
+use unicode_width::UnicodeWidthChar;
+
 use super::Frame;
 use super::ansi::{Colours, ERASE_REST_OF_ROW};
 use crate::base::Environment;
@@ -48,6 +50,9 @@ impl Screen {
 
     pub fn resize(&mut self, size: (u16, u16)) {
         let (columns, rows) = if size.0 == 0 || size.1 == 0 { (80, 24) } else { size };
+        if (self.columns, self.rows) == (columns.into(), rows.into()) {
+            return;
+        }
         (self.columns, self.rows) = (columns.into(), rows.into());
         self.is_stale = true;
         if let Some((row, column)) = self.shown.cursor.filter(|_| self.rewraps) {
@@ -86,22 +91,21 @@ impl Screen {
             }
             output.push_str("\r\n");
         }
-        put(DisableLineWrap, output);
+
         let last = frame.rows.len() - 1;
         for (index, row) in frame.rows.iter().enumerate() {
             if index == last && (has_moved || self.shown.rows.len() > frame.rows.len()) {
                 // From the second column, as tmux takes an erase from the corner for `clear`.
                 put(MoveToColumn(1), output);
                 put(Clear(ClearType::FromCursorDown), output);
-                self.colours.write(row, output);
+                self.write_live(row, output);
             } else if has_moved || self.shown.rows.get(index) != Some(row) {
-                self.colours.write(row, output);
+                self.write_live(row, output);
             }
             if index < last {
                 output.push_str("\r\n");
             }
         }
-        put(EnableLineWrap, output);
 
         let (row, column) = frame.cursor.unwrap_or_default();
         self.depth = row.min(last);
@@ -112,6 +116,18 @@ impl Screen {
         }
         put(EndSynchronizedUpdate, output);
         self.shown = frame;
+    }
+
+    /// A row that wrapped because the terminal draws an emoji wider would throw off the count. Any
+    /// other may wrap: the terminal has then just narrowed, and `resize` will expect that.
+    fn write_live(&self, row: &Row, output: &mut String) {
+        let mut characters = row.spans.iter().flat_map(|span| span.content.chars());
+        if characters.all(|c| c.width() == Some(1)) {
+            return self.colours.write(row, output);
+        }
+        put(DisableLineWrap, output);
+        self.colours.write(row, output);
+        put(EnableLineWrap, output);
     }
 }
 

@@ -40,12 +40,14 @@ pub fn raise(number: i32) -> nix::Result<()> {
 
 /// Stops this job, as Ctrl+Z does in a terminal that is not raw, and returns once it is continued.
 pub fn stop() {
-    let default = SigAction::new(SigHandler::SigDfl, SaFlags::empty(), SigSet::empty());
-    // SAFETY: the default action runs no code, and the handler put back is the one taken out.
+    let action = |handler| SigAction::new(handler, SaFlags::empty(), SigSet::empty());
+    // SAFETY: these actions run no code, and the handler put back is the one taken out.
     unsafe {
-        if let Ok(handler) = signal::sigaction(SIGTSTP, &default) {
-            let _ = signal::kill(Pid::from_raw(0), SIGTSTP);
-            let _ = signal::sigaction(SIGTSTP, &handler);
-        }
+        let Ok(handler) = signal::sigaction(SIGTSTP, &action(SigHandler::SigIgn)) else { return };
+        let _ = signal::kill(Pid::from_raw(0), SIGTSTP);
+        // Only a signal to this very thread is sure to have stopped it before the next line.
+        let _ = signal::sigaction(SIGTSTP, &action(SigHandler::SigDfl));
+        let _ = signal::raise(SIGTSTP);
+        let _ = signal::sigaction(SIGTSTP, &handler);
     }
 }

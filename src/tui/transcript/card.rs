@@ -28,6 +28,7 @@ pub enum Detail {
 #[derive(PartialEq)]
 pub struct Card {
     pub id: acp::ToolCallId,
+    name: Option<String>,
     title: String,
     kind: ToolKind,
     status: Status,
@@ -46,6 +47,7 @@ impl Card {
     pub fn new(id: acp::ToolCallId) -> Self {
         Self {
             id,
+            name: None,
             title: String::new(),
             kind: ToolKind::Other,
             status: Status::Pending,
@@ -63,7 +65,9 @@ impl Card {
         let fields = update.fields;
         self.kind = fields.kind.unwrap_or(self.kind);
         self.status = fields.status.unwrap_or(self.status);
-        self.input = fields.raw_input.or(self.input.take());
+        let is_telling = |input: &Value| input.as_object().is_none_or(|fields| !fields.is_empty());
+        self.input = fields.raw_input.filter(is_telling).or(self.input.take());
+        self.name = fields.name.or(self.name.take());
         if let Some(title) = fields.title {
             self.title = title;
         }
@@ -94,6 +98,11 @@ impl Card {
         matches!(self.status, Status::Completed | Status::Failed)
     }
 
+    /// The plan itself shows what the call did.
+    pub fn only_set_the_plan(&self) -> bool {
+        self.name.as_deref() == Some("update_plan") && self.status != Status::Failed
+    }
+
     pub fn awaits_approval(&self) -> bool {
         self.previewed.is_some() && self.status == Status::Pending
     }
@@ -112,20 +121,25 @@ impl Card {
         let mut rows =
             self.heading(Span::styled("? ", look.theme.warning.bold()), usize::MAX, look);
         let plain = |text: &str| {
-            layout::hang("  ".into(), vec![text.to_owned().into()], look.width, Wrap::Anywhere)
+            layout::hang("  ".into(), vec![look.muted(text)], look.width, Wrap::Anywhere)
         };
-        let content = markdown::unfenced(&self.content);
-        match self.command() {
+        let (command, content) = (self.command(), markdown::unfenced(&self.content));
+        match &command {
             Some(command) if command.trim() == content.trim() => {}
-            // Markdown would take some of a command's characters for emphasis.
-            _ if self.kind == ToolKind::Execute && !content.is_empty() => {
+            // The command may be in here, and Markdown would take some of it for emphasis.
+            None if self.kind == ToolKind::Execute && !content.is_empty() => {
                 rows.extend(plain(content))
             }
-            None if content.is_empty() && self.diffs.is_empty() => {
-                let input = self.input.iter().filter(|input| **input != serde_json::json!({}));
-                rows.extend(input.flat_map(|input| plain(&format!("{input:#}"))));
+            _ => {
+                let is_aside = command.is_some() || !self.diffs.is_empty();
+                let style = if is_aside { look.theme.muted } else { Style::new() };
+                rows.extend(
+                    markdown::render(&self.content, look).into_iter().map(|row| row.style(style)),
+                );
             }
-            _ => rows.extend(markdown::render(&self.content, look)),
+        }
+        if command.is_none() && content.is_empty() && self.diffs.is_empty() {
+            rows.extend(self.input.iter().flat_map(|input| plain(&format!("{input:#}"))));
         }
         rows.extend(self.changes(usize::MAX, look));
         rows
@@ -191,18 +205,22 @@ impl Card {
 
     fn heading(&self, marker: Span, most_rows: usize, look: &Look) -> Vec<Row> {
         let theme = &look.theme;
-        let (mut spans, wrap) = match self.command() {
-            Some(command) => {
-                let mut shell = Highlighter::new("sh");
-                let lines: Vec<_> =
-                    command.trim().split('\n').map(|line| shell.line(line, theme)).collect();
-                ([vec![look.muted("$ ")], lines.join(&Span::raw("\n"))].concat(), Wrap::Anywhere)
+        let (command, title) = (self.command(), self.title.trim());
+        let mut spans = match &command {
+            Some(command) if command.contains(title.trim_matches('`')) => Vec::new(),
+            _ if title.contains('`') && self.kind != ToolKind::Execute => {
+                render::inline(&title.replace('\n', " "), theme)
             }
-            None if self.title.contains('`') && self.kind != ToolKind::Execute => {
-                (render::inline(&self.title.replace('\n', " "), theme), Wrap::Words)
-            }
-            None => (vec![self.title.clone().into()], Wrap::Words),
+            _ => vec![title.to_owned().into()],
         };
+        if let Some(command) = &command {
+            let mut shell = Highlighter::new("sh");
+            let lines: Vec<_> =
+                command.trim().split('\n').map(|line| shell.line(line, theme)).collect();
+            spans.push(look.muted(if spans.is_empty() { "$ " } else { "\n$ " }));
+            spans.extend(lines.join(&Span::raw("\n")));
+        }
+        let wrap = if self.kind == ToolKind::Execute { Wrap::Anywhere } else { Wrap::Words };
         spans.extend(tally(&self.diffs, look));
         let mut rows = layout::hang(marker, spans, look.width, wrap);
         if rows.len() > most_rows {
@@ -249,7 +267,7 @@ impl Card {
         }
     }
 
-    fn printed(&self, detail: Detail, look: &Look) -> Vec<Row> {
+    pub fn printed(&self, detail: Detail, look: &Look) -> Vec<Row> {
         let mut content = Output::default();
         if self.previewed.as_ref() != Some(&self.content) {
             content.push(markdown::unfenced(&self.content));

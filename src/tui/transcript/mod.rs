@@ -125,8 +125,13 @@ impl Transcript {
                 rows.insert(0, Row::default());
             }
         }
-        let active = self.cards.iter().filter(|card| !card.awaits_approval());
-        let cards: Vec<_> = active.take(height).flat_map(|card| card.live(spinner, look)).collect();
+        let active =
+            self.cards.iter().filter(|card| !card.awaits_approval() && !card.only_set_the_plan());
+        let (previewed, active): (Vec<_>, Vec<_>) =
+            active.partition(|card| self.ends_with_preview.as_ref() == Some(&card.id));
+        rows.splice(..0, previewed.iter().flat_map(|card| card.printed(Detail::Brief, look)));
+        let cards: Vec<_> =
+            active.iter().take(height).flat_map(|card| card.live(spinner, look)).collect();
         if !cards.is_empty() && (!self.ends_tight || !rows.is_empty()) {
             rows.push(Row::default());
         }
@@ -138,13 +143,12 @@ impl Transcript {
         layout::last(rows, height)
     }
 
-    /// What the turn is waiting for.
-    pub fn activity(&self) -> &'static str {
+    /// What the turn is busy with, if that shows.
+    pub fn activity(&self) -> Option<&'static str> {
         match self.stream.as_ref().map(|stream| stream.speaker) {
-            Some(Speaker::Thought) => "Thinking",
-            Some(Speaker::Agent) => "Writing",
-            _ if self.cards.is_empty() => "Waiting for the model",
-            _ => "Running",
+            Some(Speaker::Thought) => Some("Thinking"),
+            Some(Speaker::Agent) => Some("Writing"),
+            _ => self.cards.first().map(|_| "Running"),
         }
     }
 
@@ -214,6 +218,9 @@ impl Transcript {
     }
 
     fn end_card(&mut self, card: Card, look: &Look) {
+        if card.only_set_the_plan() {
+            return;
+        }
         self.end_stream(look);
         if self.ends_with_preview.as_ref() == Some(&card.id) {
             self.finished.extend(card.outcome(look));
