@@ -1,5 +1,6 @@
 //! What the server and its clients share: the line transport and kit's additions to ACP.
 
+pub mod extension_ui;
 mod launch;
 pub mod messages;
 mod pipe;

@@ -105,13 +105,3 @@ pub fn items(session: &Session, is_kit: bool) -> Vec<Item> {
     });
     own.chain(theirs).collect()
 }
-
-/// The commands as a Markdown table.
-pub fn describe(session: &Session, is_kit: bool) -> String {
-    let row = |item: Item| {
-        let effect = crate::base::text::one_line(&item.detail, 200).replace('|', "\\|");
-        format!("| {} | {effect} |\n", crate::base::text::code_span(&item.label))
-    };
-    let rows: String = items(session, is_kit).into_iter().map(row).collect();
-    format!("| Command | Effect |\n|-|-|\n{rows}")
-}

@@ -7,6 +7,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use serde_json::Value;
 
 use super::editor::{Edit, Motion};
+use crate::protocol::extension_ui::Shortcut;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Action {
@@ -28,6 +29,8 @@ pub enum Action {
     /// Deletes, or quits if there is nothing to delete.
     EndOfInput,
     Edit(Edit),
+    /// An extension's shortcut, by its place among them.
+    Extension(usize),
 }
 
 /// The action, its name in the settings, its keys, and what it does.
@@ -88,6 +91,13 @@ struct Binding {
     action: Action,
 }
 
+impl Binding {
+    /// They are the same keys, or one is the start of the other.
+    fn clashes_with(&self, other: &Self) -> bool {
+        self.strokes.iter().zip(&other.strokes).all(|(own, other)| own == other)
+    }
+}
+
 pub struct Keymap {
     bindings: Vec<Binding>,
     /// The first key of a chord.
@@ -111,9 +121,9 @@ impl Keymap {
             let bind =
                 |key: &Value| bind(action, key.as_str().context("give a key or a list of keys")?);
             let new = keys.iter().map(bind).collect::<Result<Vec<_>>>()?;
-            let clash =
-                |a: &Binding, b: &Binding| a.strokes.iter().zip(&b.strokes).all(|(a, b)| a == b);
-            self.bindings.retain(|old| old.action != action && !new.iter().any(|n| clash(n, old)));
+
+            self.bindings
+                .retain(|old| old.action != action && !new.iter().any(|n| n.clashes_with(old)));
             self.bindings.extend(new);
             anyhow::Ok(())
         };
@@ -121,6 +131,16 @@ impl Keymap {
             rebind(name, keys).with_context(|| format!("cannot use `keys.{name}`"))
         });
         results.filter_map(Result::err).collect()
+    }
+
+    /// Replaces the extensions' shortcuts. One that is no key, or whose key is taken, is left out.
+    pub fn set_shortcuts(&mut self, shortcuts: &[Shortcut]) {
+        self.bindings.retain(|binding| !matches!(binding.action, Action::Extension(_)));
+        for (index, shortcut) in shortcuts.iter().enumerate() {
+            let is_free = |new: &Binding| !self.bindings.iter().any(|old| old.clashes_with(new));
+            let binding = bind(Action::Extension(index), &shortcut.key).ok().filter(is_free);
+            self.bindings.extend(binding);
+        }
     }
 
     pub fn press(&mut self, event: KeyEvent) -> Key {
@@ -155,16 +175,15 @@ impl Keymap {
         self.bindings.iter().filter(move |b| b.action == action).map(|b| b.written.as_str())
     }
 
-    /// The bindings as a Markdown table.
-    pub fn describe(&self) -> String {
-        let row = |(action, name, _, help): &(Action, &str, _, &str)| {
-            let keys: Vec<_> = self.keys(*action).map(crate::base::text::code_span).collect();
-            format!("| {} | {help} | {name} |\n", keys.join(", "))
+    /// The keys, effect and name of each action.
+    pub fn describe(&self, shortcuts: &[Shortcut]) -> Vec<[String; 3]> {
+        let own = TABLE.iter().map(|(action, name, _, help)| (*action, *help, *name));
+        let added = shortcuts.iter().enumerate();
+        let added = added.map(|(at, it)| (Action::Extension(at), &*it.description, &*it.command));
+        let row = |(action, help, name): (_, &str, &str)| {
+            [self.keys(action).collect::<Vec<_>>().join(", "), help.into(), name.into()]
         };
-        TABLE
-            .iter()
-            .map(row)
-            .fold("| Keys | Effect | Name |\n|-|-|-|\n".into(), |all, row| all + &row)
+        own.chain(added).map(row).collect()
     }
 
     fn action(&self, strokes: &[Stroke]) -> Option<Action> {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::client::{Connection, Opened};
 use crate::protocol::acp::{self, SessionConfigOptionCategory as Category, SessionUpdate};
+use crate::protocol::extension_ui::Panel;
 use crate::protocol::messages::CommandOrigin;
 
 /// The way to an open session.
@@ -23,6 +24,8 @@ pub struct Session {
     pub settings: Vec<Setting>,
     pub commands: Vec<Command>,
     pub usage: Option<acp::UsageUpdate>,
+    /// What its extensions show.
+    pub panel: Panel,
     /// Something was said in it, so it is worth resuming.
     pub has_begun: bool,
 }

@@ -35,7 +35,11 @@ pub fn queued(queue: &VecDeque<Draft>, look: &Look) -> Vec<Row> {
     lines.map(|line| look.muted(line).into()).collect()
 }
 
-/// Mode, model and thinking level; then context used and cost.
+pub fn widget(session: &Session, height: usize) -> Vec<Row> {
+    session.panel.widget.iter().take(height).map(|line| format!("  {line}").into()).collect()
+}
+
+/// Mode, model, thinking level and the extensions' words; then context used and cost.
 pub fn line(session: &Session, look: &Look) -> Row {
     let theme = &look.theme;
     let mut left = Vec::new();
@@ -58,6 +62,8 @@ pub fn line(session: &Session, look: &Look) -> Row {
         .setting(Role::Thinking)
         .filter(|level| !["off", "default"].contains(&&*level.current));
     left.extend(thinking.map(|level| look.muted(format!("thinking {}", level.current))));
+
+    left.extend(session.panel.status.iter().map(|text| look.muted(text)));
 
     let mut right = Vec::new();
     if let Some(usage) = &session.usage {

@@ -30,6 +30,8 @@ pub enum Message {
     Print(Entry),
     /// Prints a call for approval, and answers with how many rows that took.
     Preview(Box<acp::ToolCallUpdate>, oneshot::Sender<usize>),
+    /// Marks a call as refused, and answers once that is noted.
+    Refused(acp::ToolCallId, oneshot::Sender<()>),
     Dialog(dialogs::Entry),
     Completions(Wanted, Vec<Item>),
     Attach(Image),
@@ -53,6 +55,13 @@ impl Ui {
 
     pub fn send(&self, message: Message) {
         let _ = self.messages.send(message);
+    }
+
+    /// Sends a message, and waits for the app's answer to it.
+    pub async fn call<T>(&self, make: impl FnOnce(oneshot::Sender<T>) -> Message) -> Option<T> {
+        let (answer, answered) = oneshot::channel();
+        self.send(make(answer));
+        answered.await.ok()
     }
 
     pub fn tell(&self, severity: Severity, text: impl Into<String>) {

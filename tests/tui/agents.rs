@@ -100,6 +100,24 @@ fn a_form_is_filled_field_by_field() {
 }
 
 #[test]
+fn an_extensions_panel_shows_and_its_shortcut_spares_the_draft() {
+    let rig = Rig::new();
+    let (mut tui, mut agent) = Agent::start(&rig);
+    agent.open();
+    let shortcuts = [("alt+t", "/todo"), ("ctrl+a", "/taken")]
+        .map(|(key, command)| json!({"key": key, "command": command, "description": "A | B"}));
+    let panel =
+        json!({"status": ["2 left"], "widget": ["water the plants"], "shortcuts": shortcuts});
+    agent.write(
+        json!({"method": "_kit/extension_ui", "params": {"sessionId": "s", "panel": panel}}),
+    );
+    tui.wait_for("careful · 2 left").wait_for("water the plants");
+    tui.send("/shortcuts").wait_for("alt+t").wait_for("A | B");
+    tui.press("raft\x01d\x1bt").wait_for("▎ draft");
+    assert_eq!(agent.read()["params"]["prompt"][0]["text"], "/todo");
+}
+
+#[test]
 fn a_withdrawn_question_closes() {
     let rig = Rig::new();
     let (tui, mut agent) = Agent::start(&rig);
@@ -136,8 +154,8 @@ fn kit_behind_a_command_keeps_its_extras_and_obeys_flags() {
     let rig = Rig::new();
     rig.model.say([Reply::text("END")]);
     let mut tui =
-        Tui::start(&rig, &["--agent-command", &format!("{KIT} acp"), "--approval", "plan"]);
-    tui.send("hello").wait_for_reply("END").wait_for("plan ·");
+        Tui::start(&rig, &["--agent-command", &format!("{KIT} acp"), "--approval", "auto_edit"]);
+    tui.send("hello").wait_for_reply("END").wait_for("auto edit ·");
     tui.send("/tree").wait_for("● hello");
     assert_eq!(tui.press(ESC).send("/quit").finish(), 0);
     tui.wait_for("kit --agent-command");

@@ -81,7 +81,7 @@ fn a_subagent_is_inspected_and_stopped() {
     rig.model.wait_for_requests(3);
     tui.press("\x1b\x01").wait_for("[running]");
     tui.press(ENTER).wait_for("so far, seven");
-    tui.press(ESC).send("/ks").wait_for("Stop a subagent");
+    tui.press(ESC).send("/ks").wait_for("general [running]");
     tui.press(ENTER).wait_for_reply("END");
 }
 
@@ -93,7 +93,7 @@ fn the_folder_can_be_picked_first() {
     tui.wait_for("Start here");
     tui.send("inn").wait_for("project/inner");
     tui.press(ENTER).wait_for(IDLE);
-    tui.send("!ls").wait_for("│ marker.txt");
+    tui.send("!ls; seq 10").wait_for("│ marker.txt").wait_for("│ 10");
 }
 
 #[test]
@@ -102,7 +102,8 @@ fn the_first_run_leads_to_a_key_and_then_to_its_models() {
         let rig = Rig::without_model();
         let mut tui = Tui::spawn(&rig, KIT, &[]);
         tui.wait_for("kit needs a model").wait_for("Run a local model");
-        tui.press(ESC).send("hello").wait_for_question("Connect a provider");
+        tui.press(ESC).send("hello").wait_for("❯ hello").wait_for("▎ hello");
+        tui.wait_for_question("Connect a provider");
         tui.press(ENTER).wait_for("Provider");
         tui.send("anthropic").wait_for("API key for");
         tui.send("sk-ant-0123456789")

@@ -54,6 +54,7 @@ fn keys_typed_as_a_question_opens_go_to_the_composer() {
 fn a_refusal_can_carry_a_word_to_the_model() {
     let (rig, mut tui) = asked_to_run("touch made");
     tui.wait_for_question(ALLOW).press("\t").send("try any other way").wait_for_reply("END");
+    tui.wait_for("○ refused");
     assert!(rig.model.last_request().mentions("try any other way"));
     assert!(!rig.path("made").exists());
 }

@@ -7,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 use super::App;
 use crate::client::{Connection, Incoming, Opened, Refused, Start};
 use crate::protocol::acp::{self, StopReason};
+use crate::protocol::extension_ui::ExtensionUi;
 use crate::protocol::messages::{ActivityChanged, OpenSession};
 use crate::tui::conversation::Target;
 use crate::tui::session::{self, Link};
@@ -67,6 +68,10 @@ impl App {
             Message::Print(entry) => self.print(entry),
             Message::Preview(call, printed) => {
                 _ = printed.send(self.transcript.preview(*call, &self.look))
+            }
+            Message::Refused(id, noted) => {
+                self.transcript.refuse(&id);
+                let _ = noted.send(());
             }
             Message::Dialog(entry) => {
                 if entry.is_question {
@@ -129,6 +134,11 @@ impl App {
         {
             self.transcript.end_turn(&self.look);
             self.submit_queued();
+        } else if let Some(ExtensionUi { session_id, panel }) = parse(message)
+            && self.conversation.concerns(&session_id)
+        {
+            self.keymap.set_shortcuts(&panel.shortcuts);
+            self.conversation.session.panel = panel;
         } else if let Some(OpenSession { session_id, open }) = parse(message)
             && let Some(link) = self.conversation.ready().filter(|link| link.id == session_id)
         {
@@ -146,6 +156,7 @@ impl App {
             Ok(()) if self.lacks_model() && self.conversation.queue.is_empty() => self.welcome(),
             Ok(()) => {}
         }
+        self.keymap.set_shortcuts(&self.conversation.session.panel.shortcuts);
         if self.conversation.turn.is_none() {
             self.transcript.end_turn(&self.look);
         }
@@ -162,7 +173,10 @@ impl App {
         match result {
             Ok(reason) => explain(reason).into_iter().for_each(|entry| self.print(entry)),
             Err(refusal) => {
-                self.print(Entry::Notice(Severity::Error, describe(&refusal)));
+                // With no model at all, the offer that follows says it better.
+                if !(refusal.needs_sign_in() && self.lacks_model()) {
+                    self.print(Entry::Notice(Severity::Error, describe(&refusal)));
+                }
                 // What was queued counted on this turn; a prompt that found no model was never read.
                 let unread = prompt.filter(|_| refusal.needs_sign_in());
                 self.composer.restore(unread.into_iter().chain(self.conversation.queue.drain(..)));

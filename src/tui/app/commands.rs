@@ -8,6 +8,7 @@ use crate::tui::commands::{self, Command};
 use crate::tui::composer::Draft;
 use crate::tui::conversation::Target;
 use crate::tui::flows::{accounts, branches, choices, sessions, subagents};
+use crate::tui::render::markdown;
 use crate::tui::session::{Link, Role, Setting};
 use crate::tui::transcript::Entry;
 use crate::tui::ui::Message;
@@ -85,11 +86,15 @@ impl App {
                     self.transcript.entries().rfind(|entry| matches!(***entry, Entry::Reply(_)));
                 ui.send(Message::Copy(reply.context("there is no reply to copy yet")?.text()));
             }
-            Command::Shortcuts => self.print(Entry::Reply(self.keymap.describe())),
-            Command::Help => self.print(Entry::Reply(commands::describe(
-                &self.conversation.session,
-                self.conversation.is_kit(),
-            ))),
+            Command::Shortcuts => {
+                let keys = self.keymap.describe(&self.conversation.session.panel.shortcuts);
+                self.print(Entry::Reply(markdown::table_of(["Keys", "Effect", "Name"], keys)));
+            }
+            Command::Help => {
+                let items = commands::items(&self.conversation.session, self.conversation.is_kit());
+                let records = items.into_iter().map(|item| [item.label, item.detail]).collect();
+                self.print(Entry::Reply(markdown::table_of(["Command", "Effect"], records)));
+            }
             Command::Quit => self.exit = Some(Ok(0)),
         }
         Ok(())

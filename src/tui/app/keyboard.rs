@@ -93,6 +93,11 @@ impl App {
                 ensure!(self.takes_images(), "this agent takes no images");
                 self.attach(|protocol| Image::from_pixels(&desktop::clipboard_image()?, protocol));
             }
+            Some(Action::Extension(index)) => {
+                if let Some(shortcut) = self.conversation.session.panel.shortcuts.get(index) {
+                    self.submit(shortcut.command.clone().into());
+                }
+            }
             Some(Action::Suspend) => self.terminal.suspend(),
             Some(Action::Clear) => self.terminal.clear(),
             _ => self.composer.press(key)?,

@@ -37,6 +37,9 @@ impl App {
         let mut frame = Frame::from(vec![Row::default()]);
         let mut waiting: Vec<_> = self.activity().into_iter().collect();
         waiting.extend(status::queued(&self.conversation.queue, &look));
+        if !self.dialogs.is_open() {
+            waiting.extend(status::widget(&self.conversation.session, height / 4));
+        }
         if !waiting.is_empty() {
             frame.append(waiting);
             frame.rows.push(Row::default());

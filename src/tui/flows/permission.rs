@@ -2,7 +2,7 @@
 
 use agent_client_protocol::v1::Responder;
 use anyhow::Result;
-use tokio::sync::oneshot;
+
 use tokio_util::sync::CancellationToken;
 
 use crate::protocol::acp::{self, RequestPermissionOutcome as Outcome};
@@ -18,15 +18,20 @@ pub async fn ask(
     withdrawal: CancellationToken,
     takes_note: bool,
 ) -> Result<()> {
-    let refusal = request.options.iter().find(|o| o.kind == acp::PermissionOptionKind::RejectOnce);
-    let refusal = refusal.map(|option| (option.option_id.clone(), None));
+    let acp::RequestPermissionRequest { tool_call, options, .. } = request;
+    let refusal = options.iter().find(|o| o.kind == acp::PermissionOptionKind::RejectOnce);
+    let refusal = refusal.map(|option| option.option_id.clone());
     let asking = async {
         let _floor = ui.take_floor().await;
-        let (printed, rows) = oneshot::channel();
-        ui.send(Message::Preview(request.tool_call.into(), printed));
-        let rows = rows.await.ok()?;
-        let dialog = |answer| Permission::new(request.options, rows, takes_note, answer);
-        ui.open(dialog, true).await.or(refusal)
+        let call_id = tool_call.tool_call_id.clone();
+        let rows = ui.call(|printed| Message::Preview(tool_call.into(), printed)).await?;
+        let dialog = |answer| Permission::new(options, rows, takes_note, answer);
+        let (chosen, note) =
+            ui.open(dialog, true).await.or(refusal.clone().map(|id| (id, None)))?;
+        if refusal.as_ref() == Some(&chosen) {
+            ui.call(|noted| Message::Refused(call_id, noted)).await?;
+        }
+        Some((chosen, note))
     };
     let cancellation = responder.cancellation();
     let answer = tokio::select! {

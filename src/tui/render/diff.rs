@@ -84,7 +84,7 @@ impl Line {
             highlighter.line(&self.text, theme)
         };
         let gutter = Span::styled(format!("{:>digits$} {sign} ", self.number), colour);
-        let rows = layout::hang(gutter, spans, look.width, Wrap::Anywhere);
+        let rows = layout::hang(gutter, spans, look.width, Wrap::Words);
         rows.into_iter().map(|row| row.style(band)).collect()
     }
 }

@@ -14,7 +14,7 @@ const TAB: &str = "    ";
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Wrap {
     Words,
-    /// For code, where every space counts.
+    /// For commands, where every space counts.
     Anywhere,
 }
 

@@ -5,6 +5,7 @@ use super::highlight::Highlighter;
 use super::inline::{self, Parsed};
 use super::layout::{self, Wrap};
 use super::{Look, Row, Span, table};
+use crate::base::text;
 
 /// A line without an end is broken here.
 const LONGEST_LINE: usize = 16 << 10;
@@ -79,7 +80,7 @@ impl Markdown {
                 (self.fence, self.owes_gap) = (None, true);
             } else {
                 let spans = fence.highlighter.line(line, &look.theme);
-                self.emit(layout::hang("    ".into(), spans, look.width, Wrap::Anywhere));
+                self.emit(layout::hang("    ".into(), spans, look.width, Wrap::Words));
             }
         } else if self.hanging.is_some() {
             self.prose(line, look);
@@ -195,4 +196,17 @@ pub fn unfenced(text: &str) -> &str {
         rest.strip_suffix(marks).filter(|inside| is_name && !inside.contains(marks))
     };
     inside().unwrap_or(text).trim_end()
+}
+
+/// The source of a table of plain texts, whose first column is set as code.
+pub fn table_of<const N: usize>(heading: [&str; N], records: Vec<[String; N]>) -> String {
+    let cell = |(column, content): (usize, &String)| match column {
+        0 if !content.is_empty() => text::code_span(content).replace('|', "\\|"),
+        _ => text::escape_markdown(&text::one_line(content, 200)),
+    };
+    let record =
+        |cells: &[String; N]| cells.iter().enumerate().map(cell).collect::<Vec<_>>().join(" | ");
+    let lines =
+        [heading.join(" | "), ["-"; N].join(" | ")].into_iter().chain(records.iter().map(record));
+    lines.map(|line| format!("| {line} |\n")).collect()
 }

@@ -39,8 +39,8 @@ pub struct Card {
     exit_code: Option<i64>,
     /// It was printed whole for approval, with this content.
     previewed: Option<String>,
-    /// The turn ended before it did.
-    pub was_cut_short: bool,
+    /// Why it did not run to its end, if the agent would only say that it failed.
+    pub halt: Option<&'static str>,
 }
 
 impl Card {
@@ -57,7 +57,7 @@ impl Card {
             terminal: Output::default(),
             exit_code: None,
             previewed: None,
-            was_cut_short: false,
+            halt: None,
         }
     }
 
@@ -163,7 +163,9 @@ impl Card {
             rows.extend(self.changes(diff_lines, look));
         }
         rows.extend(self.result(detail, look));
-        let verdict = self.verdict().filter(|_| self.exit_code.is_some() || !self.has_ended());
+        let verdict = self
+            .verdict()
+            .filter(|_| self.exit_code.is_some() || self.halt.is_some() || !self.has_ended());
         rows.extend(verdict.map(|word| look.muted(format!("  └ {word}")).into()));
         rows
     }
@@ -190,15 +192,17 @@ impl Card {
         match (self.status, self.exit_code) {
             (_, Some(code)) if code != 0 => Some(format!("exit code {code}")),
             (Status::Completed, _) => None,
-            (Status::Failed, _) => Some("failed".into()),
-            _ => Some(if self.was_cut_short { "stopped" } else { "running" }.into()),
+            (Status::Failed, _) => Some(self.halt.unwrap_or("failed").into()),
+            _ => Some(self.halt.unwrap_or("running").into()),
         }
     }
 
     fn marker(&self, look: &Look) -> Span {
         match self.verdict() {
             None => Span::styled("✓ ", look.theme.success),
-            Some(_) if self.has_ended() => Span::styled("✗ ", look.theme.error),
+            Some(_) if self.has_ended() && self.halt.is_none() => {
+                Span::styled("✗ ", look.theme.error)
+            }
             Some(_) => look.muted("○ "),
         }
     }
@@ -250,6 +254,9 @@ impl Card {
 
     /// What was read or found is for the model; the user can unfold it.
     fn result(&self, detail: Detail, look: &Look) -> Vec<Row> {
+        if self.halt.is_some() && self.status == Status::Failed {
+            return Vec::new();
+        }
         let is_for_model = !matches!(self.kind, ToolKind::Execute | ToolKind::Other);
         if detail == Detail::Brief
             && self.status == Status::Failed
@@ -267,10 +274,27 @@ impl Card {
         }
     }
 
+    fn prose(&self, detail: Detail, look: &Look) -> Vec<Row> {
+        if detail == Detail::Whole {
+            return markdown::render(&self.content, look);
+        }
+        let rows =
+            markdown::render(text::tail(&self.content, BRIEF_OUTPUT_LINES * 4 * look.width), look);
+        layout::last(rows, BRIEF_OUTPUT_LINES)
+            .into_iter()
+            .map(|row| row.style(look.theme.muted))
+            .collect()
+    }
+
     pub fn printed(&self, detail: Detail, look: &Look) -> Vec<Row> {
         let mut content = Output::default();
-        if self.previewed.as_ref() != Some(&self.content) {
-            content.push(markdown::unfenced(&self.content));
+        let inside = markdown::unfenced(&self.content);
+        let is_prose = matches!(self.kind, ToolKind::Think | ToolKind::Other)
+            && inside == self.content.trim_end();
+        match self.previewed.as_ref() == Some(&self.content) {
+            true => {}
+            false if is_prose => return self.prose(detail, look),
+            false => content.push(inside),
         }
         match ([&self.terminal, &content].into_iter().find(|output| !output.is_empty()), detail) {
             (Some(output), Detail::Brief) => output.tail(BRIEF_OUTPUT_LINES, look),

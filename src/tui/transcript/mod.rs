@@ -93,11 +93,18 @@ impl Transcript {
         height
     }
 
+    pub fn refuse(&mut self, id: &acp::ToolCallId) {
+        self.cards
+            .iter_mut()
+            .filter(|card| card.id == *id)
+            .for_each(|card| card.halt = Some("refused"));
+    }
+
     /// Finishes everything that is still live.
     pub fn end_turn(&mut self, look: &Look) {
         self.end_stream(look);
         for mut card in std::mem::take(&mut self.cards) {
-            card.was_cut_short = true;
+            card.halt.get_or_insert("stopped");
             self.end_card(card, look);
         }
         self.end_plan(look);
@@ -225,7 +232,9 @@ impl Transcript {
         if self.ends_with_preview.as_ref() == Some(&card.id) {
             self.finished.extend(card.outcome(look));
         } else {
-            let rows = card.rows(Detail::Brief, look);
+            let latest = self.entries.back().map(|entry| &**entry);
+            let is_users_own = matches!(latest, Some(Entry::Prompt(text)) if text.starts_with('!'));
+            let rows = card.rows(if is_users_own { Detail::Whole } else { Detail::Brief }, look);
             self.print(rows, true);
         }
         self.remember(Entry::Tool(card.into()));
