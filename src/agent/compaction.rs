@@ -96,7 +96,7 @@ impl Turn {
         {
             return Ok(false);
         }
-        let hooks = self.session.fire(&self.setup, HookEvent::PreCompact { focus }).await;
+        let hooks = self.fire(HookEvent::PreCompact { focus }).await;
         if let Some(reason) = hooks.halt.or(hooks.blocked) {
             bail!("a hook blocked compaction: {reason}");
         }

@@ -4,6 +4,7 @@ use async_trait::async_trait;
 
 use crate::journal::{Card, Event, Severity};
 use crate::model::BlockContent;
+use crate::protocol::extension_ui::Panel;
 use crate::tools::{Elicitation, Elicited, Progress};
 
 #[async_trait]
@@ -43,6 +44,8 @@ pub enum Live<'a> {
     /// The model or the mode is no longer what it was.
     OptionsChanged,
     CommandsChanged,
+    /// All that the extensions now show.
+    Panel(Panel),
 }
 
 pub struct Question {

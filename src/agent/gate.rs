@@ -57,12 +57,7 @@ impl Turn {
     pub async fn run_users_command(&self, command: &str) -> Result<()> {
         self.session
             .record(Event::Command { typed: format!("!{command}"), answer: String::new() })?;
-        let call = ToolCall {
-            id: model::new_call_id(),
-            name: "shell".into(),
-            arguments: json!({"command": command}),
-            fault: None,
-        };
+        let call = new_call("shell", json!({"command": command}));
         let passage = Passage {
             is_users_own: !self.session.project.is_unattended(),
             ..self.passage(call, MAX_RESULT_BYTES / 4)
@@ -73,6 +68,14 @@ impl Turn {
         let (command, output) =
             (text::code_block("sh", command), text::code_block("", &text_of(&result.parts)));
         self.session.record(Event::context(format!("The user ran a command:\n{command}\n{output}")))
+    }
+
+    pub(super) async fn run_for_extension(
+        &self,
+        tool: &str,
+        arguments: Value,
+    ) -> Result<Arc<ToolResult>> {
+        self.pass(self.passage(new_call(tool, arguments), MAX_RESULT_BYTES)).await
     }
 
     fn passage(&self, mut call: ToolCall, max_bytes: usize) -> Passage {
@@ -132,10 +135,8 @@ impl Turn {
         }
         self.ensure_not_stopped()?;
         let tool = self.tool(name).ok_or_else(|| self.unknown_tool(name))?;
-        let hooks = self
-            .session
-            .fire(&self.setup, HookEvent::PreToolUse { tool: name, call_id: id, input: arguments })
-            .await;
+        let hooks =
+            self.fire(HookEvent::PreToolUse { tool: name, call_id: id, input: arguments }).await;
         if let Some(rewritten) = hooks.rewritten {
             *arguments = rewritten;
         }
@@ -186,7 +187,7 @@ impl Turn {
             output: text,
             failed: output.failed,
         };
-        let hooks = self.session.fire(&self.setup, event).await;
+        let hooks = self.fire(event).await;
         if let Some(Value::String(rewritten)) = hooks.rewritten {
             output.parts = vec![Part::Text(rewritten)];
         }
@@ -222,6 +223,11 @@ impl Turn {
             prefix.iter().flat_map(|prefix| &prefix.tools).map(|tool| tool.name.as_str()).collect();
         anyhow!("There is no tool named {name:?}. The tools are: {}.", names.join(", "))
     }
+}
+
+/// A call that the model did not make.
+fn new_call(tool: &str, arguments: Value) -> ToolCall {
+    ToolCall { id: model::new_call_id(), name: tool.into(), arguments, fault: None }
 }
 
 /// No result is blank, and none is much over its budget, whatever the tool did.

@@ -231,17 +231,13 @@ impl Turn {
                 .all()
                 .iter()
                 .any(|entry| entry.turn_start().is_some());
-            self.session
-                .fire(
-                    &self.setup,
-                    HookEvent::SessionStart { source: if is_new { "startup" } else { "resume" } },
-                )
-                .await;
-        }
-        let hooks = self
-            .session
-            .fire(&self.setup, HookEvent::UserPromptSubmit { prompt: &text_of(&prompt.parts) })
+            self.fire(HookEvent::SessionStart {
+                source: if is_new { "startup" } else { "resume" },
+            })
             .await;
+        }
+        let hooks =
+            self.fire(HookEvent::UserPromptSubmit { prompt: &text_of(&prompt.parts) }).await;
         if let Some(Value::String(rewritten)) = hooks.rewritten {
             prompt.typed = Some(prompt.as_typed());
             let media = prompt.parts.iter().filter(|part| matches!(part, Part::Media(_))).cloned();

@@ -2,6 +2,7 @@
 
 mod clearance;
 mod compaction;
+mod extensions;
 mod frontend;
 mod gate;
 mod history;
@@ -18,6 +19,7 @@ mod session;
 mod subagents;
 mod turn;
 
+pub use extensions::Commanded;
 pub use frontend::*;
 pub use input::{Input, Piece};
 pub use navigation::{Destination, excerpt};

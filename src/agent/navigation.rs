@@ -1,10 +1,12 @@
 //! Moving through a session's tree, with or without its files: undo, redo and branches.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
 use super::Session;
+use crate::customize::extensions::STATE_KEY;
 use crate::journal::{Entries, Entry, EntryId, Event, FileChange, keys};
 
 #[derive(Clone, Copy)]
@@ -93,7 +95,7 @@ impl Session {
 }
 
 /// The branch that leads to `end`, for a session of its own. Its file changes stay behind with
-/// their snapshots, and its title and model come along.
+/// their snapshots, and its title, model and extensions' state come along.
 pub fn excerpt(entries: &Entries, end: Option<EntryId>) -> Entries {
     let is_kept = |entry: &&Entry| {
         !matches!(entry.event, Event::Set { .. } | Event::FileChange(_) | Event::Moved { .. })
@@ -102,7 +104,10 @@ pub fn excerpt(entries: &Entries, end: Option<EntryId>) -> Entries {
         entries.branch_to(end).into_iter().filter(is_kept).cloned().collect();
     let kept = [keys::TITLE, keys::MODEL, keys::THINKING, keys::AGENT];
     let kept = kept.into_iter().filter_map(|key| Some((key, entries.value(key)?.clone())));
-    for (key, value) in kept.chain([(keys::USAGE_RESET, true.into())]) {
+    let state: BTreeMap<_, _> =
+        entries.values().filter(|(key, _)| key.starts_with(STATE_KEY)).collect();
+    let state = state.into_iter().map(|(key, value)| (key, value.clone()));
+    for (key, value) in kept.chain(state).chain([(keys::USAGE_RESET, true.into())]) {
         excerpt.push(Entry {
             id: excerpt.next_id(),
             parent: excerpt.head(),

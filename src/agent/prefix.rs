@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 
+use super::extensions::spec_of;
 use super::history::View;
 use super::subagents::SubagentTool;
 use super::{Session, Turn};
@@ -49,7 +50,11 @@ impl Turn {
             tools::built_in().into_iter().filter(|tool| self.setup.mcp.keeps_built_in(tool.name()));
         let subagent = self.session.delegate.is_none().then(|| SubagentTool::of(self));
         let clients = self.session.project.opening.client_tools.clone();
-        built_in.chain(subagent).chain(self.setup.custom.tools()).chain(clients)
+        let kits = built_in.chain(subagent).chain(self.setup.custom.tools());
+        let added = self.extension_tools().filter(|added| {
+            self.session.project.opening.client_tools.iter().all(|it| it.name() != added.name())
+        });
+        kits.chain(clients).chain(added)
     }
 
     fn may_use(&self, tool: &dyn Tool) -> bool {
@@ -106,8 +111,9 @@ impl Turn {
     fn recipe(&self, model: &Model) -> String {
         let workspace = &self.session.project.workspace;
         let agent = self.profile.as_ref().map(|profile| &profile.name);
-        let clients: Vec<_> =
-            self.session.project.opening.client_tools.iter().map(|tool| tool.spec()).collect();
+        let clients = self.session.project.opening.client_tools.iter().map(|tool| tool.spec());
+        let extensions = self.setup.extensions.tools().map(|(_, tool)| spec_of(tool));
+        let added_tools: Vec<_> = clients.chain(extensions).collect();
         let places = (&workspace.cwd, &workspace.additional_directories);
         let choices = (
             model.info.id(),
@@ -115,7 +121,7 @@ impl Turn {
             agent,
             self.setup.config.settings.bare,
             places,
-            clients,
+            added_tools,
         );
         files::digest(format!("{choices:?}").as_bytes())
     }

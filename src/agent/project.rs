@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
+use super::extensions::ExtensionHost;
 use super::host::SessionHost;
 use super::{Live, Session};
 use crate::config::{Approval, Config, Sandbox};
 use crate::customize::Customizations;
+use crate::customize::extensions::{Extensions, Host as _};
 use crate::journal::{Event, Header, Store};
 use crate::mcp::{self, Mcp};
 use crate::model::Usage;
@@ -75,6 +77,7 @@ pub struct Setup {
     pub config: Arc<Config>,
     pub policy: Arc<Policy>,
     pub custom: Customizations,
+    pub extensions: Extensions,
     pub mcp: Mcp,
     /// What the project offers and was not loaded, until the user has been asked about it.
     pub untrusted: Mutex<Option<Offer>>,
@@ -181,10 +184,16 @@ impl Project {
         let models = Arc::new(Models::new(config.clone()));
         let secrets = models.secrets();
         self.processes.configure(&config.settings, &secrets.variables);
-        self.root().inspect(|root| root.journal().redact(&secrets.values));
+        let root = self.root().context("the session has closed")?;
+        root.journal().redact(&secrets.values);
+
+        let (host, taken) = (ExtensionHost::new(&root, None), &self.opening.reserved_commands);
+        let spawn = |program| self.processes.spawn(program);
+        let (extensions, failures) =
+            Extensions::start(&custom.extensions, &spawn, &host, taken).await;
 
         let warn = on_session(&self.root, |session, text: String| session.warn(&text));
-        config.warnings.iter().chain(&custom.warnings).cloned().for_each(&warn);
+        config.warnings.iter().chain(&custom.warnings).chain(&failures).cloned().for_each(&warn);
         let commands_changed =
             on_session(&self.root, |session, ()| session.frontend.live(Live::CommandsChanged));
         let mcp = Mcp::start(mcp::Sources {
@@ -202,11 +211,18 @@ impl Project {
             config: config.clone(),
             policy,
             custom,
+            extensions,
             mcp,
             untrusted: Mutex::new(untrusted),
         });
-        let mut state = self.state.lock();
-        (state.config, state.models, state.setup) = (config, models, Some(setup.clone()));
+        let earlier = {
+            let mut state = self.state.lock();
+            (state.config, state.models) = (config, models);
+            state.setup.replace(setup.clone())
+        };
+        if earlier.iter().chain([&setup]).any(|it| !it.extensions.all().is_empty()) {
+            host.redraw();
+        }
         Ok(setup)
     }
 

@@ -47,7 +47,7 @@ impl Turn {
     async fn trusts(&self, offer: &Offer) -> Result<Option<bool>> {
         let root = offer.root.display().to_string();
         if self.session.project.is_unattended() {
-            self.session.warn(&format!("Skipped the settings, hooks, servers and skills of {root}, which is not trusted. Use `kit trust grant` or --trust-project."));
+            self.session.warn(&format!("Skipped the settings, hooks, servers, skills and extensions of {root}, which is not trusted. Use `kit trust grant` or --trust-project."));
             return Ok(Some(false));
         }
         let title = format!("Trust the project in {}?", text::code_span(&root));
@@ -109,7 +109,7 @@ impl Turn {
         let (session, setup) = (self.session.clone(), self.setup.clone());
         // A slow notification must not hold up the question.
         tokio::spawn(async move {
-            session.fire(&setup, HookEvent::Notification { message: &message }).await
+            session.fire(&setup, None, HookEvent::Notification { message: &message }).await
         });
         self.cancel.run_until_cancelled(self.session.frontend.ask(question)).await.flatten()
     }

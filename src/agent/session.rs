@@ -4,14 +4,15 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 
+use super::extensions::ExtensionHost;
 use super::history::{self, View};
 use super::selection::Selection;
 use super::subagents::Running;
-use super::{Frontend, Live, Opening, Project, Setup};
+use super::{Frontend, Live, Opening, Project, Setup, Turn};
 use crate::config::Config;
 use crate::customize::AgentProfile;
 use crate::customize::hooks::{HookEvent, HookSession, Outcome};
@@ -20,6 +21,9 @@ use crate::model::{Part, Usage};
 use crate::policy::Policy;
 use crate::workspace::Editor;
 use crate::workspace::files::Files;
+
+/// An extension that never lets the turn end must not spend the user's money for ever.
+const MAX_EXTENSION_MESSAGES: u32 = 8;
 
 pub struct Session {
     pub id: String,
@@ -39,6 +43,7 @@ pub struct Session {
 struct Inbox {
     events: Vec<Event>,
     takes_steering: bool,
+    extension_messages: u32,
     has_started: bool,
 }
 
@@ -146,8 +151,19 @@ impl Session {
         inbox.takes_steering
     }
 
+    pub(super) fn steer_for_extension(&self, prompt: Prompt) -> Result<()> {
+        ensure!(
+            self.inbox.lock().extension_messages < MAX_EXTENSION_MESSAGES,
+            "extensions may send {MAX_EXTENSION_MESSAGES} messages in one turn"
+        );
+        ensure!(self.steer(prompt), "no turn is running; kit.context can wait for the next");
+        self.inbox.lock().extension_messages += 1;
+        Ok(())
+    }
+
     pub(super) fn take_steering(&self, open: bool) {
-        self.inbox.lock().takes_steering = open;
+        let mut inbox = self.inbox.lock();
+        (inbox.takes_steering, inbox.extension_messages) = (open, 0);
     }
 
     /// Refuses further steering, unless some is waiting, in which case the turn must go on.
@@ -194,8 +210,13 @@ impl Session {
         self.record(Event::Reply { message: Arc::new(draft), usage: Usage::default(), void })
     }
 
-    /// Runs the event's hooks, and passes on what they say to the user and to the model.
-    pub(super) async fn fire(&self, setup: &Setup, event: HookEvent<'_>) -> Outcome {
+    /// Tells the hooks and extensions, and passes on what they say to the user and to the model.
+    pub(super) async fn fire(
+        &self,
+        setup: &Setup,
+        turn: Option<&Turn>,
+        event: HookEvent<'_>,
+    ) -> Outcome {
         let journal = self.journal().path().map(PathBuf::from);
         let session = HookSession {
             id: &self.id,
@@ -204,7 +225,8 @@ impl Session {
             approval: self.project.mode().approval,
             processes: &self.project.processes,
         };
-        let mut outcome = setup.custom.hooks.fire(event, &session).await;
+        let host = ExtensionHost::new(self, turn);
+        let mut outcome = setup.extensions.fire(&setup.custom.hooks, event, &session, &host).await;
         outcome.notices.drain(..).for_each(|notice| self.warn(&notice));
         outcome.context.drain(..).for_each(|context| self.post(Event::context(context)));
         outcome
@@ -214,7 +236,7 @@ impl Session {
     pub async fn close(&self) {
         let has_started = self.inbox.lock().has_started;
         if let Some(setup) = self.project.loaded_setup().filter(|_| has_started) {
-            self.fire(&setup, HookEvent::SessionEnd).await;
+            self.fire(&setup, None, HookEvent::SessionEnd).await;
         }
         self.project.shut_down().await;
         self.journal().close();

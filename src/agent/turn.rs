@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::repetition::{Repeats, Repetition};
 use super::{Session, Setup};
 use crate::customize::AgentProfile;
-use crate::customize::hooks::HookEvent;
+use crate::customize::hooks::{HookEvent, Outcome};
 use crate::journal::{Event, Prompt, Severity};
 use crate::model::{Assistant, Finish};
 
@@ -17,13 +17,14 @@ use crate::model::{Assistant, Finish};
 const MAX_HOOK_CONTINUATIONS: u32 = 8;
 
 /// A session's right to act. The caller sees to it that only one at a time changes the history.
+#[derive(Clone)]
 pub struct Turn {
     pub session: Arc<Session>,
     pub setup: Arc<Setup>,
     pub cancel: CancellationToken,
     pub(super) profile: Option<AgentProfile>,
     /// Why a hook wants the turn to end.
-    pub(super) halt: Mutex<Option<String>>,
+    pub(super) halt: Arc<Mutex<Option<String>>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,7 +46,7 @@ impl Turn {
             session,
             setup,
             cancel,
-            halt: Mutex::default(),
+            halt: Arc::default(),
         }
     }
 
@@ -66,6 +67,10 @@ impl Turn {
             done = work => Some(done),
             () = self.cancel.cancelled() => None,
         }
+    }
+
+    pub(super) async fn fire(&self, event: HookEvent<'_>) -> Outcome {
+        self.session.fire(&self.setup, Some(self), event).await
     }
 
     async fn converse(&self, prompt: Prompt) -> Result<Stop> {
@@ -146,7 +151,7 @@ impl Turn {
             Some(profile) => HookEvent::SubagentStop { agent: &profile.name, continued, response },
             None => HookEvent::Stop { continued, response },
         };
-        let outcome = self.session.fire(&self.setup, event).await;
+        let outcome = self.fire(event).await;
         let reason = outcome.blocked.filter(|_| outcome.halt.is_none());
         reason.map(|reason| self.session.post(Event::context(reason))).is_some()
     }

@@ -1,10 +1,123 @@
+//! `kit install`: extensions from a git repository.
+
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
+use anyhow::{Context, Result, ensure};
+
+use super::settings::say;
+use crate::base::text;
+use crate::customize::extensions::packages::{Package, Shelf};
+use crate::policy::project_of;
 use crate::protocol::Launch;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The repository, with #BRANCH, #TAG or #COMMIT if need be; or an installed package's name
+    #[arg(value_name = "GIT-URL")]
+    target: String,
+    /// Install in this project's .kit/git, not among your own
+    #[arg(short = 'l', id = "in_project")]
+    in_project: bool,
+    /// Update an installed package
+    #[arg(short, long)]
+    update: bool,
+    /// Take all of its extensions without asking
+    #[arg(long)]
+    all: bool,
+    /// Remove an installed package
+    #[arg(long, conflicts_with_all = ["update", "all"])]
+    uninstall: bool,
+}
 
-pub async fn run(_args: Args, _launch: Launch) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+    let shelf = shelf(args.in_project, &launch)?;
+    let (target, revision) = match args.target.rsplit_once('#') {
+        Some((target, revision)) => (target, Some(revision)),
+        None => (args.target.as_str(), None),
+    };
+    let url = address(target, &launch)?;
+    let place = shelf.place_of(&url)?;
+    let name = place.file_name().unwrap_or_default().display();
+    let old = Package::read(place.clone());
+    let is_address = target.contains(['/', ':']);
+    if let Some(old) = old.as_ref().ok().filter(|_| is_address) {
+        let known = &old.record.url;
+        ensure!(
+            *known == url,
+            "{name} is installed from {known}; `kit install --uninstall {name}`"
+        );
+    }
+    ensure!(
+        place.exists() || !(args.update || args.uninstall),
+        "{name} is not installed; `kit extensions list` shows what is, and -l means the project's"
+    );
+    if args.uninstall {
+        shelf.remove(&place)?;
+        say(format!("Removed {name}."))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    ensure!(args.update || old.is_err(), "{name} is already installed; -u updates it");
+    let old = if args.update { Some(old?.record) } else { None };
+
+    let url = old.as_ref().map_or(&url, |old| &old.url);
+    let revision = revision.or_else(|| old.as_ref()?.revision.as_deref());
+    let mut draft = shelf.fetch(url, revision, &launch.env).await?;
+    let offered = draft.package.offered_names();
+    ensure!(!offered.is_empty(), "{url} has no .lua file, in extensions/ or at its top");
+    let chosen = match &old {
+        _ if args.all => offered,
+        Some(old) => offered.into_iter().filter(|it| old.extensions.contains(it)).collect(),
+        None => choose(offered)?,
+    };
+    ensure!(!chosen.is_empty(), "none of its extensions is chosen; --all takes them all");
+    let names = chosen.join(", ");
+    draft.package.record.extensions = chosen;
+    draft.install(&place).context("nothing was changed")?;
+    say(format!("Installed {names} from {}\n  in {}", draft.package.origin(), place.display()))?;
+    say("Extensions run with your rights. A new session or /reload-ext loads them.")?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn shelf(in_project: bool, launch: &Launch) -> Result<Shelf> {
+    if !in_project {
+        return Ok(Shelf::of_user(&launch.env));
+    }
+    let root = project_of(&launch.dir, &launch.env);
+    ensure!(root != launch.env.home(), "your home folder is not a project; leave out -l");
+    Ok(Shelf::of_project(&root))
+}
+
+/// An address that means the same from any folder.
+fn address(target: &str, launch: &Launch) -> Result<String> {
+    if let Ok(url) = url::Url::parse(target) {
+        let has_secret =
+            url.password().is_some() || url.scheme().starts_with("http") && url.username() != "";
+        ensure!(!has_secret, "the address is recorded, so let git's credential helper sign in");
+        return Ok(target.into());
+    }
+    if let Ok(folder) = launch.env.absolute(target, &launch.dir).canonicalize() {
+        return Ok(folder.display().to_string());
+    }
+    let is_host =
+        |first: &str| first.contains('.') && !first.starts_with('.') && !first.contains(':');
+    let lacks_scheme = target.split_once('/').is_some_and(|(first, _)| is_host(first));
+    Ok(if lacks_scheme { format!("https://{target}") } else { target.into() })
+}
+
+fn choose(offered: Vec<String>) -> Result<Vec<String>> {
+    if offered.len() == 1 {
+        return Ok(offered);
+    }
+    let labels: Vec<_> = offered.iter().map(|name| text::one_line(name, 80)).collect();
+    ensure!(
+        io::stdin().is_terminal() && io::stderr().is_terminal(),
+        "it has {}; choose in a terminal, or give --all",
+        labels.join(", ")
+    );
+    let picked = dialoguer::MultiSelect::new()
+        .with_prompt("Which extensions? Space picks one, and Enter installs")
+        .items(&labels)
+        .interact_opt()?;
+    Ok(picked.into_iter().flatten().filter_map(|index| offered.get(index).cloned()).collect())
 }

@@ -40,7 +40,6 @@ use crate::base::Environment;
 use crate::config::Settings;
 use crate::headless::say;
 use crate::protocol::Launch;
-use crate::workspace::process;
 
 const WRONG_USAGE: u8 = 64;
 
@@ -81,7 +80,7 @@ enum Command {
     Trust(trust::Args),
     /// List, add, remove and sign in to MCP servers
     Mcp(mcp::Args),
-    /// List and check skills
+    /// Install kit's own skills, and list and check skills
     Skill(skill::Args),
     /// Create, list and check hooks
     Hooks(hooks::Args),
@@ -117,7 +116,7 @@ enum Command {
 struct WrongUsage(String);
 
 pub fn main() -> ExitCode {
-    process::launch_if_asked();
+    crate::launch_if_asked();
     let cli = match parse() {
         Ok(cli) => cli,
         Err(error) => {

@@ -1,4 +1,4 @@
-//! `kit skill`: list skills, and check them against the format.
+//! `kit skill`: install kit's own skills, list skills, and check them against the format.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -21,8 +21,10 @@ pub struct Args {
 
 #[derive(Default, clap::Subcommand)]
 enum Action {
-    /// Show the skills found from here, each with its scope and path
+    /// Install kit's own skills, on extensions and on the SDK
     #[default]
+    Install,
+    /// Show the skills found from here, each with its scope and path
     List,
     /// Check skills, and fail if one lacks a name or description
     Validate {
@@ -33,9 +35,17 @@ enum Action {
 
 pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     match args.action.unwrap_or_default() {
+        Action::Install => install(&launch),
         Action::List => list(&launch),
         Action::Validate { path } => validate(&launch.env.absolute(path, &launch.dir)),
     }
+}
+
+fn install(launch: &Launch) -> Result<ExitCode> {
+    for skill in &skills::OWN {
+        say(format!("Wrote {}", skill.install(&launch.env)?.display()))?;
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 fn list(launch: &Launch) -> Result<ExitCode> {

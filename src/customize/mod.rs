@@ -1,6 +1,7 @@
-//! What users and projects add: instructions, skills, templates, agents and hooks.
+//! What users and projects add: instructions, skills, templates, agents, hooks and extensions.
 
 mod agents;
+pub mod extensions;
 pub mod front_matter;
 pub mod hooks;
 mod instructions;
@@ -23,6 +24,8 @@ use crate::tools::Tool;
 
 pub struct Customizations {
     pub hooks: hooks::Hooks,
+    /// Found, and not yet started.
+    pub extensions: Vec<extensions::Source>,
     /// `general` and `explore`, then the user's and the project's.
     pub agents: Vec<AgentProfile>,
     /// Each file that could not be loaded, with its cause.
@@ -64,6 +67,7 @@ impl Customizations {
         warnings.extend(unread.map(|error| format!("Instructions skipped: {error:#}")));
 
         let hooks = hooks::Hooks::load(config, cwd, trusted_project, &mut warnings);
+        let extensions = extensions::discover(config, trusted_project, &mut warnings)?;
         let agents = agents::discover(config, trusted_project, &mut warnings);
         let mut templates = templates::discover(config, trusted_project, &mut warnings)?;
         let mut skills = skills::discover(config, trusted_project, &mut warnings)?;
@@ -88,6 +92,7 @@ impl Customizations {
         }
         Ok(Self {
             hooks,
+            extensions,
             agents,
             warnings,
             instructions,

@@ -24,6 +24,13 @@ pub fn ours(name: &str) -> &str {
     OTHER_NAMES.iter().find(means).map_or(name, |(ours, _)| ours)
 }
 
+/// Whether a rule or a matcher would take this for one of kit's tools, or an MCP server's.
+pub fn is_taken(name: &str) -> bool {
+    OTHER_NAMES.iter().any(|(tool, _)| *tool == ours(name))
+        || ["search_tools", "call_tool"].contains(&name)
+        || name.contains("__")
+}
+
 /// Every name for one of kit's tools, the one that existing scripts expect first.
 pub fn spellings(tool: &str) -> Vec<String> {
     let others = OTHER_NAMES.iter().filter(|(ours, _)| *ours == tool).flat_map(|(_, it)| *it);

@@ -49,6 +49,7 @@ pub fn schema() -> serde_json::Value {
     );
     define!(ListSubagents, Subagents, GetSubagentTranscript, Transcript);
     define!(OpenSession, ActivityChanged, ReplyDropped, CallTool, ToolOutput);
+    define!(extension_ui::ExtensionUi);
     serde_json::json!({
         "$schema": generator.settings().meta_schema,
         "title": "kit's additions to ACP",

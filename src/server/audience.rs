@@ -16,6 +16,7 @@ use crate::agent::{Answer, ChoiceKind, Frontend, Live, Question, Session};
 use crate::journal::{Event, Journal};
 use crate::model::ModelInfo;
 use crate::protocol::acp::{self, SessionUpdate};
+use crate::protocol::extension_ui::{ExtensionUi, Panel};
 use crate::protocol::messages::{Activity, ActivityChanged, PermissionNote, ReplyDropped};
 use crate::protocol::{self};
 use crate::tools::{Elicitation, Elicited};
@@ -36,6 +37,7 @@ struct State {
     speaker: Weak<Peer>,
     is_working: bool,
     open_questions: usize,
+    panel: Panel,
 }
 
 struct Seat {
@@ -66,6 +68,10 @@ impl Audience {
         self.detach(peer);
         self.state.lock().seats.push(Seat { peer: peer.clone(), translator, held: Vec::new() });
         self.arrivals.send_replace(());
+        let panel = self.state.lock().panel.clone();
+        if peer.can().is_kit && panel != Panel::default() {
+            peer.notify(ExtensionUi { session_id: self.id.clone(), panel });
+        }
         if self.activity() != Activity::Idle {
             self.announce_activity();
         }
@@ -226,6 +232,10 @@ impl Frontend for Audience {
             Live::CommandsChanged => self.send_all(SessionUpdate::AvailableCommandsUpdate(
                 acp::AvailableCommandsUpdate::new(commands::available(&session)),
             )),
+            Live::Panel(panel) => {
+                self.state.lock().panel = panel.clone();
+                self.tell_kit_clients(ExtensionUi { session_id: self.id.clone(), panel });
+            }
         }
     }
 

@@ -19,6 +19,7 @@ use std::sync::Arc;
 
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{Agent, Client, on_receive_notification, on_receive_request};
+pub use commands::reserved as reserved_commands;
 use hosted::Hosted;
 use parking_lot::Mutex;
 use peer::Peer;

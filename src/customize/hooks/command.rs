@@ -80,7 +80,7 @@ fn understand(hook: &Hook, Ended { status, stdout, stderr }: Ended) -> Result<Ou
     match status.code() {
         Some(0) if stdout.trim_start().starts_with('{') => {
             let reply = stdout.parse().context("its output is not valid JSON")?;
-            return Ok(Outcome::of_reply(hook.event, &reply)?);
+            return Ok(Outcome::of_reply(hook.event, &reply)?.0);
         }
         Some(0) => {
             let informs =

@@ -16,7 +16,7 @@ pub enum Matcher {
 }
 
 impl Matcher {
-    pub(super) fn new(written: &str) -> Result<Self, regex::Error> {
+    pub fn new(written: &str) -> Result<Self, regex::Error> {
         let is_plain = |c: char| c.is_alphanumeric() || "_-|, ".contains(c);
         Ok(match written.trim() {
             "" | "*" => Self::Everything,
@@ -31,7 +31,7 @@ impl Matcher {
     }
 
     /// The name by which it matches `subject`, which is the one that its script will look for.
-    pub(super) fn spelling_of(&self, subject: &str) -> Option<String> {
+    pub fn spelling_of(&self, subject: &str) -> Option<String> {
         let spellings = tool_names::spellings(subject);
         let found = match self {
             Self::Everything => spellings.first(),

@@ -11,7 +11,9 @@ use std::path::{Path, PathBuf};
 
 pub use event::{EventName, HookEvent, HookSession};
 pub use file::{Hook, file_in, read};
+pub use matcher::Matcher;
 pub use outcome::{Outcome, Permission};
+use serde_json::Value;
 
 use crate::base::Environment;
 use crate::config::Config;
@@ -51,7 +53,6 @@ impl Hooks {
     /// Costs nothing when no hook listens.
     pub async fn fire(&self, event: HookEvent<'_>, session: &HookSession<'_>) -> Outcome {
         let mut outcome = Outcome::default();
-        let is_ahead = matches!(event.name(), EventName::PreToolUse | EventName::UserPromptSubmit);
         // The user's come last, so that they judge a call as the project's have left it.
         let projects = self.projects.iter().map(|hook| (hook, false));
         let hooks = projects.chain(self.users.iter().map(|hook| (hook, true)));
@@ -61,7 +62,7 @@ impl Hooks {
             let mut answer = answer.unwrap_or_default();
             answer.permission.take_if(|it| *it == Permission::Allow && !may_allow);
             outcome.absorb(answer);
-            if is_ahead && outcome.blocked.is_some() {
+            if outcome.ends(event.name()) {
                 break;
             }
         }
@@ -79,12 +80,20 @@ impl Hooks {
             Some(subject) => hook.matcher.spelling_of(subject)?,
             None => String::new(),
         };
+        let payload = self.payload(event, &spelling, session);
+        let outcome = command::run(hook, &payload, &self.project_root, session.processes).await;
+        Some(outcome.restored(&payload))
+    }
+
+    /// What a listener is told, if it knows the event's tool by this `spelling`.
+    pub fn payload(
+        &self,
+        event: HookEvent<'_>,
+        spelling: &str,
+        session: &HookSession<'_>,
+    ) -> Value {
         let mut payload = event.payload(session);
-        convention::adapt(&mut payload, spelling, session.cwd, &self.env);
-        let mut outcome = command::run(hook, &payload, &self.project_root, session.processes).await;
-        if let Some(input) = outcome.rewritten.as_mut().and_then(|new| new.as_object_mut()) {
-            convention::restore(input, &payload);
-        }
-        Some(outcome)
+        convention::adapt(&mut payload, spelling.into(), session.cwd, &self.env);
+        payload
     }
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::EventName;
+use super::{EventName, convention};
 use crate::base::text;
 use crate::config::{Problem, decode};
 
@@ -64,9 +64,23 @@ enum Decision {
 }
 
 impl Outcome {
-    /// Understands one listener's answer.
-    pub fn of_reply(event: EventName, reply: &Value) -> Result<Self, Problem> {
-        Ok(decode::<Reply>(reply)?.0.outcome(event))
+    /// Understands one listener's answer, and lists the fields in it that mean nothing.
+    pub fn of_reply(event: EventName, reply: &Value) -> Result<(Self, Vec<Problem>), Problem> {
+        decode::<Reply>(reply).map(|(reply, unknown)| (reply.outcome(event), unknown))
+    }
+
+    /// With any new arguments in kit's own terms, rather than those of the `payload` it answers.
+    pub fn restored(mut self, payload: &Value) -> Self {
+        if let Some(input) = self.rewritten.as_mut().and_then(Value::as_object_mut) {
+            convention::restore(input, payload);
+        }
+        self
+    }
+
+    /// Whether what was about to happen is off, so that later listeners need not hear of it.
+    pub fn ends(&self, event: EventName) -> bool {
+        matches!(event, EventName::PreToolUse | EventName::UserPromptSubmit)
+            && self.blocked.is_some()
     }
 
     /// Where nothing can be blocked, the reason is a notice.

@@ -2,6 +2,7 @@
 //! once it is activated, and its bundled files when it reads them.
 
 mod discover;
+mod own;
 mod tool;
 
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 pub use discover::{discover, find};
 use html_escape::{encode_double_quoted_attribute, encode_text};
+pub use own::OWN;
 use serde::Deserialize;
 use serde_json::Value;
 pub use tool::ActivateSkill;

@@ -2,6 +2,7 @@
 
 mod branches;
 mod choices;
+mod extensions;
 mod reports;
 mod table;
 mod transfer;
@@ -72,11 +73,14 @@ impl Invocation<'_> {
         }
     }
 
-    /// Built-in commands come first, then MCP prompts, templates and skills. `None` for a prompt.
+    /// Built-in commands come first, then extensions', MCP prompts, templates and skills. `None` for a prompt.
     async fn dispatch(&mut self, typed: &str) -> Result<Option<Outcome>> {
         let Some((name, arguments)) = split(typed) else { return Ok(None) };
         if let Some(command) = built_in(name) {
             return (command.run)(self, arguments).await.map(Some);
+        }
+        if let Some(outcome) = extensions::run(self, name, arguments).await? {
+            return Ok(Some(outcome));
         }
         let setup = &self.turn.setup;
         if name.contains(':') {
@@ -168,11 +172,11 @@ pub fn available(session: &Session) -> Vec<acp::AvailableCommand> {
         };
         Some(describe(name, command.about, command.hint, origin))
     });
-    let added = session
-        .project
-        .loaded_setup()
-        .into_iter()
-        .flat_map(|setup| [setup.mcp.commands(), setup.custom.commands()].concat());
+    let added = session.project.loaded_setup().into_iter().flat_map(|setup| {
+        let mut prompts = setup.custom.commands();
+        prompts.retain(|prompt| setup.extensions.command(&prompt.name).is_none());
+        [setup.extensions.commands(), setup.mcp.commands(), prompts].concat()
+    });
     let added = added.map(|CommandInfo { name, description, hint, badge }| {
         describe(
             &name,

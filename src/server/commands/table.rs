@@ -3,7 +3,7 @@
 use anyhow::Result;
 use futures::future::BoxFuture;
 
-use super::{Invocation, Outcome, branches, choices, reports, transfer, work};
+use super::{Invocation, Outcome, branches, choices, extensions, reports, transfer, work};
 
 pub struct Command {
     /// Its name, then its aliases.
@@ -56,6 +56,8 @@ pub static TABLE: &[Command] = table![
     ["kill-subagent", "ks"], "ID", NOW, work::kill_subagent, "Stop a subagent";
     ["clear-queue"], "", NOW, work::clear_queue, "Drop the prompts that are waiting";
     ["reload"], "", QUEUED, work::reload, "Read settings, instructions, skills and hooks afresh";
+    ["extensions"], "", NOW, extensions::list, "Show the extensions, with their status and widgets";
+    ["reload-ext", "re"], "", QUEUED, extensions::reload, "Load the extensions afresh";
     ["export"], "path", QUEUED, transfer::export, "Save the session as .jsonl, .md or .html";
     ["import"], "path", QUEUED, transfer::import, "Make a session from an exported .jsonl";
     ["share"], "", QUEUED, transfer::share, "Upload the conversation as a secret gist";

@@ -23,7 +23,7 @@ use async_trait::async_trait;
 pub use command::{Command, Ending, Script};
 pub use jobs::Jobs;
 pub(super) use launcher::{FarEnd, Launcher, Line};
-pub use launcher::{launch_if_asked, use_launcher};
+pub use launcher::{launch_if_asked, own_image, use_launcher};
 use parking_lot::Mutex;
 pub use program::{Child, Program, spawn};
 pub(super) use shells::Shells;

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 pub use channel::{FarEnd, Line, Request};
-pub use entry::{SHOW, executable, launch_if_asked, use_launcher};
+pub use entry::{SHOW, executable, launch_if_asked, own_image, use_launcher};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use self::channel::Exit;

@@ -1,0 +1,83 @@
+//! An extension's own process: a Lua state that runs what the server asks it to.
+
+mod json;
+mod runs;
+
+use std::fs::File;
+use std::os::fd::AsFd;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow};
+use mlua::{Function, Lua};
+pub use runs::too_slow;
+use runs::{MAX_MEMORY, Runs};
+
+use crate::base::files;
+
+/// The `kit` table, with its type annotations.
+pub const API: &str = include_str!("kit.lua");
+/// The first argument of an extension's process. The second is the extension's file.
+pub const ROLE: &str = "--launcher=extension";
+
+/// Returns at once, unless this process was started to run an extension.
+pub fn run_if_asked() {
+    let mut arguments = std::env::args_os().skip(1);
+    if arguments.next().is_some_and(|role| role == ROLE) {
+        let file = arguments.next().unwrap_or_default();
+        std::process::exit(serve(file.as_ref()).is_err().into());
+    }
+}
+
+/// Runs nothing.
+pub fn check_syntax(file: &Path) -> Result<()> {
+    compile(&Lua::new(), file).map(drop)
+}
+
+fn serve(file: &Path) -> Result<()> {
+    // The server's messages get descriptors of their own, which `io.read` and `io.write` miss.
+    let input = std::io::stdin().as_fd().try_clone_to_owned()?;
+    let output = std::io::stdout().as_fd().try_clone_to_owned()?;
+    let nowhere = File::options().read(true).write(true).open("/dev/null")?;
+    nix::unistd::dup2_stdin(&nowhere)?;
+    nix::unistd::dup2_stdout(&nowhere)?;
+    nix::unistd::dup2_stderr(&nowhere)?;
+
+    let (lua, runs) = (Lua::new(), Arc::new(Runs::new(input.into(), output.into())));
+    match prepare(&lua, file, runs.clone()) {
+        Ok(dispatch) => runs.serve(&lua, dispatch),
+        Err(error) => runs.die(format!("{error:#}")),
+    }
+}
+
+/// Returns the function that runs a handler.
+fn prepare(lua: &Lua, file: &Path, runs: Arc<Runs>) -> Result<Function> {
+    lua.set_memory_limit(MAX_MEMORY)?;
+    let host = lua.create_table()?;
+    host.set("main", compile(lua, file)?)?;
+    host.set("folder", file.parent().unwrap_or(file).to_string_lossy().into_owned())?;
+    // Each returns whether it worked and then its result, so that Lua can name the caller's line.
+    let request = lua.create_function(move |lua, request: mlua::Value| {
+        let request = json::of(&request).and_then(|it| Ok(serde_json::from_value(it)?));
+        json::result(lua, request.and_then(|request| runs.request(lua, request)))
+    })?;
+    let encode = lua.create_function(|lua, value: mlua::Value| {
+        json::result(lua, json::of(&value).map(|json| json.to_string().into()))
+    })?;
+    let decode = lua.create_function(|lua, text: mlua::LuaString| {
+        json::result(lua, serde_json::from_slice(&text.as_bytes()).map_err(Into::into))
+    })?;
+    host.set("request", request)?;
+    host.set("encode", encode)?;
+    host.set("decode", decode)?;
+    Ok(lua.load(API).set_name("=kit").call(host)?)
+}
+
+fn compile(lua: &Lua, file: &Path) -> Result<Function> {
+    let mut source = files::read_text(file)?.context("the file is gone")?;
+    if source.starts_with("#!") {
+        source.insert_str(0, "--");
+    }
+    let name = format!("@{}", file.file_name().unwrap_or_default().display());
+    lua.load(source).set_name(name).into_function().map_err(|error| anyhow!("{error}"))
+}

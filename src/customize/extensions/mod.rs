@@ -1,0 +1,102 @@
+//! Lua extensions. Each runs in a child of the server, because only a process can be stopped
+//! wherever it is stuck. `lua` is the child's side, and all the rest is the server's.
+
+mod discover;
+mod extension;
+mod link;
+mod listen;
+mod lua;
+mod messages;
+pub mod packages;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+use async_trait::async_trait;
+pub use discover::{Scope, Source, discover};
+pub use extension::Extension;
+pub use lua::{API, check_syntax, run_if_asked};
+pub use messages::{Command, Service, Shortcut, ToolOffer};
+use serde_json::Value;
+
+use super::CommandInfo;
+use crate::workspace::process::{Child, Program};
+
+/// Followed by an extension's name and a key of its own, it names a value in the journal.
+pub const STATE_KEY: &str = "extension:";
+
+/// Starts a program through the supervisor.
+pub type Spawn<'a> = &'a (dyn Fn(Program) -> Result<Child> + Sync);
+
+/// The session, as an extension sees it.
+#[async_trait]
+pub trait Host: Sync {
+    /// An error is raised in the extension.
+    async fn serve(&self, extension: &str, service: Service) -> Result<Value>;
+
+    /// What some extension shows has changed.
+    fn redraw(&self);
+}
+
+/// One session's extensions, the project's first. Dropping it ends them.
+pub struct Extensions(Vec<Arc<Extension>>);
+
+impl Extensions {
+    /// One that fails to load becomes a warning. `taken` are the built-in commands' names.
+    pub async fn start(
+        sources: &[Source],
+        spawn: Spawn<'_>,
+        host: &dyn Host,
+        taken: &[&str],
+    ) -> (Self, Vec<String>) {
+        let loading: Vec<_> = sources.iter().map(|it| Extension::load(it, spawn, host)).collect();
+        let (mut loaded, mut warnings) = (Vec::new(), Vec::new());
+        let mut claimed: HashSet<_> = taken.iter().map(|name| format!("command /{name}")).collect();
+        // The user's come last, and have the first claim to a name.
+        for extension in futures::future::join_all(loading).await.into_iter().rev() {
+            let Ok(mut extension) = extension.map_err(|it| warnings.push(format!("{it:#}"))) else {
+                continue;
+            };
+            let mut claim = |what: String| {
+                let is_free = claimed.insert(what.clone());
+                let name = &extension.source.name;
+                warnings.extend((!is_free).then(|| {
+                    format!("There is already a {what}; rename the one in the extension {name}.")
+                }));
+                is_free
+            };
+            extension.offers.tools.retain(|it| claim(format!("tool {}", it.name)));
+            extension.offers.commands.retain(|it| claim(format!("command /{}", it.name)));
+            extension.offers.shortcuts.retain(|it| claim(format!("shortcut {}", it.key)));
+            loaded.insert(0, Arc::new(extension));
+        }
+        (Self(loaded), warnings)
+    }
+
+    pub fn all(&self) -> &[Arc<Extension>] {
+        &self.0
+    }
+
+    pub fn tools(&self) -> impl Iterator<Item = (&Arc<Extension>, &ToolOffer)> {
+        self.0.iter().flat_map(|it| it.offers.tools.iter().map(move |tool| (it, tool)))
+    }
+
+    pub fn command(&self, name: &str) -> Option<(&Extension, &Command)> {
+        self.0.iter().find_map(|extension| {
+            let command = extension.offers.commands.iter().find(|it| it.name == name)?;
+            Some((&**extension, command))
+        })
+    }
+
+    pub fn commands(&self) -> Vec<CommandInfo> {
+        let commands = self.0.iter().flat_map(|extension| &extension.offers.commands);
+        let describe = |command: &Command| CommandInfo {
+            name: command.name.clone(),
+            description: command.description.clone(),
+            hint: command.hint.clone(),
+            badge: "ext",
+        };
+        commands.map(describe).collect()
+    }
+}
