@@ -69,8 +69,7 @@ const TABLE: &[(Action, &str, &[&str], &str)] = {
         (A::Edit(Cut(LineStart)), "cut-to-start", &["ctrl+u"], "Cut to the start of the line"),
         (A::Edit(Cut(LineEnd)), "cut-to-end", &["ctrl+k"], "Cut to the end of the line"),
         (A::Edit(Yank), "yank", &["ctrl+y"], "Put back what was cut"),
-        // Most terminals send Ctrl+_ as Ctrl+7.
-        (A::Edit(Undo), "undo", &["ctrl+-", "ctrl+7"], "Undo"),
+        (A::Edit(Undo), "undo", &["ctrl+-", "ctrl+shift+-"], "Undo"),
     ]
 };
 
@@ -146,6 +145,17 @@ impl Keymap {
     pub fn press(&mut self, event: KeyEvent) -> Key {
         let stroke = match event.code {
             KeyCode::BackTab => (event.modifiers | KeyModifiers::SHIFT, KeyCode::Tab),
+            // Without the Kitty keyboard protocol, these three arrive as digits.
+            KeyCode::Char(digit @ ('4' | '5' | '7'))
+                if event.modifiers == KeyModifiers::CONTROL =>
+            {
+                let sign = match digit {
+                    '4' => '\\',
+                    '5' => ']',
+                    _ => '-',
+                };
+                (event.modifiers, KeyCode::Char(sign))
+            }
             KeyCode::Char(c) => (event.modifiers, KeyCode::Char(c.to_ascii_lowercase())),
             code => (event.modifiers, code),
         };

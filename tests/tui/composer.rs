@@ -21,7 +21,8 @@ fn readline_keys_edit_several_lines() {
     let mut tui = Tui::start(&rig, &[]);
     // Ctrl+W, Ctrl+A, Ctrl+Y, Ctrl+E; then Shift+Enter, Ctrl+J and a backslash end lines.
     tui.press("one two\x17\x01\x19 \x05!\x1b[13;2ub\nc\\\rd").press(UP).press("C");
-    tui.press(ENTER).wait_for_reply("reply 1");
+    // Ctrl+_ undoes Ctrl+C.
+    tui.press(CTRL_C).press("\x1f").press(ENTER).wait_for_reply("reply 1");
     assert_has(last_prompt(&rig), "two one !\nb\ncC\nd");
 }
 

@@ -44,7 +44,7 @@ fn keys_typed_as_a_question_opens_go_to_the_composer() {
     eventually("the question opens", || {
         tui.press("y").look(|seen| seen.screen().contents().contains(ALLOW))
     });
-    tui.press("a yes").wait_for("a yes");
+    tui.press(ESC).press("a yes").wait_for("a yes");
     assert!(!rig.path("made").exists());
     tui.wait_for_question(ALLOW).press("n").wait_for_reply("END").wait_for("a yes");
     assert!(!rig.path("made").exists());
@@ -72,8 +72,7 @@ fn always_is_not_asked_again() {
 #[test]
 fn ctrl_c_under_a_question_cancels_the_turn() {
     let (rig, mut tui) = asked_to_run("touch made");
-    tui.wait_for(ALLOW);
-    tui.press(CTRL_C).wait_for("Cancelled.").wait_for(IDLE);
+    tui.wait_for_question(ALLOW).press(CTRL_C).wait_for("Cancelled.").wait_for(IDLE);
     assert!(!rig.path("made").exists());
 }
 

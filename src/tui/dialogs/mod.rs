@@ -93,7 +93,8 @@ impl Dialogs {
     /// Whether a dialog took the key; if none did, it is the composer's.
     pub fn press(&mut self, key: Key) -> bool {
         self.prune();
-        if key.code == KeyCode::Esc || key.action == Some(Action::Interrupt) {
+        let dismisses = key.code == KeyCode::Esc || key.action == Some(Action::Interrupt);
+        if dismisses && self.deaf_until().is_none() {
             self.shown = None;
             return self.waiting.pop_front().is_some();
         }

@@ -72,10 +72,10 @@ impl Palette {
     fn with_overrides(colours: &Map<String, Value>) -> Result<Self> {
         let mut palette = match field(colours, "base") {
             None => Self::default(),
-            Some(base) => (base.as_str().and_then(|name| Self::built_in(&name.to_lowercase())))
-                .with_context(|| {
-                    format!("`base` must name a built-in theme, and {base} is none")
-                })?,
+            Some(base) => (base
+                .as_str()
+                .and_then(|name| Self::built_in(&name.trim().to_lowercase())))
+            .with_context(|| format!("`base` must name a built-in theme, and {base} is none"))?,
         };
         for (role, value) in colours.iter().filter(|(role, _)| !role.eq_ignore_ascii_case("base")) {
             let index = ROLES.iter().position(|known| known.eq_ignore_ascii_case(role));
