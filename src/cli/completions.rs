@@ -1,10 +1,45 @@
+//! `kit completions`: what clap makes of the command line, for shells and for `man`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use clap::builder::PossibleValuesParser;
+use clap_complete::Shell;
+
+use super::WrongUsage;
 use crate::protocol::Launch;
 
-#[derive(clap::Args)]
-pub struct Args {}
+const MAN: &str = "man";
 
-pub async fn run(_args: Args, _launch: Launch) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+#[derive(clap::Args)]
+pub struct Args {
+    /// A shell, or `man`
+    #[arg(value_name = "FOR", value_parser = targets())]
+    target: String,
+    /// With `man`: write a page for kit and for each subcommand into this folder
+    #[arg(long, value_name = "DIR")]
+    into: Option<PathBuf>,
+}
+
+fn targets() -> PossibleValuesParser {
+    let shells = Shell::value_variants().iter().filter_map(Shell::to_possible_value);
+    PossibleValuesParser::new(shells.chain([MAN.into()]))
+}
+
+pub async fn run(Args { target, into }: Args, launch: Launch) -> Result<ExitCode> {
+    ensure!(target == MAN || into.is_none(), WrongUsage("--into goes with `man` alone".into()));
+    // clap_complete would panic on a closed pipe.
+    let (mut command, mut text) = (super::command(), Vec::new());
+    match (target.parse::<Shell>(), into.map(|folder| launch.dir.join(folder))) {
+        (Ok(shell), _) => clap_complete::generate(shell, &mut command, "kit", &mut text),
+        (_, None) => clap_mangen::Man::new(command).render(&mut text)?,
+        (_, Some(folder)) => std::fs::create_dir_all(&folder)
+            .and_then(|()| clap_mangen::generate_to(command, &folder))
+            .with_context(|| format!("cannot write to {}", folder.display()))?,
+    }
+    io::stdout().write_all(&text)?;
+    Ok(ExitCode::SUCCESS)
 }

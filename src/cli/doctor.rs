@@ -1,10 +1,110 @@
-use std::process::ExitCode;
+//! `kit doctor`: whether kit can work here, and the first thing to fix.
 
+mod model;
+mod surroundings;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::settings::{Project, say};
+use super::update::Origin;
+use crate::config::{self, Config};
 use crate::protocol::Launch;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Reach no model, and start no MCP server
+    #[arg(long)]
+    offline: bool,
+}
 
-pub async fn run(_args: Args, _launch: Launch) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+/// The text of a warning or a failure names its fix.
+enum Finding {
+    Good(String),
+    Note(String),
+    /// kit works, but not as the user would expect.
+    Warning(String),
+    /// kit cannot work.
+    Failure(String),
+}
+
+/// Prints findings as they come, since some take seconds.
+#[derive(Default)]
+struct Checklist {
+    first_failure: Option<String>,
+    first_warning: Option<String>,
+}
+
+pub async fn run(Args { offline }: Args, launch: Launch) -> Result<ExitCode> {
+    let mut list = Checklist::default();
+    list.add("install", [install(&launch)])?;
+    match load(&launch) {
+        Err(error) => list.add("config", [Finding::failure(error)])?,
+        Ok((config, findings)) => {
+            list.add("config", findings)?;
+            list.add("model", model::check(&config, offline).await)?;
+            list.add("commands", surroundings::commands(&config, &launch).await?)?;
+            list.add("mcp", surroundings::mcp_servers(&launch, offline).await?)?;
+        }
+    }
+    list.add("editors", surroundings::editors(&launch))?;
+
+    match (&list.first_failure, &list.first_warning) {
+        (Some(fix), _) => say(format!("\nkit cannot work yet. Fix this first: {fix}")),
+        (None, Some(fix)) => say(format!("\nkit can work. Look at this first: {fix}")),
+        (None, None) => say("\nNothing to fix."),
+    }?;
+    Ok(if list.first_failure.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn install(launch: &Launch) -> Finding {
+    let kit = concat!("kit ", env!("CARGO_PKG_VERSION"));
+    match Origin::of_this_program(&launch.env) {
+        Ok(Some(origin)) => Finding::Good(format!("{kit}, {origin}")),
+        Ok(None) => Finding::Good(kit.into()),
+        Err(error) => Finding::Warning(format!("{error:#}")),
+    }
+}
+
+fn load(launch: &Launch) -> Result<(Arc<Config>, Vec<Finding>)> {
+    let project = Project::here(launch)?;
+    let config = Config::load(launch, project.trusted())?;
+    let unread = config::project_file(&project.root, &launch.env).filter(|_| !project.is_trusted);
+    let unread = unread.map(|path| format!("{}{}", path.display(), Project::UNTRUSTED));
+    let warnings = config.warnings.iter().cloned().chain(unread).map(Finding::Warning);
+    let mut findings: Vec<_> = warnings.collect();
+    findings.extend(surroundings::check_rules(&config, launch).err().map(Finding::failure));
+    if findings.is_empty() {
+        findings.push(Finding::Good("the settings are valid; `kit settings` shows them".into()));
+    }
+    Ok((Arc::new(config), findings))
+}
+
+impl Finding {
+    fn failure(error: impl Into<anyhow::Error>) -> Self {
+        Self::Failure(format!("{:#}", error.into()))
+    }
+}
+
+impl Checklist {
+    fn add(&mut self, topic: &str, findings: impl IntoIterator<Item = Finding>) -> Result<()> {
+        for finding in findings {
+            let (mark, text) = match &finding {
+                Finding::Good(text) => ('✓', text),
+                Finding::Note(text) => ('•', text),
+                Finding::Warning(text) => {
+                    self.first_warning.get_or_insert_with(|| text.clone());
+                    ('!', text)
+                }
+                Finding::Failure(text) => {
+                    self.first_failure.get_or_insert_with(|| text.clone());
+                    ('✗', text)
+                }
+            };
+            say(format!("{mark} {topic:9}{}", text.replace('\n', &format!("\n{:11}", ""))))?;
+        }
+        Ok(())
+    }
 }

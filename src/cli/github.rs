@@ -1,10 +1,91 @@
+//! `kit github`: writing the workflow, and running in it.
+
+mod install;
+
+use std::ffi::CString;
 use std::process::ExitCode;
 
+use anyhow::{Context, Result, ensure};
+use async_trait::async_trait;
+
+use super::update::programs;
+use crate::base::Environment;
+use crate::config::{Config, Sandbox};
+use crate::github::{self, Git, GitCall, Job};
 use crate::protocol::Launch;
+use crate::server::Server;
+use crate::workspace::process::Program;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
 
-pub async fn run(_args: Args, _launch: Launch) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Write .github/workflows/kit.yml, for the model that --model names
+    Install(install::Args),
+    /// Answer the comment that started this workflow
+    Run,
+}
+
+pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+    match args.action {
+        Action::Install(args) => install::run(args, launch).await.map(|()| ExitCode::SUCCESS),
+        Action::Run => answer(launch).await,
+    }
+}
+
+async fn answer(mut launch: Launch) -> Result<ExitCode> {
+    let token = take_token(&mut launch.env)?;
+    let config = Config::load(&launch, None)?;
+    ensure!(
+        config.settings.sandbox != Some(Sandbox::Off),
+        "without the sandbox, the model's commands could take the runner's token; \
+         if they need the network, use `--sandbox online`"
+    );
+    let server = Server::new(Launch { env: launch.env.clone(), ..Launch::default() });
+    let git = Supervised(launch.env.clone());
+    let job = Job { token, launch, network: config.network(), git: &git };
+    let ending = github::run(server.connect(), job).await;
+    server.close_all().await;
+    Ok(ExitCode::from(ending? as u8))
+}
+
+/// Removes the token and the runner's own from `env`, and from what /proc shows of this process.
+fn take_token(env: &mut Environment) -> Result<String> {
+    let token = env.get("GITHUB_TOKEN").map(str::trim).filter(|token| !token.is_empty());
+    let missing =
+        "GITHUB_TOKEN is not set: this command runs in the workflow of `kit github install`";
+    let token = token.context(missing)?.to_owned();
+    let is_secret = |(name, value): &(&str, &str)| {
+        value.contains(&token)
+            || (name.ends_with("_TOKEN")
+                && (name.starts_with("ACTIONS_") || name.starts_with("GH_")))
+    };
+    for (name, _) in env.iter().filter(is_secret) {
+        let name = CString::new(name)?;
+        // SAFETY: no other thread is running yet, and the value keeps its length and its end.
+        unsafe {
+            let value = libc::getenv(name.as_ptr());
+            if !value.is_null() {
+                value.write_bytes(b'x', libc::strlen(value));
+            }
+        }
+    }
+    #[cfg(target_os = "linux")]
+    nix::sys::prctl::set_dumpable(false).context("cannot hide kit's memory")?;
+    *env = env.iter().filter(|variable| !is_secret(variable)).collect();
+    Ok(token)
+}
+
+struct Supervised(Environment);
+
+#[async_trait]
+impl Git for Supervised {
+    async fn run(&self, GitCall { arguments, cwd, env, input }: GitCall) -> Result<Vec<u8>> {
+        let argv = [vec!["git".into()], arguments].concat();
+        programs::output(Program { argv, env, cwd: Some(cwd) }, &self.0, &input).await
+    }
 }

@@ -172,7 +172,7 @@ async fn login(name: &str, launch: &Launch) -> Result<()> {
 }
 
 /// A project's servers count only if it is trusted.
-fn load(launch: &Launch, warn: &dyn Fn(String)) -> Result<(Config, Vec<McpEntry>)> {
+pub(super) fn load(launch: &Launch, warn: &dyn Fn(String)) -> Result<(Config, Vec<McpEntry>)> {
     let own = Config::load(launch, None)?;
     let offer = trust::inspect(&launch.dir, &launch.env)?;
     let (config, root) = match offer {
@@ -191,7 +191,7 @@ fn load(launch: &Launch, warn: &dyn Fn(String)) -> Result<(Config, Vec<McpEntry>
     Ok((config, entries))
 }
 
-fn surroundings(config: Config, launch: &Launch) -> Surroundings {
+pub(super) fn surroundings(config: Config, launch: &Launch) -> Surroundings {
     let network = config.network();
     let keys = Models::new(Arc::new(config)).secrets().variables;
     let is_key = |name: &str| keys.iter().any(|key| key == name);

@@ -1,10 +1,140 @@
+//! `kit update`. Whatever installed kit does the work, and replaces the program only at the end.
+
+mod origin;
+pub(super) mod programs;
+
 use std::process::ExitCode;
 
+use anyhow::{Context, Result, bail};
+pub(super) use origin::Origin;
+use origin::{CargoInstall, Release, Source};
+use serde::Deserialize;
+
+use super::settings::say;
+use crate::base::http::Network;
+use crate::base::{Environment, text};
+use crate::config::Config;
+use crate::github::Api;
 use crate::protocol::Launch;
+use crate::workspace::process::Program;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Change nothing, and exit 1 if there is an update
+    #[arg(long)]
+    check: bool,
+}
 
-pub async fn run(_args: Args, _launch: Launch) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+enum Standing {
+    Current,
+    /// With the name of what is newer.
+    Behind(String),
+    /// To a tag or commit, by the user's own choice.
+    Pinned(String),
+    /// Only building it would tell.
+    Unknown,
+}
+
+pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+    let env = &launch.env;
+    let Some(origin) = Origin::of_this_program(env)? else {
+        let unknown = "neither cargo nor kit's installer put this kit here; \
+                       update it the way that you installed it";
+        return if args.check { done(unknown) } else { bail!(unknown) };
+    };
+    let (standing, argv) = match &origin {
+        Origin::Cargo(install) => (install.standing(env).await?, install.command()),
+        Origin::Release(release) => {
+            (release.standing(&launch).await?, vec![release.updater.display().to_string()])
+        }
+    };
+    let this = format!("kit {VERSION}, {origin},");
+    match standing {
+        Standing::Current => return done(&format!("{this} is up to date.")),
+        Standing::Pinned(to) => {
+            return done(&format!("{this} is pinned to {to}. To move on, install it again."));
+        }
+        Standing::Unknown if args.check => {
+            return done(&format!("{this} cannot be checked. `kit update` builds it again."));
+        }
+        Standing::Behind(newer) if args.check => {
+            say(format!("{this} can be updated to {newer}. Run `kit update`."))?;
+            return Ok(ExitCode::FAILURE);
+        }
+        Standing::Behind(_) | Standing::Unknown => {}
+    }
+    // The current project's toolchain file and cargo config must have no say.
+    let installer = Program { argv, cwd: Some("/".into()), ..Program::default() };
+    programs::show(installer, env).await.context("kit was not updated")?;
+    done("kit is updated. Sessions and daemons that are running keep the old version.")
+}
+
+fn done(message: &str) -> Result<ExitCode> {
+    say(message)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+impl CargoInstall {
+    async fn standing(&self, env: &Environment) -> Result<Standing> {
+        let Source::Git { url, chosen, commit } = &self.source else {
+            return Ok(Standing::Unknown);
+        };
+        let followed = match chosen {
+            None => "HEAD".into(),
+            Some((kind, name)) if kind == "branch" => format!("refs/heads/{name}"),
+            Some((_, name)) => return Ok(Standing::Pinned(name.clone())),
+        };
+        let argv = ["git", "ls-remote", "--", url.as_str(), &followed].map(String::from).into();
+        let git = Program { argv, cwd: Some("/".into()), ..Program::default() };
+        let listed = programs::output(git, env, &[]).await.context("cannot look for an update")?;
+        let listed = String::from_utf8_lossy(&listed);
+        let tip = listed.lines().find_map(|line| line.strip_suffix(&format!("\t{followed}")));
+        Ok(match tip.with_context(|| format!("the source no longer has {followed}"))? {
+            tip if tip == commit => Standing::Current,
+            tip => Standing::Behind(format!("commit {}", text::head(tip, 10))),
+        })
+    }
+
+    fn command(&self) -> Vec<String> {
+        let mut argv = Vec::from(["cargo", "install", "--locked"].map(String::from));
+        argv.push(format!("--root={}", self.root.display()));
+        match &self.source {
+            Source::Git { url, chosen, .. } => {
+                argv.push(format!("--git={url}"));
+                argv.extend(chosen.iter().map(|(kind, name)| format!("--{kind}={name}")));
+            }
+            Source::Folder(path) => argv.push(format!("--path={}", path.display())),
+            Source::Registry(index) => argv.push(format!("--index={index}")),
+        }
+        let options = &self.options;
+        argv.extend(options.features.iter().map(|feature| format!("--features={feature}")));
+        argv.extend(options.all_features.then(|| "--all-features".into()));
+        argv.extend(options.no_default_features.then(|| "--no-default-features".into()));
+        argv.extend(options.profile.iter().map(|profile| format!("--profile={profile}")));
+        argv.push("kit".into());
+        argv
+    }
+}
+
+impl Release {
+    async fn standing(&self, launch: &Launch) -> Result<Standing> {
+        #[derive(Deserialize)]
+        struct Latest {
+            tag_name: String,
+        }
+        // A broken config must not stand in the way of an update.
+        let plain = |_| Network { env: launch.env.clone(), ..Network::default() };
+        let network = Config::load(launch, None).map_or_else(plain, |config| config.network());
+        let api = Api::new(&network, &self.repository, None)?;
+        let latest = api.get(&["releases", "latest"].map(String::from)).await;
+        let Latest { tag_name } = latest.context("cannot look for an update")?;
+        let is_newer = numbers(&tag_name) > numbers(VERSION);
+        Ok(if is_newer { Standing::Behind(tag_name) } else { Standing::Current })
+    }
+}
+
+fn numbers(version: &str) -> Vec<u64> {
+    version.split(|c: char| !c.is_ascii_digit()).filter_map(|it| it.parse().ok()).take(3).collect()
 }

@@ -34,7 +34,7 @@ pub(super) fn read(file: &File, metadata: &Metadata) -> io::Result<Vec<u8>> {
 }
 
 /// Makes `path` hold `new`, provided that it still holds `old`. `None` stands for no file.
-pub(super) fn replace(path: &Path, old: Option<&[u8]>, new: Option<&[u8]>) -> io::Result<()> {
+pub fn replace(path: &Path, old: Option<&[u8]>, new: Option<&[u8]>) -> io::Result<()> {
     let Some(new) = new else {
         expect(path, old)?;
         return old.map_or(Ok(()), |_| fs::remove_file(path));

@@ -19,7 +19,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 use async_trait::async_trait;
 pub use change::Change;
-pub use disk::MAX_FILE;
+pub use disk::{MAX_FILE, replace};
 use parking_lot::Mutex;
 pub use text::Text;
 pub use version::{Found, Standing, Version};
