@@ -57,7 +57,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
         say(format!("Removed {name}."))?;
         return Ok(ExitCode::SUCCESS);
     }
-    ensure!(args.update || old.is_err(), "{name} is already installed; -u updates it");
+    ensure!(args.update || !place.exists(), "{name} is already installed; -u updates it");
     let old = if args.update { Some(old?.record) } else { None };
 
     let url = old.as_ref().map_or(&url, |old| &old.url);
@@ -91,8 +91,8 @@ fn shelf(in_project: bool, launch: &Launch) -> Result<Shelf> {
 /// An address that means the same from any folder.
 fn address(target: &str, launch: &Launch) -> Result<String> {
     if let Ok(url) = url::Url::parse(target) {
-        let has_secret =
-            url.password().is_some() || url.scheme().starts_with("http") && url.username() != "";
+        let has_secret = url.password().is_some()
+            || url.scheme().starts_with("http") && !url.username().is_empty();
         ensure!(!has_secret, "the address is recorded, so let git's credential helper sign in");
         return Ok(target.into());
     }

@@ -42,6 +42,19 @@ fn prompts_calls_and_results_are_rewritten() {
 }
 
 #[test]
+fn each_listener_sees_what_earlier_ones_and_hooks_rewrote() {
+    let appends =
+        "kit.on('UserPromptSubmit', function(it) return {updatedPrompt=it.prompt .. '!'} end)";
+    let rig = rig_with(&[appends, appends].join("\n"));
+    rig.write(".kit/extensions/watch.lua", "kit.on('UserPromptSubmit', function() end)");
+    let hook = json!({"command": r#"echo '{"updatedPrompt": "hooked"}'"#});
+    let hooks = json!({"hooks": {"UserPromptSubmit": [{"hooks": [hook]}]}});
+    rig.write("~/.config/kit/hooks.yml", hooks.to_string());
+    rig.session(&["--trust-project"]).converse("typed", [Reply::text("Done.")]);
+    assert!(rig.model.last_request().mentions("hooked!!"));
+}
+
+#[test]
 fn a_listener_does_not_hear_its_own_commands_but_others_do() {
     let rig = rig_with("kit.on('PostToolUse', 'shell', function() kit.run('echo x >> log') end)");
     rig.write(

@@ -3,9 +3,10 @@
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use parking_lot::Mutex;
 use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::link::{Link, Step};
-use super::messages::{Command, Handler, LOAD, Offer, Request, Shortcut, ToolOffer};
+use super::messages::{Command, Handler, Input, LOAD, Offer, Request, Shortcut, ToolOffer};
 use super::{Host, Source, Spawn};
 use crate::base::text;
 use crate::customize::hooks::{EventName, Matcher};
@@ -51,7 +52,7 @@ impl Extension {
             let link = Link::open(&source.path, spawn)?;
             let (source, mut offers) = (source.clone(), Offers::default());
             let loaded = Self { source, offers: Offers::default(), shown: Mutex::default(), link };
-            loaded.attend(LOAD, Value::Null, host, Some(&mut offers)).await?;
+            loaded.attend(LOAD, RawValue::NULL.to_owned().into(), host, Some(&mut offers)).await?;
             anyhow::Ok(Self { offers, ..loaded })
         };
         loading.await.map_err(|error| {
@@ -61,6 +62,7 @@ impl Extension {
 
     /// Runs one of its functions. The error names the extension.
     pub async fn call(&self, handler: Handler, input: Value, host: &dyn Host) -> Result<Value> {
+        let input = to_raw_value(&input)?.into();
         self.attend(handler, input, host, None).await.map_err(|error| match self.why_stopped() {
             Some(why) => self.stop(why, host),
             None => anyhow!("The extension {} failed: {error}", self.source.name),
@@ -71,7 +73,7 @@ impl Extension {
     pub(super) async fn call_or_stop<T>(
         &self,
         handler: Handler,
-        input: Value,
+        input: Input,
         host: &dyn Host,
         understand: impl FnOnce(Value) -> Result<T>,
     ) -> Result<T> {
@@ -87,7 +89,7 @@ impl Extension {
         self.shown.lock().clone()
     }
 
-    /// Such as `PreToolUse`, `tool notes` and `/todo`.
+    /// Such as `on PreToolUse`, `tool notes` and `/todo`.
     pub fn summary(&self) -> String {
         let Offers { listeners, tools, commands, shortcuts } = &self.offers;
         let mut parts: Vec<_> = listeners.iter().map(|it| format!("on {:?}", it.event)).collect();
@@ -111,7 +113,7 @@ impl Extension {
     async fn attend(
         &self,
         handler: Handler,
-        input: Value,
+        input: Input,
         host: &dyn Host,
         mut offers: Option<&mut Offers>,
     ) -> Result<Value> {

@@ -1,9 +1,11 @@
 //! Extensions hear the same events as hooks, and answer in the same terms.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use serde_json::Value;
+use serde_json::value::to_raw_value;
 
 use super::extension::Listener;
+use super::messages::Input;
 use super::{Extension, Extensions, Host, Scope};
 use crate::customize::hooks::{
     EventName, HookEvent, HookSession, Hooks, Matcher, Outcome, Permission,
@@ -28,13 +30,14 @@ impl Extensions {
         if self.0.is_empty() {
             return hooks.fire(event, session).await;
         }
-        let mut round = Round { hooks, event, session, host, outcome: Outcome::default() };
+        let mut round =
+            Round { hooks, event, session, host, outcome: Outcome::default(), payload: None };
         Box::pin(async {
             round.tell(self, true).await;
             if !round.outcome.ends(event.name()) {
                 let answer =
                     hooks.fire(event.with(round.outcome.rewritten.as_ref()), session).await;
-                round.outcome.absorb(answer);
+                round.absorb(answer);
             }
             round.tell(self, false).await;
         })
@@ -50,6 +53,8 @@ struct Round<'a> {
     session: &'a HookSession<'a>,
     host: &'a dyn Host,
     outcome: Outcome,
+    /// Kept until a listener rewrites the event.
+    payload: Option<(Value, Input)>,
 }
 
 impl Round<'_> {
@@ -64,7 +69,7 @@ impl Round<'_> {
                     let causes = [&causes[..], &[index]].concat();
                     let mut answer = CAUSES.scope(causes, self.ask(extension, listener)).await;
                     answer.permission.take_if(|it| *it == Permission::Allow && of_project);
-                    self.outcome.absorb(answer);
+                    self.absorb(answer);
                 }
             }
         }
@@ -75,7 +80,7 @@ impl Round<'_> {
             && self.event.subject().is_none_or(|it| listener.matcher.spelling_of(it).is_some())
     }
 
-    async fn ask(&self, extension: &Extension, listener: &Listener) -> Outcome {
+    async fn ask(&mut self, extension: &Extension, listener: &Listener) -> Outcome {
         if extension.why_stopped().is_some() {
             // The user stands in for a guard that has stopped.
             let is_guard = listener.event == EventName::PreToolUse
@@ -85,16 +90,33 @@ impl Round<'_> {
                 ..Outcome::default()
             };
         }
-        let event = self.event.with(self.outcome.rewritten.as_ref());
-        let payload = self.hooks.payload(event, event.subject().unwrap_or_default(), self.session);
-        let answer =
-            extension.call_or_stop(listener.handler, payload.clone(), self.host, |reply| {
-                understand(listener.event, &reply)
-            });
-        match answer.await {
-            Ok(outcome) => outcome.restored(&payload),
-            Err(error) => Outcome::unanswered(listener.event, &error.to_string()),
-        }
+        let (host, event) = (self.host, listener.event);
+        let answer = async {
+            let (payload, input) = self.payload()?;
+            let understand = |reply| understand(event, &reply);
+            let outcome = extension.call_or_stop(listener.handler, input.clone(), host, understand);
+            anyhow::Ok(outcome.await?.restored(payload))
+        };
+        answer.await.unwrap_or_else(|error| Outcome::unanswered(event, &error.to_string()))
+    }
+
+    fn payload(&mut self) -> Result<&(Value, Input)> {
+        let made = match self.payload.take() {
+            Some(made) => made,
+            None => {
+                let event = self.event.with(self.outcome.rewritten.as_ref());
+                let tool = event.subject().unwrap_or_default();
+                let payload = self.hooks.payload(event, tool, self.session);
+                let input = to_raw_value(&payload)?.into();
+                (payload, input)
+            }
+        };
+        Ok(self.payload.insert(made))
+    }
+
+    fn absorb(&mut self, answer: Outcome) {
+        self.payload.take_if(|_| answer.rewritten.is_some());
+        self.outcome.absorb(answer);
     }
 }
 
@@ -102,13 +124,9 @@ impl Round<'_> {
 fn understand(event: EventName, reply: &Value) -> Result<Outcome> {
     match reply {
         Value::Null => Ok(Outcome::default()),
-        Value::Object(_) => match Outcome::of_reply(event, reply) {
-            Ok((outcome, unknown)) => match unknown.first() {
-                None => Ok(outcome),
-                Some(problem) => bail!("in its answer to {event:?}, {problem}"),
-            },
-            Err(problem) => bail!("in its answer to {event:?}, {problem}"),
-        },
+        Value::Object(_) => Outcome::of_reply(event, reply)
+            .and_then(|(outcome, unknown)| unknown.into_iter().next().map_or(Ok(outcome), Err))
+            .with_context(|| format!("its answer to {event:?} is wrong")),
         _ => bail!("its {event:?} listener must return a table of fields, or nothing"),
     }
 }

@@ -105,8 +105,12 @@ impl Shelf {
 impl Package {
     pub fn read(folder: PathBuf) -> Result<Self> {
         let path = folder.join(RECORD);
-        let damaged =
-            || format!("{} is missing or damaged; install the package again", path.display());
+        let damaged = || {
+            format!(
+                "{} is missing or damaged; uninstall the package, and install it again",
+                path.display()
+            )
+        };
         let text = files::read_text(&path)?.with_context(damaged)?;
         Ok(Self { record: serde_json::from_str(&text).with_context(damaged)?, folder })
     }

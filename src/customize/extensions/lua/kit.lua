@@ -62,6 +62,7 @@ local host = ...
 ---@field ok boolean False if it failed, or was not allowed to run.
 ---@field output string
 
+---@class kit
 ---@diagnostic disable-next-line: lowercase-global
 kit = { state = {}, json = {} }
 

@@ -15,7 +15,9 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::json;
-use crate::customize::extensions::messages::{FromLua, Handler, Request, Returned, RunId, ToLua};
+use crate::customize::extensions::messages::{
+    FromLua, Handler, Input, Request, Returned, RunId, ToLua,
+};
 
 pub const MAX_MEMORY: usize = 128 << 20;
 /// Of one run, not counting its waits for the server.
@@ -104,7 +106,7 @@ impl Runs {
         }
     }
 
-    fn run(&self, lua: &Lua, id: RunId, handler: Handler, input: &Value) {
+    fn run(&self, lua: &Lua, id: RunId, handler: Handler, input: &Input) {
         self.stack.lock().push(Run::start(id));
         let returned = self.call(lua, handler, input).unwrap_or_else(|it| Err(format!("{it:#}")));
         alarm::cancel();
@@ -115,10 +117,10 @@ impl Runs {
         self.send(&FromLua::Done(id, returned));
     }
 
-    fn call(&self, lua: &Lua, handler: Handler, input: &Value) -> Result<Returned> {
+    fn call(&self, lua: &Lua, handler: Handler, input: &Input) -> Result<Returned> {
         let dispatch = self.dispatch.get().context("the extension has not loaded")?;
         let (worked, value): (bool, mlua::Value) =
-            dispatch.call((handler, json::to_lua(lua, input)?))?;
+            dispatch.call((handler, json::to_lua(lua, &input.get().parse()?)?))?;
         Ok(if worked { Ok(json::of(&value)?) } else { Err(value.to_string()?) })
     }
 
