@@ -17,7 +17,7 @@ runs:
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
-        digest=$(find Cargo.toml Cargo.lock src schema docs -type f -print0 | sort -z | xargs -0 sha256sum | sha256sum)
+        digest=$(find . -path ./.git -prune -o -type f -print0 | sort -z | xargs -0 sha256sum | sha256sum)
         echo "key=kit-$RUNNER_OS-$RUNNER_ARCH-${digest%% *}" >> "$GITHUB_OUTPUT"
     - id: cache
       uses: actions/cache/restore@v5

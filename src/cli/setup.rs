@@ -112,6 +112,7 @@ impl Editor {
         }
         if last(&entry, "args").is_none() {
             entry.append("args", CstInputValue::Array(vec!["acp".into()]));
+            object_in(&entry, "env")?;
         }
 
         let new = format!("{bom}{root}");
