@@ -1,6 +1,6 @@
 //! `kit install`: extensions from a git repository.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
@@ -115,9 +115,13 @@ fn choose(offered: Vec<String>) -> Result<Vec<String>> {
         "it has {}; choose in a terminal, or give --all",
         labels.join(", ")
     );
-    let picked = dialoguer::MultiSelect::new()
-        .with_prompt("Which extensions? Space picks one, and Enter installs")
-        .items(&labels)
-        .interact_opt()?;
-    Ok(picked.into_iter().flatten().filter_map(|index| offered.get(index).cloned()).collect())
+    // Whole lines, since a key-by-key picker takes the signal of git's exit for Ctrl+C.
+    let mut chosen = Vec::new();
+    for (name, label) in offered.into_iter().zip(labels) {
+        write!(io::stderr(), "Install {label}? [y/N] ")?;
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer)?;
+        chosen.extend(answer.trim_start().starts_with(['y', 'Y']).then_some(name));
+    }
+    Ok(chosen)
 }

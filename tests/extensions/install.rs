@@ -70,6 +70,21 @@ fn several_need_a_choice_and_an_update_adds_none_unasked() {
 }
 
 #[test]
+fn a_terminal_is_asked_about_each() {
+    let rig = Rig::new();
+    rig.write("~/pack/extensions/second.lua", "");
+    publish(&rig, "one");
+    let terminal = nix::pty::openpty(None, None).unwrap();
+    nix::unistd::write(&terminal.master, b"\ny\n").unwrap();
+    let mut kit = rig.command(&["install", PACK]);
+    kit.stdin(terminal.slave.try_clone().unwrap()).stderr(terminal.slave);
+    assert_has(
+        String::from_utf8(kit.output().unwrap().stdout).unwrap(),
+        "Installed second.lua from",
+    );
+}
+
+#[test]
 fn a_projects_package_needs_trust_for_each_version() {
     let rig = Rig::new();
     rig.model.otherwise(|_| Reply::text("Done."));
