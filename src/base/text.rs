@@ -118,9 +118,12 @@ pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
     mended
 }
 
-/// Masks each secret. A very short one is a placeholder, and masking it would mangle ordinary words.
+/// A shorter key is a placeholder, and masking it would mangle ordinary words.
+pub const SHORTEST_SECRET: usize = 12;
+
+/// Masks each secret.
 pub fn redact(mut text: String, secrets: &[String]) -> String {
-    for secret in secrets.iter().filter(|secret| secret.len() >= 12) {
+    for secret in secrets.iter().filter(|secret| secret.len() >= SHORTEST_SECRET) {
         if memchr::memmem::find(text.as_bytes(), secret.as_bytes()).is_some() {
             text = text.replace(secret, "[redacted]");
         }

@@ -78,7 +78,7 @@ impl Record {
     pub fn new(prompt: &[acp::ContentBlock]) -> Self {
         let parts = prompt.iter().filter_map(|block| match block {
             acp::ContentBlock::ResourceLink(link) => Some(format!("@{}", link.name)),
-            block => text_in(block),
+            block => text_in(block).filter(|text| !text.is_empty()),
         });
         let asked =
             Message { role: "user", parts: parts.map(|text| Event::Text { text }).collect() };

@@ -48,8 +48,11 @@ impl Request {
             if text.trim().is_empty() { Vec::new() } else { mentions::prompt(&text, cwd, env) };
         // Piped text is material: an `@` in it attaches nothing.
         if self.stdin == Stdin::Read {
+            // A command comes first, so this keeps piped text from ever being taken for one.
+            let shield = prompt.is_empty().then(|| "".into());
+            let piped = Some(read_stdin().await?).filter(|piped| !piped.trim().is_empty());
             prompt.extend(
-                Some(read_stdin().await?).filter(|piped| !piped.trim().is_empty()).map(Into::into),
+                piped.map(|piped| shield.into_iter().chain([piped.into()])).into_iter().flatten(),
             );
         }
         prompt.append(&mut attachments);

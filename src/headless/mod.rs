@@ -3,6 +3,7 @@
 mod input;
 mod printer;
 
+use std::io;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -11,7 +12,7 @@ pub use input::{Request, Stdin};
 use printer::Printer;
 pub use printer::{Style, say};
 
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::client::{Connection, Ending, Event, Record, Start};
 
@@ -38,7 +39,10 @@ pub async fn run(agent: Pipe, options: Options) -> Result<Ending> {
     if let Some(path) = &options.report {
         record.write_report(path, began.elapsed())?;
     }
-    printed.map(|()| record.ending())
+    match printed {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(record.ending()),
+    }
 }
 
 async fn converse(
@@ -48,7 +52,7 @@ async fn converse(
     printer: &mut Printer,
 ) -> Result<()> {
     let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        (catch_once(SignalKind::interrupt())?, catch_once(SignalKind::terminate())?);
     let (agent, mut inbox) = Connection::open_headless(agent, None).await?;
     let session = agent
         .start(options.start.clone(), &options.launch.dir, Some(&options.launch), false)
@@ -76,4 +80,17 @@ async fn converse(
     let closed = agent.request(acp::CloseSessionRequest::new(session.id.clone())).await;
     ended?;
     Ok(closed.map(drop)?)
+}
+
+/// The first such signal cancels the turn. A second ends kit, even while its output is blocked.
+fn catch_once(kind: SignalKind) -> io::Result<Signal> {
+    let caught = signal(kind)?;
+    // SAFETY: this only reads the action that is installed, and puts it back with one more flag.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(kind.as_raw_value(), std::ptr::null(), &mut action);
+        action.sa_flags |= libc::SA_RESETHAND;
+        libc::sigaction(kind.as_raw_value(), &action, std::ptr::null_mut());
+    }
+    Ok(caught)
 }

@@ -2,7 +2,6 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use anyhow::Result;
 use crossterm::style::Stylize;
 use serde_json::{Value, json};
 
@@ -66,7 +65,7 @@ impl Printer {
         }
     }
 
-    pub fn finish(&mut self, record: &Record) -> Result<()> {
+    pub fn finish(&mut self, record: &Record) -> io::Result<()> {
         self.end_line()?;
         let response = record.response();
         let answer = match self.style {
@@ -88,7 +87,7 @@ impl Printer {
             say("kit: allow it with a rule under `permissions`, or with --approval or --sandbox.");
         }
         record.error.iter().for_each(|error| say(&format!("kit: {error}")));
-        Ok(printed?)
+        printed
     }
 
     fn aside(&mut self, line: &str) -> io::Result<()> {

@@ -107,8 +107,7 @@ impl Journal {
     pub fn append_after(&mut self, parent: Option<EntryId>, event: Event) -> Result<&Entry> {
         let entry = Entry { id: self.entries.next_id(), parent, event };
         if let Some(writer) = &mut self.writer {
-            if !writer.is_open() && matches!(entry.event, Event::Prompt(_) | Event::Command { .. })
-            {
+            if !writer.is_open() && is_worth_storing(&entry.event) {
                 writer.create(&self.header, &self.entries)?;
             }
             writer.append(&entry)?;
@@ -127,9 +126,15 @@ impl Journal {
     /// Keeps a piece of the reply in progress, so that a crash cannot lose what was shown.
     pub fn stream(&mut self, chunk: BlockContent) -> Result<()> {
         if let Some(writer) = &mut self.writer {
-            writer.append(&chunk)?;
+            writer.append_chunk(&chunk, &self.draft)?;
         }
         self.draft.append(chunk);
         Ok(())
     }
+}
+
+/// A session that has only answered `/help` or the like would crowd the list, and be continued.
+fn is_worth_storing(event: &Event) -> bool {
+    matches!(event, Event::Prompt(_))
+        || matches!(event, Event::Command { typed, .. } if typed.starts_with('!'))
 }

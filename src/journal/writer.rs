@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::format::{self, Stored};
 use super::{Entries, Header, keys, store};
 use crate::base::{files, text};
+use crate::model::{Assistant, BlockContent};
 
 pub struct Writer {
     path: PathBuf,
@@ -79,6 +80,31 @@ impl Writer {
     /// Does nothing until the file is created, which writes every entry so far.
     pub fn append(&mut self, record: &impl Serialize) -> Result<()> {
         self.write(&text::redact(format::line(record)?, &self.secrets))
+    }
+
+    /// A key can be spread over several chunks, so those that go on with half of one are masked.
+    pub fn append_chunk(&mut self, chunk: &BlockContent, draft: &Assistant) -> Result<()> {
+        let (so_far, more) = (
+            draft.blocks.last().and_then(|block| block.content.prose()).unwrap_or_default(),
+            chunk.prose().unwrap_or_default(),
+        );
+        let goes_on_with = |secret: &String| {
+            let (before, half) =
+                (text::tail(so_far, secret.len() - 1), text::head(secret, secret.len() / 2));
+            [before, text::head(more, secret.len())]
+                .concat()
+                .find(half)
+                .is_some_and(|at| at < before.len())
+        };
+        if self
+            .secrets
+            .iter()
+            .filter(|secret| secret.len() >= text::SHORTEST_SECRET)
+            .any(goes_on_with)
+        {
+            return self.append(&BlockContent::Text("…".into()));
+        }
+        self.append(chunk)
     }
 
     /// Listings read this copy, so that they need not read the journal. Opening it makes the copy

@@ -151,3 +151,30 @@ fn compact_takes_a_focus() {
             && !rig.model.last_request().mentions("old word")
     );
 }
+
+#[test]
+fn a_window_smaller_than_was_thought_poisons_nothing() {
+    let rig = Rig::new();
+    let mut session = rig.session(&[]);
+    for _ in 0..4 {
+        session.converse("one", [Reply::text(long("old", 60_000))]);
+    }
+    rig.model.otherwise(|request| match tokens(request) {
+        16_000.. => Reply::error(400, "prompt is too long"),
+        _ => Reply::text(if is_summary(request) { "Notes." } else { "It fits." }),
+    });
+    assert!(session.prompt(&long("huge", 2_000_000)).reply.is_err());
+    assert_has(session.converse("two", []).text(), "It fits.");
+}
+
+#[test]
+fn a_skill_too_large_for_the_window_is_let_go() {
+    let rig = rig_with_window(8_000);
+    let skill = format!("---\nname: vast\ndescription: Vast\n---\n{}", long("rule", 40_000));
+    rig.write("~/.agents/skills/vast/SKILL.md", skill);
+    rig.model.say([Reply::call("activate_skill", json!({"name": "vast"}))]);
+    rig.model.otherwise(|_| Reply::text("Notes."));
+    rig.session(&[]).converse("go", []);
+    let last = rig.model.last_request();
+    assert!(tokens(&last) < 8_000 && last.mentions("Too long for this model"));
+}

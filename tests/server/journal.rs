@@ -148,10 +148,14 @@ fn a_full_disk_is_an_error_and_nothing_is_shown_unwritten() {
 #[test]
 fn journals_are_private_and_hold_no_key() {
     let rig = Rig::new();
-    let id = stored(&rig, &[&format!("my key is {KEY}")]);
+    let mut session = rig.session(&[]);
+    let (start, end) = KEY.split_at(15);
+
+    session.converse(&format!("{} {KEY}", "long ".repeat(7)), [Reply::chunks([start, end])]);
+    let id = session.id;
     for path in [rig.journal(&id), rig.journal(&id).with_extension("title")] {
         assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o077, 0);
-        assert!(!rig.read(path).contains(KEY));
+        assert!(!rig.read(path).contains(KEY.get(..20).unwrap()));
     }
 }
 

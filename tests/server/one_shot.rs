@@ -201,3 +201,23 @@ fn variables_and_flags_make_one_command() {
         );
     }
 }
+
+#[test]
+fn piped_text_is_never_a_command() {
+    let rig = Rig::new();
+    rig.model.otherwise(|_| Reply::text("ok"));
+    rig.write("keep.txt", "x");
+    assert_eq!(rig.run_with_input(&["@keep.txt"], "!rm keep.txt").stdout, "ok\n");
+    assert!(rig.path("keep.txt").exists());
+    assert_eq!(["!true", "!false"].map(|command| rig.run(&[command]).code), [Some(0), Some(1)]);
+}
+
+#[test]
+fn continuing_skips_a_mere_report_and_stays_in_plan_mode() {
+    let rig = Rig::new();
+    rig.model.say([Reply::text("A plan."), write("a", "x"), Reply::text("ok")]);
+    rig.run(&["/plan think"]);
+    rig.run(&["/help"]);
+    rig.run(&["-c", "more detail"]);
+    assert!(rig.model.last_request().mentions("A plan.") && !rig.path("a").exists());
+}

@@ -63,7 +63,12 @@ impl Call for Arguments {
             let _ = timeout(PATIENCE, job.news()).await;
         }
         let (output, mut notes) = job.take_output();
-        let nothing_new = if output.is_empty() { " No new output." } else { "" };
+        let nothing_new = match (output.is_empty(), job.is_finished()) {
+            (false, _) => String::new(),
+            (true, true) => " No new output.".into(),
+            // The time also tells waiting apart from a model that repeats itself.
+            (true, false) => format!(" No new output, {} s after it started.", job.age().as_secs()),
+        };
         notes.insert(0, format!("{}.{nothing_new}", Jobs::status(self.id, &job)));
         Ok(Output::text(with_notes(output, &notes)))
     }

@@ -53,6 +53,7 @@ pub enum Ending {
 
 struct Shared {
     script: Script,
+    started: std::time::Instant,
     capture: Mutex<Capture>,
     unshown: Mutex<Unshown>,
     notes: Mutex<Vec<String>>,
@@ -82,6 +83,7 @@ impl Command {
     ) -> Result<(Self, impl Future<Output = Vec<String>>)> {
         let output = pipe::Receiver::from_owned_fd(output.into())?;
         let shared = Arc::new(Shared {
+            started: std::time::Instant::now(),
             capture: Mutex::new(Capture::new(script.max_bytes, storage)),
             notes: Mutex::new(Vec::from_iter(watch.hidden_note.clone())),
             unshown: Mutex::default(),
@@ -113,6 +115,10 @@ impl Command {
 
     pub fn ending(&self) -> Option<Ending> {
         self.shared.state.borrow().ending.clone()
+    }
+
+    pub fn age(&self) -> Duration {
+        self.shared.started.elapsed()
     }
 
     pub fn is_finished(&self) -> bool {
