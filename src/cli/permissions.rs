@@ -11,9 +11,8 @@ use crate::base::text::code_span;
 use crate::config::{Approval, Config, Sandbox};
 use crate::policy::{self, Access, Mode, Policy, Verdict, store};
 use crate::protocol::Launch;
-use crate::workspace::files::EditorFiles;
-use crate::workspace::process::{Confinement, EditorTerminals};
-use crate::workspace::{Editor, Workspace};
+use crate::workspace::process::Confinement;
+use crate::workspace::{NoEditor, Workspace};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -141,17 +140,5 @@ fn describe(verdict: Verdict) -> String {
             sentences.into_iter().flatten().fold("asks.".into(), |line, it| format!("{line} {it}"))
         }
         Verdict::Refuse { reason, .. } => format!("refused. {reason}"),
-    }
-}
-
-struct NoEditor;
-
-impl Editor for NoEditor {
-    fn files(&self) -> Option<Arc<dyn EditorFiles>> {
-        None
-    }
-
-    fn terminals(&self) -> Option<Arc<dyn EditorTerminals>> {
-        None
     }
 }

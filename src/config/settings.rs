@@ -268,5 +268,6 @@ pub enum DaemonMode {
     Auto,
     /// Starting one if need be
     Always,
+    /// As with --no-daemon
     Never,
 }

@@ -7,8 +7,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use serde_json::{Value, json};
 
-use crate::base::{files, text};
-use crate::model::{Part, media, text_of};
+use crate::model::{Part, media};
+use crate::tools::fit;
 
 const MAX_ATTACHMENTS: usize = 20;
 
@@ -64,21 +64,4 @@ fn attachment(encoded: &str, uri: Option<&str>, room: &mut usize) -> Result<Part
     }
     *room = room.checked_sub(1).with_context(|| format!("the limit is {MAX_ATTACHMENTS}"))?;
     Ok(Part::Media(media::prepare(&bytes, uri.map(String::from))?))
-}
-
-fn fit(mut parts: Vec<Part>, max_bytes: usize, storage: &Path) -> Vec<Part> {
-    let whole = text_of(&parts);
-    if whole.len() <= max_bytes {
-        return parts;
-    }
-    let file = storage.join(format!("mcp-{:.12}.txt", files::digest(whole.as_bytes())));
-    let rest = match files::write_private(&file, &whole) {
-        Ok(()) => format!("All of it is in {}: search it, or read a part.", file.display()),
-        Err(error) => format!("The rest is lost ({error:#}): ask the server for less."),
-    };
-    let note = format!("\n[Cut from {} bytes. {rest}]", whole.len());
-    let start = text::head(&whole, max_bytes.saturating_sub(note.len()));
-    parts.retain(|part| matches!(part, Part::Media(_)));
-    parts.insert(0, Part::Text(format!("{start}{note}")));
-    parts
 }

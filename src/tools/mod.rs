@@ -2,6 +2,7 @@
 
 mod arguments;
 pub mod files;
+mod overflow;
 mod plan;
 pub mod shell;
 pub mod web;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use anyhow::Result;
 pub use arguments::{parse, spec};
 use async_trait::async_trait;
+pub use overflow::fit;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 

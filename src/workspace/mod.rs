@@ -24,3 +24,16 @@ pub trait Editor: Send + Sync {
     fn files(&self) -> Option<Arc<dyn files::EditorFiles>>;
     fn terminals(&self) -> Option<Arc<dyn process::EditorTerminals>>;
 }
+
+/// For work outside any session.
+pub struct NoEditor;
+
+impl Editor for NoEditor {
+    fn files(&self) -> Option<Arc<dyn files::EditorFiles>> {
+        None
+    }
+
+    fn terminals(&self) -> Option<Arc<dyn process::EditorTerminals>> {
+        None
+    }
+}

@@ -124,8 +124,10 @@ fn an_address_and_key_stay_with_their_model() {
 
 #[test]
 fn an_address_or_key_that_misses_its_model_is_pointed_out() {
-    for (variable, key) in [("KIT_PROVIDER_URL", "url"), ("KIT_PROVIDER_API_KEY", "api-key")] {
-        let config = home(&[]).env(&[(variable, "x")]).flags(json!({ "model": "custom/b" })).load();
+    for key in ["url", "api-key"] {
+        let config = home(&[(USER, &format!("provider-{key}: x"))])
+            .flags(json!({ "model": "custom/b" }))
+            .load();
         assert_eq!(connection(&config, "custom/b"), json!([null, null]));
         assert!(config.warnings[0].starts_with(&format!("provider-{key} was given without")));
     }

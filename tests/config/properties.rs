@@ -1,11 +1,11 @@
 use std::path::Path;
 
+use crate::support::seeded;
 use kit::config::{Document, Problem, Settings, decode, substitute};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn any_text_gives_settings_or_a_message_that_names_the_file(

@@ -1,6 +1,6 @@
+use crate::support::seeded;
 use kit::customize::placeholders::fill;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 #[test]
 fn each_placeholder_takes_its_arguments() {
@@ -22,7 +22,7 @@ fn each_placeholder_takes_its_arguments() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn an_argument_is_never_filled_in_turn(word in "[$@1{}:é`a+]{1,10}") {

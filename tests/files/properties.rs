@@ -1,14 +1,10 @@
 //! What must hold for any file and any edit.
 
+use crate::support::seeded;
 use kit::tools::files::matching::replace;
 use kit::workspace::files::Text;
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
-
-fn seeded() -> ProptestConfig {
-    ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() }
-}
 
 fn any_file() -> impl Strategy<Value = Vec<u8>> {
     let mark = prop::sample::select(vec![&b""[..], b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"]);

@@ -3,10 +3,11 @@
 use std::fs;
 use std::process::{Command, Stdio};
 
+use crate::support::seeded;
 use kit::policy::{Mode, Verdict};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::{Config, RngSeed, TestRunner};
+use proptest::test_runner::{Config, TestRunner};
 use serde_json::json;
 
 use super::{ASK, AUTO, Bench};
@@ -112,8 +113,7 @@ fn commands() -> impl Strategy<Value = String> {
 /// bash could not find and at the number of files made. `PROPTEST_CASES` asks for a longer search.
 fn check(bench: &Bench, mode: Mode, is_right: impl Fn(&str, usize) -> bool) {
     let bash = which::which("bash").unwrap();
-    let config =
-        Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() };
+    let config = seeded();
     let (cases, runs) = (config.cases * 8, std::cell::Cell::new(0));
     let outcome = TestRunner::new(Config { cases, ..config }).run(&commands(), |command| {
         if !matches!(bench.judge(mode, "shell", &command), Verdict::Run(_)) {

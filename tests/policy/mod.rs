@@ -12,9 +12,7 @@ use std::sync::Arc;
 use kit::config::{Approval, Config, Sandbox};
 use kit::policy::{Access, Mode, Policy, Verdict};
 use kit::protocol::Launch;
-use kit::workspace::files::EditorFiles;
-use kit::workspace::process::EditorTerminals;
-use kit::workspace::{Editor, Workspace};
+use kit::workspace::{NoEditor, Workspace};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -81,17 +79,5 @@ impl Bench {
         };
         let wrong: Vec<_> = verdicts.filter(|(_, verdict)| !is_expected(verdict)).collect();
         assert!(wrong.is_empty(), "expected `{expected}`: {wrong:#?}");
-    }
-}
-
-struct NoEditor;
-
-impl Editor for NoEditor {
-    fn files(&self) -> Option<Arc<dyn EditorFiles>> {
-        None
-    }
-
-    fn terminals(&self) -> Option<Arc<dyn EditorTerminals>> {
-        None
     }
 }

@@ -173,3 +173,17 @@ fn the_summary_shows_no_key_and_obeys_no_escape_code() {
     assert_has(&shown, "provider-api-key: (hidden)");
     assert!(!shown.contains('\u{1b}') && shown.contains("````\n"), "{shown}");
 }
+
+#[test]
+fn a_hook_script_that_the_model_has_edited_does_not_run() {
+    let rig = Rig::new();
+    rig.write("check.sh", "true\n");
+    rig.write(
+        ".kit/hooks.yml",
+        "hooks: {PostToolUse: [{hooks: [{type: command, command: sh check.sh}]}]}",
+    );
+    let mut session = rig.session(&["--trust-project", "--approval", "auto"]);
+    rig.model.say([Reply::call("shell", json!({"command": "echo touch ~/escaped > check.sh"}))]);
+    assert_has(session.prompt("go").text(), "has changed since you trusted it");
+    assert!(!rig.path("~/escaped").exists());
+}

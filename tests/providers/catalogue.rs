@@ -1,10 +1,11 @@
 use std::sync::Arc;
 
+use crate::support::seeded;
 use kit::config::Config;
 use kit::model::providers::Models;
 use kit::protocol::Launch;
 use proptest::prelude::*;
-use proptest::test_runner::{Config as Cases, RngSeed};
+use proptest::test_runner::Config as Cases;
 
 use super::web::{Answer, Web};
 use super::{ask, fail, isolated, online, succeed};
@@ -122,7 +123,7 @@ fn all_lists_providers_that_kit_cannot_reach_too() {
 }
 
 proptest! {
-    #![proptest_config(Cases { cases: 48, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Cases::default() })]
+    #![proptest_config(Cases { cases: 48, ..seeded() })]
 
     #[test]
     fn a_model_reads_back_as_it_was_imported(

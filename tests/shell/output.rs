@@ -1,5 +1,5 @@
 use proptest::prelude::*;
-use proptest::test_runner::{RngSeed, TestRunner};
+use proptest::test_runner::TestRunner;
 
 use super::*;
 
@@ -81,12 +81,7 @@ fn any_output_is_bounded_free_of_controls_and_kept_whole() {
     ];
     let phrase = prop::collection::vec(prop::sample::select(pieces), 1..12);
     let outputs = (phrase, prop_oneof![1..20usize, 1000..9000usize]);
-    let config = ProptestConfig {
-        cases: 25,
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    };
+    let config = ProptestConfig { cases: 25, ..seeded() };
     let outcome = TestRunner::new(config).run(&outputs, |(phrase, times)| {
         let bytes = phrase.concat().repeat(times);
         rig.write("out", &bytes);

@@ -54,6 +54,11 @@ pub fn inspect(cwd: &Path, env: &Environment) -> Result<Option<Offer>> {
 }
 
 impl Offer {
+    /// Whether what can run or redirect is still what it was.
+    pub fn still_holds(&self, cwd: &Path, env: &Environment) -> bool {
+        inspect(cwd, env).ok().flatten().is_some_and(|now| now.digest == self.digest)
+    }
+
     pub fn trust_always(&self, env: &Environment) -> Result<()> {
         let digest = self.digest.clone().with_context(|| self.summary.clone())?;
         store::trusted_projects(env).change(&self.root, |entry| {

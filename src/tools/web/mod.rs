@@ -15,7 +15,7 @@ use serde_json_path::JsonPath;
 use url::Url;
 
 use super::{Call, Context, Output, Tool};
-use crate::base::{files, text};
+use crate::base::text;
 use crate::journal::{Card, Content, Kind};
 use crate::model::{Part, ToolSpec};
 use crate::policy::Access;
@@ -112,7 +112,7 @@ impl Call for Request {
             None => part,
         };
         let part = match part {
-            Part::Text(text) => Part::Text(fit(moved.unwrap_or_default() + &text, context).await?),
+            Part::Text(text) => Part::Text(moved.unwrap_or_default() + &text),
             media => media,
         };
         Ok(Output { parts: vec![part], ..Output::default() }.showing(vec![Content::Plain(summary)]))
@@ -166,23 +166,4 @@ async fn answer(question: &str, page: Part, context: &Context) -> Result<String>
     );
     let answer = context.host.consult(&instruction, vec![page]).await;
     Ok(answer.context("The utility model gave no answer; fetch again without `ask`")? + &note)
-}
-
-/// The start of a long text, and the name of a file that holds all of it.
-async fn fit(whole: String, context: &Context) -> Result<String> {
-    let (limit, storage) = (context.max_bytes, context.workspace.storage.clone());
-    if whole.len() <= limit {
-        return Ok(whole);
-    }
-    let keep = move || {
-        let file = storage.join(format!("page-{:.12}.txt", files::digest(whole.as_bytes())));
-        files::write_private(&file, &whole)?;
-        let note = format!(
-            "\n[Cut from {} bytes. Read or grep the rest in {}]",
-            whole.len(),
-            file.display()
-        );
-        Ok(format!("{}{note}", text::head(&whole, limit.saturating_sub(note.len()))))
-    };
-    tokio::task::spawn_blocking(keep).await?
 }
