@@ -10,7 +10,7 @@ use super::{Session, Turn};
 use crate::base::text;
 use crate::customize::hooks::HookEvent;
 use crate::journal::{Entries, Entry, EntryId, Event, Severity, Step};
-use crate::model::{BlockContent, Model, Part, text_of};
+use crate::model::{BlockContent, Failure, FailureKind, Model, Part, text_of};
 
 const INSTRUCTION: &str = "You write the notes from which a coding agent will go on with its work, having forgotten \
     the conversation below. Merge any earlier notes into yours. Give the user's goals and rules, what is finished, \
@@ -90,7 +90,9 @@ impl Turn {
     /// Keeps about `keep` tokens of the latest steps as they are. `focus` is given when the user asked.
     async fn summarise(&self, model: &Model, keep: u64, focus: Option<&str>) -> Result<bool> {
         let was = self.session.context_use().total;
-        let Some(cut) = Cut::of(self.session.journal().entries(), keep) else { return Ok(false) };
+        let Some(cut) = Cut::of(self.session.journal().entries(), keep, model.info.context) else {
+            return Ok(false);
+        };
         // When the prompt and instructions alone fill the window, a summary would gain nothing.
         if focus.is_none() && cut.replaced_bytes < was.min(model.info.context) * BYTES_PER_TOKEN / 8
         {
@@ -123,14 +125,20 @@ impl Turn {
 
     /// Reads the transcript in pieces that fit the window, carrying the notes from one to the next.
     async fn take_notes(&self, model: &Model, cut: &Cut, focus: &str) -> Result<String> {
-        let window = usize::try_from(model.info.context.saturating_mul(BYTES_PER_TOKEN))?;
-        let words = (window / 80).min(1_500);
+        const SMALLEST_PIECE: usize = 1_000;
+        let bytes = |tokens: u64| {
+            usize::try_from(tokens.saturating_mul(BYTES_PER_TOKEN)).unwrap_or(usize::MAX)
+        };
+        let mut window = bytes(model.info.context);
         let focus =
             if focus.is_empty() { String::new() } else { format!(" Above all, keep: {focus}") };
-        let instruction = format!("{INSTRUCTION} Use at most {words} words.{focus}");
         let (mut notes, mut rest) = (String::new(), cut.transcript.as_str());
         while !rest.is_empty() {
-            let (piece, later) = rest.split_at(text::head(rest, (window / 2).max(1_000)).len());
+            ensure!(self.spent_budget().is_none(), "the token budget is spent");
+            let instruction =
+                format!("{INSTRUCTION} Use at most {} words.{focus}", (window / 80).min(1_500));
+            let (piece, later) =
+                rest.split_at(text::head(rest, (window / 2).max(SMALLEST_PIECE)).len());
             let earlier = if notes.is_empty() {
                 String::new()
             } else {
@@ -138,9 +146,20 @@ impl Turn {
             };
             let material =
                 format!("{earlier}<conversation>\n{piece}\n</conversation>\nNow write the notes.");
-            notes = self.session.ask_aside(model, &instruction, vec![Part::Text(material)]).await?;
-            ensure!(notes.len() <= window / 4, "the summary is too long for the window");
-            rest = later;
+            match self.session.ask_aside(model, &instruction, vec![Part::Text(material)]).await {
+                Ok(merged) => (notes, rest) = (merged, later),
+                Err(error) => match error.downcast_ref::<Failure>().map(|failure| failure.kind) {
+                    // The window is smaller than we took it to be: at least halve the piece.
+                    Some(FailureKind::Overflow { context }) if piece.len() > SMALLEST_PIECE => {
+                        window = context.map_or(usize::MAX, bytes).min(piece.len());
+                    }
+                    _ => return Err(error),
+                },
+            }
+            ensure!(
+                notes.len() <= (window / 4).max(SMALLEST_PIECE),
+                "the summary is too long for the window"
+            );
         }
         ensure!(
             (notes.len() as u64) < cut.replaced_bytes,
@@ -164,7 +183,7 @@ fn recent_from(view: &View<'_>, tokens: u64) -> Option<EntryId> {
 }
 
 impl Cut {
-    fn of(entries: &Entries, keep: u64) -> Option<Self> {
+    fn of(entries: &Entries, keep: u64, window: u64) -> Option<Self> {
         let view = View::of(entries);
         let keep_from = recent_from(&view, keep).unwrap_or(entries.next_id());
         let old = || view.entries.iter().take_while(|entry| entry.id < keep_from);
@@ -178,7 +197,7 @@ impl Cut {
         }
         let bytes = view.summary.as_deref().map_or(0, history::bytes_of)
             + old().map(|entry| view.bytes(entry)).sum::<u64>();
-        let verbatim = verbatim(entries, keep_from);
+        let verbatim = verbatim(entries, keep_from, window.saturating_mul(BYTES_PER_TOKEN) / 3);
         Some(Self {
             keep_from,
             transcript,
@@ -192,7 +211,7 @@ fn narrate(entry: &Entry, transcript: &mut String) {
     const CLIP: usize = 600;
     let mut say = |who: &str, what: &str| transcript.extend([who, ": ", what, "\n\n"]);
     match &entry.event {
-        Event::Prompt(prompt) => say("User", &text_of(&prompt.parts)),
+        Event::Prompt(prompt) => say("User", &text::elide(&text_of(&prompt.parts), 20 * CLIP)),
         Event::Context { parts, pinned: false } => say("Note", &text::elide(&text_of(parts), CLIP)),
         Event::Result { result, .. } => say("Result", &text::elide(&text_of(&result.parts), CLIP)),
         Event::Reply { message, void: false, .. } => {
@@ -211,7 +230,7 @@ fn narrate(entry: &Entry, transcript: &mut String) {
 
 /// What survives word for word from before `keep_from`: skills and instructions, the plan, and
 /// the latest request with any steering.
-fn verbatim(entries: &Entries, keep_from: EntryId) -> Vec<Part> {
+fn verbatim(entries: &Entries, keep_from: EntryId, room_for_pins: u64) -> Vec<Part> {
     let branch = entries.branch();
     let latest_turn =
         branch.iter().rfind(|entry| entry.turn_start().is_some()).map_or(0, |entry| entry.id);
@@ -219,7 +238,15 @@ fn verbatim(entries: &Entries, keep_from: EntryId) -> Vec<Part> {
     for entry in branch.iter().take_while(|entry| entry.id < keep_from) {
         let mut pin = |parts: &[Part]| {
             kept.retain(|part| !parts.contains(part));
-            kept.extend_from_slice(parts);
+            if history::bytes_of(&kept) + history::bytes_of(parts) <= room_for_pins {
+                kept.extend_from_slice(parts);
+            } else {
+                // Keeping it would leave no room for any later prompt.
+                let opening = text::one_line(&text_of(parts), 80);
+                kept.push(Part::Text(format!(
+                    "[Too long for this model to keep; tell the user: {opening}]"
+                )));
+            }
         };
         match &entry.event {
             Event::Prompt(prompt) if entry.id >= latest_turn => {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use futures::{StreamExt, TryStreamExt};
 use serde_json::{Value, json};
 
@@ -14,7 +14,7 @@ use crate::customize::hooks::HookEvent;
 use crate::journal::{Card, Event, Kind};
 use crate::model::{self, Assistant, Part, ToolCall, ToolResult, text_of};
 use crate::policy::{Access, Verdict};
-use crate::tools::{Context, Output};
+use crate::tools::{self, Context, Output};
 
 const MAX_AT_ONCE: usize = 8;
 const MIN_RESULT_BYTES: usize = 600;
@@ -67,7 +67,10 @@ impl Turn {
         let Some(result) = result.transpose()? else { return Ok(()) };
         let (command, output) =
             (text::code_block("sh", command), text::code_block("", &text_of(&result.parts)));
-        self.session.record(Event::context(format!("The user ran a command:\n{command}\n{output}")))
+        self.session
+            .record(Event::context(format!("The user ran a command:\n{command}\n{output}")))?;
+        ensure!(!(result.failed && self.session.project.is_unattended()), "the command failed");
+        Ok(())
     }
 
     pub(super) async fn run_for_extension(
@@ -117,7 +120,7 @@ impl Turn {
         } else {
             passage.context.max_bytes
         };
-        let parts = fit(output.parts, max_bytes);
+        let parts = fit(output.parts, max_bytes, &passage.context).await?;
         let result = Arc::new(ToolResult {
             call_id: passage.call.id,
             tool: passage.called_as,
@@ -231,23 +234,16 @@ fn new_call(tool: &str, arguments: Value) -> ToolCall {
 }
 
 /// No result is blank, and none is much over its budget, whatever the tool did.
-fn fit(mut parts: Vec<Part>, max_bytes: usize) -> Vec<Part> {
+async fn fit(mut parts: Vec<Part>, max_bytes: usize, context: &Context) -> Result<Vec<Part>> {
     /// Room for a tool's own note on how to get the rest.
     const SLACK: usize = 500;
     parts.retain(|part| !part.is_blank());
-    let text = text_of(&parts);
-    if text.len() > max_bytes + SLACK {
-        parts.retain(|part| matches!(part, Part::Media(_)));
-        parts.insert(
-            0,
-            Part::Text(format!(
-                "{}\n[Too long to show whole. Ask for less at a time.]",
-                text::elide(&text, max_bytes)
-            )),
-        );
-    }
     if parts.is_empty() {
         parts.push(Part::Text("(no output)".into()));
     }
-    parts
+    if text_of(&parts).len() <= max_bytes + SLACK {
+        return Ok(parts);
+    }
+    let storage = context.workspace.storage.clone();
+    Ok(tokio::task::spawn_blocking(move || tools::fit(parts, max_bytes, &storage)).await?)
 }

@@ -21,6 +21,17 @@ const PLANNING: &str =
 const DONE_PLANNING: &str = "Plan mode is off: you may make changes now.";
 
 impl Session {
+    pub(super) fn is_told_to_plan(&self) -> bool {
+        let latest =
+            View::of(self.journal().entries()).contexts().rev().find_map(|part| match part {
+                Part::Text(text) if text == PLANNING || text == DONE_PLANNING => {
+                    Some(text == PLANNING)
+                }
+                _ => None,
+            });
+        latest.unwrap_or(false)
+    }
+
     /// The named agent that this session runs as.
     pub(super) fn profile(&self) -> Result<Option<AgentProfile>> {
         let Some(setup) = self.project.loaded_setup().filter(|_| self.delegate.is_none()) else {
@@ -74,7 +85,7 @@ impl Turn {
         all.filter(|tool| self.may_use(&**tool)).collect()
     }
 
-    /// The prefix in force, which is made anew only for another model, agent or system prompt.
+    /// The prefix in force, which is made anew only for another model, agent, system prompt or trust.
     pub fn prefix(&self, model: &Model) -> Result<Arc<Prefix>> {
         let current = View::of(self.session.journal().entries()).prefix;
         current
@@ -120,6 +131,7 @@ impl Turn {
             &model.options.system_prompt,
             agent,
             self.setup.config.settings.bare,
+            self.setup.trusted.is_some(),
             places,
             added_tools,
         );
@@ -129,15 +141,7 @@ impl Turn {
     /// Tells the model of plan mode in the conversation, which leaves the prefix as it is.
     pub(super) fn announce_mode(&self) -> Result<()> {
         let is_planning = self.session.project.mode().approval == Approval::Plan;
-        let believes_so = View::of(self.session.journal().entries()).contexts().rev().find_map(
-            |part| match part {
-                Part::Text(text) if text == PLANNING || text == DONE_PLANNING => {
-                    Some(text == PLANNING)
-                }
-                _ => None,
-            },
-        );
-        if is_planning == believes_so.unwrap_or(false) {
+        if is_planning == self.session.is_told_to_plan() {
             return Ok(());
         }
         self.session.record(Event::context(if is_planning { PLANNING } else { DONE_PLANNING }))

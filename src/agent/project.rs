@@ -79,6 +79,8 @@ pub struct Setup {
     pub custom: Customizations,
     pub extensions: Extensions,
     pub mcp: Mcp,
+    /// What the project offers, as it was when it was trusted and loaded.
+    pub trusted: Option<Offer>,
     /// What the project offers and was not loaded, until the user has been asked about it.
     pub untrusted: Mutex<Option<Offer>>,
 }
@@ -86,7 +88,7 @@ pub struct Setup {
 struct FromDisk {
     config: Arc<Config>,
     custom: Customizations,
-    trusted_root: Option<PathBuf>,
+    trusted: Option<Offer>,
     untrusted: Option<Offer>,
 }
 
@@ -170,15 +172,15 @@ impl Project {
         }
     }
 
-    /// Reads everything afresh. `trusted` is a project root that the user has just trusted.
-    pub(super) async fn reload(self: &Arc<Self>, trusted: Option<PathBuf>) -> Result<Arc<Setup>> {
+    /// Reads everything afresh. `trusted` is an offer that the user has just trusted.
+    pub(super) async fn reload(self: &Arc<Self>, trusted: Option<Offer>) -> Result<Arc<Setup>> {
         let _one_at_a_time = self.loading.lock().await;
         self.load(trusted).await
     }
 
-    async fn load(self: &Arc<Self>, trusted: Option<PathBuf>) -> Result<Arc<Setup>> {
+    async fn load(self: &Arc<Self>, trusted: Option<Offer>) -> Result<Arc<Setup>> {
         let project = self.clone();
-        let FromDisk { config, custom, trusted_root, untrusted } =
+        let FromDisk { config, custom, trusted, untrusted } =
             tokio::task::spawn_blocking(move || project.read_disk(trusted)).await??;
         let policy = Arc::new(Policy::new(self.workspace.clone(), &config)?);
         let models = Arc::new(Models::new(config.clone()));
@@ -198,7 +200,7 @@ impl Project {
             on_session(&self.root, |session, ()| session.frontend.live(Live::CommandsChanged));
         let mcp = Mcp::start(mcp::Sources {
             config: &config,
-            trusted_project: trusted_root.as_deref(),
+            trusted_project: trusted.as_ref().map(|offer| &*offer.root),
             from_client: &self.opening.mcp_servers,
             workspace: self.workspace.clone(),
             processes: self.processes.clone(),
@@ -213,6 +215,7 @@ impl Project {
             custom,
             extensions,
             mcp,
+            trusted,
             untrusted: Mutex::new(untrusted),
         });
         let earlier = {
@@ -226,25 +229,29 @@ impl Project {
         Ok(setup)
     }
 
-    fn read_disk(&self, mut trusted_root: Option<PathBuf>) -> Result<FromDisk> {
+    fn read_disk(&self, mut trusted: Option<Offer>) -> Result<FromDisk> {
         let Opening { launch, cwd, reserved_commands, .. } = &self.opening;
         let so_far = self.config();
-        let needs_no_look = trusted_root.is_some() || so_far.settings.bare;
+        let needs_no_look = trusted.is_some() || so_far.settings.bare;
         let mut untrusted = if needs_no_look { None } else { trust::inspect(cwd, &so_far.env)? };
         if let Some(accepted) =
             untrusted.take_if(|offer| offer.trusted || so_far.settings.trust_project)
         {
-            trusted_root = Some(accepted.root);
+            trusted = Some(accepted);
         }
-        let is_as_opened = trusted_root.is_none() && self.loaded_setup().is_none();
+        let is_as_opened = trusted.is_none() && self.loaded_setup().is_none();
         let config = if is_as_opened {
             so_far
         } else {
-            Arc::new(Config::load(launch, trusted_root.as_deref())?)
+            Arc::new(Config::load(launch, trusted.as_ref().map(|offer| &*offer.root))?)
         };
-        let custom =
-            Customizations::load(&config, cwd, trusted_root.as_deref(), reserved_commands)?;
-        Ok(FromDisk { config, custom, trusted_root, untrusted })
+        let custom = Customizations::load(
+            &config,
+            cwd,
+            trusted.as_ref().map(|offer| &*offer.root),
+            reserved_commands,
+        )?;
+        Ok(FromDisk { config, custom, trusted, untrusted })
     }
 
     /// Stops every process, and removes what a session that is not stored has left on disk.

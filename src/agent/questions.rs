@@ -1,6 +1,5 @@
 //! Questions to the user that are not about a model's call: trust, and carrying out a plan.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -25,7 +24,7 @@ impl Turn {
         let offer = self.setup.untrusted.lock().take();
         if let Some(offer) = offer {
             match self.trusts(&offer).await? {
-                Some(true) => self.reload(Some(offer.root)).await?,
+                Some(true) => self.reload(Some(offer)).await?,
                 Some(false) => {}
                 None => *self.setup.untrusted.lock() = Some(offer),
             }
@@ -35,7 +34,7 @@ impl Turn {
     }
 
     /// Reads the settings and all that users add afresh.
-    pub async fn reload(&mut self, trusted: Option<PathBuf>) -> Result<()> {
+    pub async fn reload(&mut self, trusted: Option<Offer>) -> Result<()> {
         self.setup = self.session.project.reload(trusted).await?;
         self.session.forget_model();
         self.session.frontend.live(Live::OptionsChanged);

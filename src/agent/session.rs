@@ -13,14 +13,15 @@ use super::history::{self, View};
 use super::selection::Selection;
 use super::subagents::Running;
 use super::{Frontend, Live, Opening, Project, Setup, Turn};
-use crate::config::Config;
+use crate::base::text;
+use crate::config::{Approval, Config};
 use crate::customize::AgentProfile;
 use crate::customize::hooks::{HookEvent, HookSession, Outcome};
 use crate::journal::{Event, Journal, Prompt, Severity, keys};
 use crate::model::{Part, Usage};
 use crate::policy::Policy;
-use crate::workspace::Editor;
 use crate::workspace::files::Files;
+use crate::workspace::{Editor, Workspace};
 
 /// An extension that never lets the turn end must not spend the user's money for ever.
 const MAX_EXTENSION_MESSAGES: u32 = 8;
@@ -63,6 +64,12 @@ impl Session {
         // A malformed rule should fail now, not at the first prompt.
         Policy::new(session.project.workspace.clone(), &session.project.config())?;
         session.settle()?;
+        // Going on with a plan must not start changing files.
+        if session.is_told_to_plan()
+            && !session.project.opening.launch.flags.contains_key("approval")
+        {
+            session.project.set_approval(Approval::Plan);
+        }
         Ok(session)
     }
 
@@ -130,6 +137,13 @@ impl Session {
 
     /// Posts a folder's instructions, unless the model has them already.
     pub(super) fn post_instructions(&self, text: String) {
+        let window = self.ready_model().map_or(u64::MAX, |model| model.info.context);
+        if text.len() as u64 / history::BYTES_PER_TOKEN > window / 4 {
+            let opening = text::one_line(&text, 120);
+            return self.warn(&format!(
+                "These instructions are too long for this model, and are left out: {opening}"
+            ));
+        }
         let part = Part::Text(text);
         let is_known = View::of(self.journal().entries()).has_context(&part);
         let mut inbox = self.inbox.lock();
@@ -217,6 +231,15 @@ impl Session {
         turn: Option<&Turn>,
         event: HookEvent<'_>,
     ) -> Outcome {
+        // Hooks run unconfined, and the model can edit a script that one of them names.
+        let Workspace { cwd, env, .. } = &*self.project.workspace;
+        if setup.custom.hooks.project_listens(event)
+            && !setup.trusted.as_ref().is_some_and(|offer| offer.still_holds(cwd, env))
+        {
+            let reason = "what this project's hooks run has changed since you trusted it; review it, then /reload";
+            self.warn(&format!("No hook ran: {reason}."));
+            return Outcome { halt: Some(reason.into()), ..Outcome::default() };
+        }
         let journal = self.journal().path().map(PathBuf::from);
         let session = HookSession {
             id: &self.id,

@@ -118,31 +118,34 @@ impl Turn {
     }
 
     fn limit_reached(&self, steps: u64) -> Result<Option<Stop>> {
-        let settings = &self.setup.config.settings;
-        let reached =
-            |limit: Option<u64>, used: u64| limit.filter(|limit| (1..=used).contains(limit));
-        let tokens = self.session.project.tally.lock().usage.total();
         let halt = self.halt.lock().take();
         let stop = if self.cancel.is_cancelled() {
             Stop::Cancelled
         } else if let Some(reason) = halt {
             self.stop(Stop::Blocked, format!("A hook stopped the turn: {reason}"))?
-        } else if let Some(limit) = reached(settings.max_steps, steps) {
+        } else if let Some(limit) = reached(self.setup.config.settings.max_steps, steps) {
             self.stop(
                 Stop::MaxSteps,
                 format!(
                     "Stopped at the step limit of {limit} (--max-steps). Prompt again to go on."
                 ),
             )?
-        } else if let Some(limit) = reached(settings.token_budget, tokens) {
+        } else if let Some(limit) = self.spent_budget() {
             let reason = format!(
-                "Stopped after {tokens} tokens, with a budget of {limit} (--token-budget). Prompt again to go on."
+                "Stopped at the budget of {limit} tokens (--token-budget). Prompt again to go on."
             );
             self.stop(Stop::TokenBudget, reason)?
         } else {
             return Ok(None);
         };
         Ok(Some(stop))
+    }
+
+    pub(super) fn spent_budget(&self) -> Option<u64> {
+        reached(
+            self.setup.config.settings.token_budget,
+            self.session.project.tally.lock().usage.total(),
+        )
     }
 
     async fn hook_wants_more(&self, reply: &Assistant, continued: bool) -> bool {
@@ -159,4 +162,9 @@ impl Turn {
     fn stop(&self, stop: Stop, reason: impl Into<String>) -> Result<Stop> {
         self.session.notice(Severity::Warning, reason).map(|()| stop)
     }
+}
+
+/// The limit, once it is reached. Zero is no limit.
+fn reached(limit: Option<u64>, used: u64) -> Option<u64> {
+    limit.filter(|limit| (1..=used).contains(limit))
 }

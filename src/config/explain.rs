@@ -97,9 +97,21 @@ fn masked(key: &str, value: &Value) -> Value {
 
 fn masked_url(written: &str) -> String {
     let Ok(mut url) = Url::parse(written) else { return written.into() };
-    if url.query().is_none() && url.username().is_empty() && url.password().is_none() {
+    // Some services put the token in the path.
+    let path = url
+        .path()
+        .split('/')
+        .map(|part| if part.len() >= 14 { MASK } else { part })
+        .collect::<Vec<_>>()
+        .join("/");
+    if path == url.path()
+        && url.query().is_none()
+        && url.username().is_empty()
+        && url.password().is_none()
+    {
         return written.into();
     }
+    url.set_path(&path);
     url.set_query(url.query().map(|_| MASK));
     if url.set_password(None).is_ok() && !url.username().is_empty() {
         url.set_username(MASK).ok();

@@ -111,6 +111,13 @@ impl Layer {
             return Ok(self);
         }
         let checked = decode::<Settings>(&written).and_then(|(mut settings, unknown)| {
+            // Only warning of these would leave a door open that the user meant to shut.
+            let is_about_rules = |it: &&Problem| {
+                it.keys
+                    .first()
+                    .is_some_and(|key| crate::base::text::nearest(key, ["permissions"]).is_some())
+            };
+            unknown.iter().find(is_about_rules).cloned().map_or(Ok(()), Err)?;
             check_ranges(&settings)?;
             resolve_paths(&mut settings, &self.base, env);
             self.read_prompts(&mut settings, env)?;
@@ -146,7 +153,12 @@ impl Layer {
     /// Replaces a file's name with its text. A mistyped path must not pass for a prompt.
     fn read_prompt(&self, prompt: &mut String, env: &Environment) -> Result<()> {
         let path = env.absolute(&prompt, &self.base);
-        if path.is_file() || (looks_like_path(prompt) && !prompt.contains(char::is_whitespace)) {
+        let is_relative = ["./", "../", "~/"].iter().any(|start| prompt.starts_with(start))
+            && !prompt.contains('\n');
+        if path.is_file()
+            || is_relative
+            || (looks_like_path(prompt) && !prompt.contains(char::is_whitespace))
+        {
             let missing = || anyhow!("there is no file {}", path.display());
             *prompt = files::read_text(&path)?.ok_or_else(missing)?;
             ensure!(

@@ -162,7 +162,27 @@ impl Config {
             };
             origin.entry("mcpServers", name, value.clone())
         };
-        self.settings.mcp_servers.iter().filter(|_| !self.settings.bare).filter_map(read).collect()
+        // A built-in entry only takes tools away, which `bare` must not undo.
+        let entries = self
+            .settings
+            .mcp_servers
+            .iter()
+            .filter(|(_, raw)| !self.settings.bare || restricts_core_tools(raw));
+        entries.filter_map(read).collect()
+    }
+
+    /// An entry that restricts the core tools cannot just be left out when it is broken.
+    pub fn check_restrictions(&self) -> Result<()> {
+        if !self.settings.mcp_servers.values().any(restricts_core_tools) {
+            return Ok(());
+        }
+        let restricts = |entry: &McpEntry| {
+            self.settings.mcp_servers.get(&entry.name).is_some_and(restricts_core_tools)
+        };
+        self.mcp_servers()
+            .into_iter()
+            .filter(restricts)
+            .try_for_each(|entry| entry.server.map(drop))
     }
 }
 
@@ -205,6 +225,7 @@ impl Origin<'_> {
         let mut warnings = Vec::new();
         let server = substituted.and(decoded).and_then(|(written, unknown)| {
             warnings = Problem::summarize(&unknown, describe);
+            refuse_decimals(&value)?;
             self.server(written)
         });
         let server = server.map_err(|problem| anyhow!(describe(&problem)));
@@ -285,4 +306,19 @@ fn headers(written: &Value) -> Result<Vec<(String, String)>, Problem> {
     };
     let items = written.as_array().map_or(std::slice::from_ref(written), Vec::as_slice);
     Ok(items.iter().map(item).collect::<Result<Vec<_>, _>>()?.concat())
+}
+
+fn restricts_core_tools(server: &Value) -> bool {
+    is_builtin(server) && ["fs", "bash", "todo", "http"].iter().any(|name| server["name"] == *name)
+}
+
+/// YAML has already read `3.10` as 3.1, so the text that was meant is lost.
+fn refuse_decimals(server: &Value) -> Result<(), Problem> {
+    let has_decimal = |key: &&str| match &server[*key] {
+        Value::Array(items) => items.iter().any(Value::is_f64),
+        Value::Object(entries) => entries.values().any(Value::is_f64),
+        _ => false,
+    };
+    let key = ["command", "args", "env", "environment", "headers"].into_iter().find(has_decimal);
+    key.map_or(Ok(()), |key| Err(Problem::new(&[key], "put a number such as 3.10 in quotes here")))
 }

@@ -155,9 +155,9 @@ impl Config {
 
         let ForModel { url, key, wire, .. } = self.for_model(&chosen);
         let mut unnamed = self.connections.iter().filter(|it| it.model == UNNAMED_MODEL);
-        let misses_url = url.is_none() && chosen.starts_with("custom/");
+
         let stray = unnamed.find_map(|it| match it.url {
-            Some(_) => misses_url.then_some("provider-url"),
+            Some(_) => url.is_none().then_some("provider-url"),
             None => (key.is_none() && it.key.is_some()).then_some("provider-api-key"),
         });
         self.warnings.extend(stray.filter(|_| chosen != UNNAMED_MODEL).map(|setting| {
@@ -197,7 +197,13 @@ impl Config {
 
         let address = connections.clone().find(|it| it.url.is_some());
         let url_from_project = address.is_some_and(|it| it.from_project);
-        let mut keys = connections.clone().filter(|it| it.from_project || !url_from_project);
+        let mut keys = connections.clone().filter(|it| {
+            // With no model to belong to, a key belongs to the address that it came with.
+            let is_for_another = it.model == UNNAMED_MODEL
+                && it.url.is_some()
+                && it.url != address.and_then(|it| it.url.clone());
+            !is_for_another && (it.from_project || !url_from_project)
+        });
 
         let tuned = settings.model_settings.iter().find(|(id, _)| is_it(id)).map(|(_, it)| it);
         ForModel {

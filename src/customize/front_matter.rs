@@ -11,8 +11,17 @@ use crate::base::files;
 use crate::config::{Document, decode, same_name};
 
 /// Keys whose values are prose, which people seldom think to quote.
-const PROSE: [&str; 6] =
-    ["description", "argument-hint", "compatibility", "when", "when-to-use", "allowed-tools"];
+const PROSE: [&str; 9] = [
+    "title",
+    "summary",
+    "license",
+    "description",
+    "argument-hint",
+    "compatibility",
+    "when",
+    "when-to-use",
+    "allowed-tools",
+];
 
 /// The file's front matter and its body. Other agents have keys of their own, so unknown ones
 /// are passed over.
@@ -24,8 +33,10 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<(T, String)> {
 pub fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<(T, String)> {
     let (header, body) = split(text)
         .with_context(|| format!("{}:1: the front matter has no closing `---`", path.display()))?;
-    let document = Document::parse(path, header.into())
-        .or_else(|_| Document::parse(path, quote_prose(header)))?;
+    let document = match Document::parse(path, header.into()) {
+        Ok(document) if !has_false_comment(header) => document,
+        _ => Document::parse(path, quote_prose(header))?,
+    };
     let (fields, _) =
         decode(&document.value).map_err(|problem| anyhow!(document.describe(&problem)))?;
     Ok((fields, body.trim_start_matches('\n').trim_end().into()))
@@ -95,10 +106,19 @@ fn quoted(entry: &str) -> Option<String> {
     };
     if !PROSE.iter().any(|known| same_name(known, key))
         || [('"', '"'), ('\'', '\''), ('[', ']'), ('{', '}')].iter().any(is_unclosed)
-        || Document::parse(Path::new(""), entry.into()).is_ok()
+        || (Document::parse(Path::new(""), entry.into()).is_ok() && !has_false_comment(entry))
     {
         return None;
     }
     let prose = Value::from(prose.split_whitespace().collect::<Vec<_>>().join(" "));
     Some(format!("{key}: {prose}{}", "\n".repeat(entry.matches('\n').count())))
+}
+
+/// In `description: Fixes #123`, YAML would drop the number and all after it.
+fn has_false_comment(yaml: &str) -> bool {
+    let is_plain = yaml
+        .split_once(':')
+        .is_some_and(|(_, value)| !value.trim_start().starts_with(['"', '\'', '|', '>']));
+    (is_plain || yaml.starts_with("---"))
+        && yaml.split(" #").skip(1).any(|rest| rest.starts_with(char::is_alphanumeric))
 }

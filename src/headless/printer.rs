@@ -84,7 +84,9 @@ impl Printer {
             say(&format!("kit: refused, since it needs approval: {call}"));
         }
         if !record.report.needed_approval.is_empty() {
-            say("kit: allow it with a rule under `permissions`, or with --approval or --sandbox.");
+            say(
+                "kit: `kit permissions check` explains a verdict; rules, --approval and --sandbox change it.",
+            );
         }
         record.error.iter().for_each(|error| say(&format!("kit: {error}")));
         printed

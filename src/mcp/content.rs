@@ -7,6 +7,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use serde_json::{Value, json};
 
+use crate::base::text;
 use crate::model::{Part, media};
 use crate::tools::fit;
 

@@ -185,8 +185,23 @@ impl Server {
 
     /// The tools that pass the entry's filters and that a provider would accept, in a fixed order.
     fn usable(&self, listed: Vec<Value>) -> Vec<Arc<Definition>> {
+        let prefix = format!("mcp__{}__", self.name);
+        let names =
+            |tool: &Value, name: &str| tool["name"] == name.strip_prefix(&prefix).unwrap_or(name);
+        for stray in self
+            .config
+            .excluded_tools
+            .iter()
+            .filter(|name| !listed.iter().any(|tool| names(tool, name)))
+        {
+            self.warn(format!(
+                "The MCP server {} has no tool {} to exclude.",
+                code_span(&self.name),
+                code_span(stray)
+            ));
+        }
         let is_wanted = |tool: &Value| {
-            let is_named = |names: &Vec<String>| names.iter().any(|name| tool["name"] == **name);
+            let is_named = |list: &Vec<String>| list.iter().any(|name| names(tool, name));
             self.config.allowed_tools.as_ref().is_none_or(is_named)
                 && !is_named(&self.config.excluded_tools)
         };

@@ -96,6 +96,7 @@ pub struct Policy {
 impl Policy {
     /// A malformed rule is an error that names it.
     pub fn new(workspace: Arc<Workspace>, config: &Config) -> Result<Self> {
+        config.check_restrictions()?;
         let places = Places::new(workspace, config);
         let (given, mut rules) = (&config.settings.permissions, Rules::default());
         for (list, key, texts) in [

@@ -165,7 +165,9 @@ impl Places {
         self.protected.get_or_init(|| {
             let names = protected::PROJECT_CONFIG.into_iter().chain([".git", ".git/hooks"]);
             let in_project = names.map(|name| self.anchors.project.join(name));
-            let places = in_project.chain(protected::own_folders(&self.workspace.env));
+            let places = in_project
+                .chain(protected::own_folders(&self.workspace.env))
+                .chain(protected::git_controls(&self.anchors.cwd, &self.anchors.home));
             places.map(|place| followed(&place)).collect()
         })
     }

@@ -1,6 +1,6 @@
 //! A session's config options and modes.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
 
 use super::methods::Invalid;
@@ -9,6 +9,7 @@ use crate::base::text;
 use crate::config::{self, Approval, Sandbox};
 use crate::journal::keys;
 use crate::model::ModelInfo;
+use crate::model::providers::THINKING_LEVELS;
 use crate::protocol::acp::{
     self, SessionConfigOptionCategory as Category, SessionConfigSelectOption as Choice,
 };
@@ -88,6 +89,11 @@ pub async fn set(session: &Session, option: &str, value: &str) -> Result<()> {
             prefer(session, keys::MODEL, &model.info.id());
         }
         THINKING => {
+            let levels = [&[NO_THINKING, "none"][..], &THINKING_LEVELS].concat();
+            ensure!(
+                levels.contains(&value),
+                Invalid(format!("the thinking levels are {}", levels.join(", ")))
+            );
             session.choose(None, Some(value)).await.map_err(invalid)?;
             prefer(session, keys::THINKING, value);
         }

@@ -1,7 +1,7 @@
 //! The places that tools and sandboxed commands must leave alone.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Workspace;
 use crate::base::Environment;
@@ -78,4 +78,10 @@ pub fn roots(workspace: &Workspace) -> Vec<PathBuf> {
     let given = std::iter::once(&workspace.cwd).chain(&workspace.additional_directories);
     let resolved = given.filter_map(|folder| fs::canonicalize(folder).ok());
     resolved.filter(|folder| !home.starts_with(folder)).collect()
+}
+
+/// What makes git run programs in the checkout that holds `folder`: its config, the files which
+/// that includes, and its hooks wherever they are.
+pub fn git_controls(folder: &Path, home: &Path) -> Vec<PathBuf> {
+    super::sandbox::Repository::at(folder, home).map(|it| it.controls()).unwrap_or_default()
 }

@@ -127,7 +127,7 @@ fn the_rest_of_a_long_page_can_be_searched() {
     let (rig, site) = (Rig::new(), Site::start());
     let mut session = rig.session(&ONLINE);
     let result = session.call("fetch", json!({"url": site.url("/long")}));
-    let file = result.rsplit(' ').next().unwrap().trim_end_matches(']');
+    let file = result.split("All of it is in ").nth(1).unwrap().split(": ").next().unwrap();
     assert!(result.len() <= 51_200);
     assert_has(session.call("grep", json!({"pattern": "the end", "path": file})), "50001");
 }

@@ -2,6 +2,7 @@ mod fetch;
 mod generated;
 mod modes;
 mod rules;
+mod side_doors;
 mod trust;
 mod verdicts;
 

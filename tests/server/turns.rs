@@ -212,3 +212,24 @@ fn a_users_own_command_runs_unasked_and_the_model_hears_of_it() {
         rig.model.last_request().mentions("42") && rig.model.last_request().mentions("![badge]")
     );
 }
+
+#[test]
+fn mistral_gets_short_ids_and_no_user_message_straight_after_a_result() {
+    let rig = Rig::new();
+    rig.model.say([read("a"), Reply::text("ok")]);
+    rig.run(&["--max-steps", "1", "go"]);
+    rig.run(&[
+        "-c",
+        "-m",
+        "mistral/mistral-large-latest",
+        "--provider-url",
+        &rig.model.url(),
+        "--provider-api-key",
+        KEY,
+        "more",
+    ]);
+    let request = rig.model.last_request();
+    let roles: Vec<_> = request.messages().iter().map(|message| &message["role"]).collect();
+    assert_eq!(roles, ["system", "user", "assistant", "tool", "assistant", "user"]);
+    assert_eq!(request.messages()[3]["tool_call_id"].as_str().unwrap().len(), 9);
+}

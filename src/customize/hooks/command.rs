@@ -78,8 +78,8 @@ async fn drain(stream: Option<impl AsyncRead + Unpin>, kept: &mut Vec<u8>) -> Op
 fn understand(hook: &Hook, Ended { status, stdout, stderr }: Ended) -> Result<Outcome> {
     let mut outcome = Outcome::default();
     match status.code() {
-        Some(0) if stdout.trim_start().starts_with('{') => {
-            let reply = stdout.parse().context("its output is not valid JSON")?;
+        Some(0) if let Some(verdict) = verdict_in(&stdout) => {
+            let reply = verdict.parse().context("its output is not valid JSON")?;
             return Ok(Outcome::of_reply(hook.event, &reply)?.0);
         }
         Some(0) => {
@@ -95,4 +95,15 @@ fn understand(hook: &Hook, Ended { status, stdout, stderr }: Ended) -> Result<Ou
         }
     }
     Ok(outcome)
+}
+
+/// The whole output if it is JSON, or the last line of a script that talks before it decides.
+fn verdict_in(stdout: &str) -> Option<&str> {
+    let decides = |line: &&str| {
+        ["\"decision\"", "\"continue\"", "\"hookSpecificOutput\""]
+            .iter()
+            .any(|key| line.contains(key))
+    };
+    let candidates = [Some(stdout), stdout.trim().lines().last().filter(decides)];
+    candidates.into_iter().flatten().find(|text| text.trim_start().starts_with('{'))
 }

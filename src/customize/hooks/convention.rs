@@ -11,7 +11,8 @@ use crate::config::same_name;
 type Fields = Map<String, Value>;
 
 /// The other names that the tools accept for an argument, in any case and spacing.
-const FORGIVEN: [(&str, &[&str]); 6] = [
+const FORGIVEN: [(&str, &[&str]); 7] = [
+    ("url", &["uri", "link"]),
     ("path", &["file_path", "file", "filename", "directory", "dir"]),
     ("content", &["contents", "text", "file_text"]),
     ("old_text", &["old_text", "old_string", "old_str"]),
@@ -19,7 +20,7 @@ const FORGIVEN: [(&str, &[&str]); 6] = [
     ("replace_all", &["replace_all"]),
     ("command", &["cmd", "script"]),
 ];
-const ADAPTED_TOOLS: [&str; 7] = ["read", "write", "edit", "grep", "find", "ls", "shell"];
+const ADAPTED_TOOLS: [&str; 8] = ["fetch", "read", "write", "edit", "grep", "find", "ls", "shell"];
 const TEXTS: [(&str, &str); 2] = [("old_text", "old_string"), ("new_text", "new_string")];
 
 /// Gives the tool the name that the hook knows, and adds `file_path`, `old_string` and

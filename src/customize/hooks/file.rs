@@ -58,8 +58,16 @@ pub fn file_in(folder: &Path) -> Option<PathBuf> {
     names.iter().map(|name| folder.join(name)).find(|path| path.exists())
 }
 
-/// The hooks that are sound. `problems` hears of the others, each with its file and line.
-pub fn read(path: &Path, problems: &mut Vec<String>) -> Vec<Hook> {
+#[derive(Default)]
+pub struct HookFile {
+    /// The ones that are sound.
+    pub hooks: Vec<Hook>,
+    /// What the `PreToolUse` hooks that could not be read were to guard.
+    pub lost_guards: Vec<Matcher>,
+}
+
+/// `problems` hears of each broken hook, with its file and line.
+pub fn read(path: &Path, problems: &mut Vec<String>) -> HookFile {
     let mut reader = Reader::default();
     match Document::read(path) {
         Ok(Some(document)) => {
@@ -67,14 +75,20 @@ pub fn read(path: &Path, problems: &mut Vec<String>) -> Vec<Hook> {
             problems.extend(Problem::summarize(&reader.problems, |it| document.describe(it)));
         }
         Ok(None) => {}
-        Err(error) => problems.push(format!("{error:#}; none of its hooks will run")),
+        Err(error) => {
+            problems.push(format!("{error:#}; none of its hooks will run"));
+            let text = crate::base::files::read_text(path).ok().flatten();
+            if text.is_none_or(|text| text.to_lowercase().contains("pretooluse")) {
+                reader.read.lost_guards.push(Matcher::Everything);
+            }
+        }
     }
-    reader.hooks
+    reader.read
 }
 
 #[derive(Default)]
 struct Reader {
-    hooks: Vec<Hook>,
+    read: HookFile,
     problems: Vec<Problem>,
 }
 
@@ -85,7 +99,9 @@ impl Reader {
             let Some(event) = self.take(&name.as_str().into(), &keys) else { continue };
             for (at, group) in self.take::<Vec<Value>>(&groups, &keys).iter().flatten().enumerate()
             {
-                self.group(event, group, &["hooks", &name, &at.to_string()]);
+                if self.group(event, group, &["hooks", &name, &at.to_string()]).is_none() {
+                    self.lose(event, &Matcher::Everything);
+                }
             }
         }
     }
@@ -95,7 +111,12 @@ impl Reader {
         let invalid = |_| Problem::new(&["matcher"], "expected names or a regular expression");
         let matcher = self.note(Matcher::new(&group.matcher).map_err(invalid), keys)?;
         for (at, entry) in group.hooks.iter().enumerate() {
-            self.entry(event, &matcher, entry, &[keys, &["hooks", &at.to_string()]].concat());
+            if self
+                .entry(event, &matcher, entry, &[keys, &["hooks", &at.to_string()]].concat())
+                .is_none()
+            {
+                self.lose(event, &matcher);
+            }
         }
         Some(())
     }
@@ -111,8 +132,12 @@ impl Reader {
         let seconds = timeout.filter(|seconds| *seconds != 0.0).unwrap_or(DEFAULT_TIMEOUT);
         let invalid = |_| Problem::new(&["timeout"], "expected seconds");
         let timeout = self.note(Duration::try_from_secs_f64(seconds).map_err(invalid), keys)?;
-        self.hooks.push(Hook { event, matcher: matcher.clone(), command, timeout });
+        self.read.hooks.push(Hook { event, matcher: matcher.clone(), command, timeout });
         Some(())
+    }
+
+    fn lose(&mut self, event: EventName, matcher: &Matcher) {
+        self.read.lost_guards.extend((event == EventName::PreToolUse).then(|| matcher.clone()));
     }
 
     fn take<T: DeserializeOwned>(&mut self, value: &Value, keys: &[&str]) -> Option<T> {

@@ -22,6 +22,7 @@ use crate::policy::project_of;
 pub struct Hooks {
     projects: Vec<Hook>,
     users: Vec<Hook>,
+    lost_guards: Vec<Matcher>,
     project_root: PathBuf,
     env: Environment,
 }
@@ -43,15 +44,26 @@ impl Hooks {
         let users = read_in(Some(config.env.config_dir()));
         warnings.extend(problems.iter().map(|problem| format!("Hooks: {problem}")));
         Self {
-            projects,
-            users,
+            lost_guards: [projects.lost_guards, users.lost_guards].concat(),
+            projects: projects.hooks,
+            users: users.hooks,
             project_root: project_of(cwd, &config.env),
             env: config.env.clone(),
         }
     }
 
+    pub fn project_listens(&self, event: HookEvent<'_>) -> bool {
+        self.projects.iter().any(|hook| hook.event == event.name())
+    }
+
     /// Costs nothing when no hook listens.
     pub async fn fire(&self, event: HookEvent<'_>, session: &HookSession<'_>) -> Outcome {
+        if let HookEvent::PreToolUse { tool, .. } = event
+            && self.lost_guards.iter().any(|guard| guard.spelling_of(tool).is_some())
+        {
+            let reason = "a PreToolUse hook is broken, so it cannot allow this; `kit hooks validate` says where";
+            return Outcome { blocked: Some(reason.into()), ..Outcome::default() };
+        }
         let mut outcome = Outcome::default();
         // The user's come last, so that they judge a call as the project's have left it.
         let projects = self.projects.iter().map(|hook| (hook, false));

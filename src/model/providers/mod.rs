@@ -16,8 +16,8 @@ use std::sync::{Arc, OnceLock};
 
 pub use accounts::{KeySource, ProviderStatus};
 use anyhow::{Result, anyhow, ensure};
-pub use catalogue::update_catalogue;
 use catalogue::{Catalogue, Entry};
+pub use catalogue::{THINKING_LEVELS, update_catalogue};
 pub use credential::Credential;
 use provider::{BUILT_IN, CUSTOM, Kind, LOCAL, Provider};
 pub use secrets::Secrets;

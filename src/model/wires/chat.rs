@@ -9,6 +9,7 @@ use super::prompt::Tool;
 use super::refusal::Refusal;
 use super::turn::{Piece, Said, Turn, text_among};
 use super::{Dialect, Draft, Prompt, call_delta, file_name, openai_address};
+use crate::base::files;
 use crate::model::{Finish, Model};
 
 #[derive(Default)]
@@ -210,7 +211,14 @@ pub fn tool<'a>(tool: &'a Tool) -> Json<'a> {
 fn messages<'a>(prompt: &'a Prompt) -> Vec<Json<'a>> {
     let mut messages =
         vec![prompt.system.map(|s| object! { "role": "system", "content": s }).into()];
+    // Mistral refuses a user's message that follows a result.
+    let interlude =
+        || is_mistral(prompt).then(|| object! { "role": "assistant", "content": "Noted." });
+    let mut follows_result = false;
     for turn in &prompt.turns {
+        if std::mem::take(&mut follows_result) && matches!(turn, Turn::User(_)) {
+            messages.extend(interlude());
+        }
         match turn {
             Turn::User(pieces) if pieces.iter().all(|piece| piece.media().is_none()) => {
                 messages.push(object! { "role": "user", "content": text_among(pieces) })
@@ -223,15 +231,18 @@ fn messages<'a>(prompt: &'a Prompt) -> Vec<Json<'a>> {
                 // A result holds only text, so its media follow in a message of their own.
                 let mut attached = Vec::new();
                 for (result, pieces) in results {
-                    let (id, content) = (&result.call_id, text_among(pieces));
-                    messages
-                        .push(object! { "role": "tool", "tool_call_id": id, "content": content });
+                    let (id, content) = (call_id(prompt, &result.call_id), text_among(pieces));
+                    messages.push(
+                        object! { "role": "tool", "tool_call_id": id.clone(), "content": content },
+                    );
                     for piece in pieces.iter().filter(|piece| piece.media().is_some()) {
                         let label = format!("Attached to the result of {id}:");
                         attached.extend([object! { "type": "text", "text": label }, part(piece)]);
                     }
                 }
+                follows_result = attached.is_empty();
                 if !attached.is_empty() {
+                    messages.extend(interlude());
                     messages.push(object! { "role": "user", "content": attached });
                 }
             }
@@ -240,10 +251,19 @@ fn messages<'a>(prompt: &'a Prompt) -> Vec<Json<'a>> {
     messages
 }
 
+fn is_mistral(prompt: &Prompt) -> bool {
+    prompt.model.info.provider == "mistral"
+}
+
+/// Mistral takes only ids of nine letters and digits.
+fn call_id(prompt: &Prompt, id: &str) -> String {
+    if is_mistral(prompt) { format!("{:.9}", files::digest(id.as_bytes())) } else { id.into() }
+}
+
 fn assistant<'a>(prompt: &'a Prompt, said: &'a [Said]) -> Json<'a> {
     let calls = said.iter().filter_map(Said::call).map(|(call, native)| {
         object! {
-            "id": &call.id,
+            "id": call_id(prompt, &call.id),
             "type": "function",
             "function": object! { "name": &call.name, "arguments": call.arguments.to_string() },
             "extra_content": native.get("extra_content"),

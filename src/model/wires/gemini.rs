@@ -83,7 +83,7 @@ impl Dialect for Gemini {
         let level = options.thinking.as_deref();
         let budget = level.map(|level| thinking_budget(level).min(MOST_BUDGET));
         let thinking = object! {
-            "includeThoughts": (!info.thinking_levels.is_empty()).then_some(true),
+            "includeThoughts": (!info.thinking_levels.is_empty() && !options.thinking_off).then_some(true),
             "thinkingBudget": budget.filter(|_| info.thinks_by_budget),
             "thinkingLevel": level.filter(|_| !info.thinks_by_budget).map(str::to_uppercase),
         };

@@ -12,12 +12,14 @@ use pattern::Match;
 use syntax::{Command, Redirect, Script};
 
 use super::paths::follow;
-use super::rules::{List, Rule, Subject, wildcard};
+use super::rules::{List, Rule, Subject};
 use super::{Judge, RUN, Verdict};
 use crate::base::text::{code_span, one_line};
 
 /// The most rules that one "always" may record, so that the user can read them.
 const MAX_SUGGESTED: usize = 6;
+/// The most files, or alternatives, to follow one word to.
+const MAX_MATCHES: usize = 2_000;
 
 /// A part of a command that no rule allows.
 struct Unallowed {
@@ -51,7 +53,10 @@ impl Judge<'_> {
 
     /// What the deny and ask rules make of it, if anything.
     fn restricted(&self, script: &Script, folder: Option<&Path>) -> Option<Verdict> {
-        let (read, written) = self.paths_named(script, folder);
+        let (mut read, written) = self.paths_named(script, folder);
+        if self.restrictions().any(|rule| matches!(rule.subject, Subject::Read(_))) {
+            read.extend(self.paths_hinted(script, folder.unwrap_or(&self.places.anchors.cwd)));
+        }
         let mut doubt = None;
         for rule in self.restrictions() {
             let found = match &rule.subject {
@@ -192,17 +197,46 @@ impl Judge<'_> {
     fn paths_hinted(&self, script: &Script, folder: &Path) -> Vec<PathBuf> {
         let unsure = script.commands.iter().filter(|command| command.words.contains(&None));
         let pieces = unsure.flat_map(|command| command.text.split_whitespace());
-        let locate = |piece: &str| {
-            let piece = piece.replace(['"', '{', '}'], "").replace("$HOME", "~");
-            let path = self.locate(&piece, folder)?;
-            let name = path.file_name()?.to_str()?;
-            let is_dotenv = name.starts_with('.') && wildcard(name, ".env");
-            Some(if is_dotenv { path.with_file_name(".env") } else { path })
+        let expand = |piece: String| {
+            let pattern = self.places.workspace.env.absolute(piece.replace("**", "*"), folder);
+            let options = glob::MatchOptions {
+                require_literal_leading_dot: true,
+                ..glob::MatchOptions::new()
+            };
+            let matches = glob::glob_with(&pattern.to_string_lossy(), options)
+                .into_iter()
+                .flatten()
+                .flatten();
+            matches
+                .take(MAX_MATCHES)
+                .chain([pattern])
+                .filter_map(|path| follow(&path).ok())
+                .collect::<Vec<_>>()
         };
-        pieces.filter(|piece| piece.contains(['$', '*', '?'])).filter_map(locate).collect()
+        let pieces = pieces.filter(|piece| piece.contains(['$', '*', '?', '[', '{']));
+        let plain = pieces.map(|piece| {
+            piece.replace(['"', '\''], "").replace("${HOME}", "~").replace("$HOME", "~")
+        });
+        plain.flat_map(|piece| alternatives(&piece)).flat_map(expand).collect()
     }
 
     fn locate(&self, word: &str, folder: &Path) -> Option<PathBuf> {
         follow(&self.places.workspace.env.absolute(word, folder)).ok()
     }
+}
+
+/// The words that bash makes of `a{b,c}`.
+fn alternatives(word: &str) -> Vec<String> {
+    let (mut done, mut pending) = (Vec::new(), vec![word.to_owned()]);
+    while let Some(word) = pending.pop().filter(|_| done.len() < MAX_MATCHES) {
+        let innermost =
+            word.split_once('}').and_then(|(start, after)| Some((start.rsplit_once('{')?, after)));
+        match innermost {
+            Some(((before, choices), after)) => {
+                pending.extend(choices.split(',').map(|choice| [before, choice, after].concat()))
+            }
+            None => done.push(word),
+        }
+    }
+    done
 }

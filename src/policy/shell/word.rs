@@ -86,7 +86,7 @@ pub fn read(source: &str, range: Range<usize>, substitutions: &[Node]) -> Option
             _ if is_quoted => value.push(c),
             _ if SEPARATORS.contains(&c) || c == '#' && at == range.start => return None,
             '*' | '?' | '[' => is_known = false,
-            '{' if whole != "{}" => is_known = false,
+            '{' if rest != "}" => is_known = false,
             '~' if value.ends_with(['=', ':']) => is_known = false,
             _ => value.push(c),
         }

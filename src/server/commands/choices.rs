@@ -47,7 +47,7 @@ pub async fn plan(invocation: &mut Invocation<'_>, task: &str) -> Result<Outcome
     options::set(invocation.session(), options::APPROVAL, "plan").await?;
     Ok(match task {
         "" => String::from(
-            "Plan mode is on: kit will explore, and change nothing until you accept its plan.",
+            "Plan mode is on: kit will explore, and change nothing until you accept its plan. Running `/jobs` go on.",
         )
         .into(),
         task => Outcome::Prompt { parts: vec![Part::Text(task.into())], pinned: false },

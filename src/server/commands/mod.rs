@@ -12,7 +12,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use table::{Command, TABLE};
+use table::{Command, TABLE, When};
 
 use super::{Hosted, Peer, Server};
 use crate::agent::{Input, Session, Stop, Turn};
@@ -47,7 +47,8 @@ impl From<String> for Outcome {
 impl Invocation<'_> {
     pub async fn run(mut self, input: Input) -> Result<Stop> {
         let typed = input.leading_text().to_owned();
-        let cancel = self.turn.cancel.clone();
+        let cancel =
+            if when(&typed) == When::Whole { Default::default() } else { self.turn.cancel.clone() };
         if !is_immediate(&typed) {
             self.turn.settle_trust().await?;
         }
@@ -149,7 +150,11 @@ fn built_in(name: &str) -> Option<&'static Command> {
 
 /// Whether the text is a command that does not wait for the running turn.
 pub fn is_immediate(typed: &str) -> bool {
-    split(typed).and_then(|(name, _)| built_in(name)).is_some_and(|command| command.is_immediate)
+    when(typed) == When::Now
+}
+
+fn when(typed: &str) -> When {
+    split(typed).and_then(|(name, _)| built_in(name)).map_or(When::Queued, |command| command.when)
 }
 
 pub fn reserved() -> Vec<&'static str> {
@@ -168,7 +173,7 @@ pub fn available(session: &Session) -> Vec<acp::AvailableCommand> {
         let origin = CommandOrigin {
             badge: None,
             aliases: aliases.iter().map(ToString::to_string).collect(),
-            immediate: command.is_immediate,
+            immediate: command.when == When::Now,
         };
         Some(describe(name, command.about, command.hint, origin))
     });

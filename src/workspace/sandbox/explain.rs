@@ -12,7 +12,13 @@ pub const HOME_IS_READ_ONLY: &str = "the working folder is read-only, because th
 type Symptoms = [&'static [&'static str]; 2];
 
 const FILES: Symptoms = [
-    &["Read-only file system", "read-only file system", "EROFS"],
+    &[
+        "Read-only file system",
+        "read-only file system",
+        "EROFS",
+        "could not write config file",
+        "unable to unlink old",
+    ],
     &[
         "ermission denied",
         "peration not permitted",
@@ -57,7 +63,7 @@ pub fn explain(confinement: Confinement, output: &str, failed: bool) -> Vec<Stri
             notes.extend(shows(FILES).then_some(
                 "The sandbox may have blocked this. Commands write only to the workspace, \
                  temporary folders and caches, never to git's hooks and config or kit's files, and \
-                 reach no secret store or outside socket. The user can allow a path with `sandbox-write`, or all \
+                 reach no secret store or outside socket. The user can allow a path, such as `.git/config`, with `sandbox-write`, or all \
                  with `--sandbox off`.",
             ));
             notes.extend((!online && shows(NETWORK)).then_some(

@@ -17,6 +17,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 pub use explain::explain;
+pub(super) use git::Repository;
 #[cfg(target_os = "linux")]
 use linux as system;
 #[cfg(target_os = "macos")]

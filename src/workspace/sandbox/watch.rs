@@ -13,15 +13,21 @@ use crate::workspace::Workspace;
 #[derive(Default)]
 pub struct Watch {
     absent: Vec<Guard>,
-    storage: PathBuf,
+    /// Absent when it will not outlast the session.
+    storage: Option<PathBuf>,
     /// A hidden store reads as empty, so no error would give it away.
     pub hidden_note: Option<String>,
 }
 
 impl Watch {
     pub(super) fn new(workspace: &Workspace, setup: &Setup, script: &str) -> Self {
+        // A project file that the command does not name may come from a checkout, or from the user.
+        // It stays, and takes effect only once trusted.
+        let is_named = |path: &Path| {
+            path.file_name().is_some_and(|name| script.contains(&*name.to_string_lossy()))
+        };
         let absent = setup.guards.iter().filter(|Guard { place, kind }| {
-            matches!(kind, Kind::Project | Kind::Git)
+            (*kind == Kind::Git || (*kind == Kind::Project && is_named(&place.path)))
                 && !place.exists()
                 && setup.plan.is_writable(&place.path)
         });
@@ -31,7 +37,12 @@ impl Watch {
             let name = guard.place.path.strip_prefix(&setup.plan.home).ok()?.to_str()?;
             script.contains(&format!("/{name}")).then(|| super::explain::hidden(name))
         });
-        Self { absent: absent.cloned().collect(), storage: workspace.storage.clone(), hidden_note }
+        Self {
+            absent: absent.cloned().collect(),
+            storage: Some(workspace.storage.clone())
+                .filter(|it| it.starts_with(workspace.env.data_dir())),
+            hidden_note,
+        }
     }
 
     /// Says what it moved. While a long job runs the user may well add settings for kit, which
@@ -48,9 +59,17 @@ impl Watch {
     fn set_aside(&self, path: &Path) -> std::io::Result<PathBuf> {
         let unique = format!("blocked-{}", uuid::Uuid::new_v4().as_fields().0);
         let beside = path.with_added_extension(unique);
-        let stored = self.storage.join(beside.file_name().unwrap_or_default());
-        let moved = create_private_dir(&self.storage).and_then(|()| fs::rename(path, &stored));
+        let store = |storage: &PathBuf| {
+            let stored = storage.join(beside.file_name()?);
+            create_private_dir(storage)
+                .and_then(|()| fs::rename(path, &stored))
+                .ok()
+                .map(|()| stored)
+        };
         // The session may be stored on another disk.
-        moved.map(|()| stored).or_else(|_| fs::rename(path, &beside).map(|()| beside))
+        self.storage
+            .as_ref()
+            .and_then(store)
+            .map_or_else(|| fs::rename(path, &beside).map(|()| beside), Ok)
     }
 }
