@@ -16,6 +16,9 @@ const INSTRUCTION: &str = "You write the notes from which a coding agent will go
     the conversation below. Merge any earlier notes into yours. Give the user's goals and rules, what is finished, \
     what was learned and decided, the files that matter, and what remains. Be exact and brief. Answer with the notes alone.";
 
+/// The bytes of a call or result that the summary's author gets to read.
+const CLIP: usize = 600;
+
 /// What a summary replaces, and what it must not.
 struct Cut {
     keep_from: EntryId,
@@ -187,13 +190,16 @@ impl Cut {
         let view = View::of(entries);
         let keep_from = recent_from(&view, keep).unwrap_or(entries.next_id());
         let old = || view.entries.iter().take_while(|entry| entry.id < keep_from);
-        let mut transcript = String::new();
+        // An earlier summary is its notes, and then what it kept word for word.
+        let mut transcript = match view.summary.as_deref() {
+            Some([Part::Text(notes), kept @ ..]) => {
+                format!("{notes}\n\n{}\n\n", text::elide(&text_of(kept), 5 * CLIP))
+            }
+            _ => String::new(),
+        };
         old().for_each(|entry| narrate(entry, &mut transcript));
         if transcript.is_empty() {
             return None;
-        }
-        if let Some(Part::Text(notes)) = view.summary.as_ref().and_then(|summary| summary.first()) {
-            transcript.insert_str(0, &format!("{notes}\n\n"));
         }
         let bytes = view.summary.as_deref().map_or(0, history::bytes_of)
             + old().map(|entry| view.bytes(entry)).sum::<u64>();
@@ -208,7 +214,6 @@ impl Cut {
 }
 
 fn narrate(entry: &Entry, transcript: &mut String) {
-    const CLIP: usize = 600;
     let mut say = |who: &str, what: &str| transcript.extend([who, ": ", what, "\n\n"]);
     match &entry.event {
         Event::Prompt(prompt) => say("User", &text::elide(&text_of(&prompt.parts), 20 * CLIP)),

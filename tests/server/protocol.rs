@@ -189,7 +189,7 @@ fn the_mode_switches_during_a_session_without_changing_the_prefix() {
     session.client.editor.answers.push_back("reject_once");
     session.converse("three", [Reply::text("A plan.")]);
     session.client.hang_up();
-    rig.load(&session.id, &[]).converse("four", [Reply::text("ok")]);
+    rig.load(&session.id, &["--approval", "ask"]).converse("four", [Reply::text("ok")]);
 
     for pair in rig.model.requests().windows(2) {
         assert_eq!(pair[0].body["tools"], pair[1].body["tools"]);

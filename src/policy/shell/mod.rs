@@ -199,17 +199,19 @@ impl Judge<'_> {
         let pieces = unsure.flat_map(|command| command.text.split_whitespace());
         let expand = |piece: String| {
             let pattern = self.places.workspace.env.absolute(piece.replace("**", "*"), folder);
+            let text = pattern.to_string_lossy();
+            // As in bash, only a literal dot matches the one that begins a hidden name.
             let options = glob::MatchOptions {
                 require_literal_leading_dot: true,
                 ..glob::MatchOptions::new()
             };
-            let matches = glob::glob_with(&pattern.to_string_lossy(), options)
-                .into_iter()
-                .flatten()
-                .flatten();
+            let is_match = |path: &PathBuf| {
+                glob::Pattern::new(&text).is_ok_and(|it| it.matches_path_with(path, options))
+            };
+            let existing = glob::glob(&text).into_iter().flatten().flatten().take(MAX_MATCHES);
+            let matches = existing.chain([pattern.with_file_name(".env")]).filter(is_match);
             matches
-                .take(MAX_MATCHES)
-                .chain([pattern])
+                .chain([pattern.clone()])
                 .filter_map(|path| follow(&path).ok())
                 .collect::<Vec<_>>()
         };
