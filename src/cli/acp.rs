@@ -1,12 +1,17 @@
 //! `kit acp`: the server, on standard input and output.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::WrongUsage;
+use crate::client::daemons::{Daemons, Place, Wake};
 use crate::config::Config;
+use crate::daemon::Dialer;
+use crate::daemon::bridge::{self, Customs};
 use crate::protocol::{Launch, Pipe};
 use crate::server::Server;
 
@@ -15,11 +20,20 @@ pub struct Args {
     /// Run `kit auth login` instead; editors add this to sign you in
     #[arg(long)]
     login: bool,
+    /// Run the sessions in this machine's daemon, so that they outlive the editor
+    #[arg(long, conflicts_with = "host")]
+    daemon: bool,
+    /// Run the sessions on a paired host, in the folder that --workdir names there
+    #[arg(long, value_name = "NAME")]
+    pub host: Option<String>,
 }
 
-pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+pub async fn run(args: Args, launch: Launch, hosts_folder: Option<PathBuf>) -> Result<ExitCode> {
     if args.login {
         return Box::pin(super::run(super::Cli::parse_from(["kit", "auth", "login"]))).await;
+    }
+    if args.daemon || args.host.is_some() {
+        return Box::pin(bridge_to(args.host, launch, hosts_folder)).await;
     }
     // A broken config is reported at `session/new`, where an editor shows it.
     if Config::load(&launch, None).is_ok_and(|config| config.settings.debug) {
@@ -34,5 +48,19 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
         _ = terminate.recv() => {}
     }
     server.close_all().await;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn bridge_to(place: Place, launch: Launch, folder: Option<PathBuf>) -> Result<ExitCode> {
+    ensure!(
+        folder.as_ref().is_none_or(|folder| folder.is_absolute()),
+        WrongUsage("with --host, --workdir must be an absolute path on the host".into())
+    );
+    let dialer = Dialer::new(launch)?;
+    if place.is_none() {
+        dialer.control(Wake::Always).await?;
+    }
+    let daemon = dialer.dial(&place, Wake::Never).await?;
+    bridge::run(Pipe::stdio()?, daemon, place.map(|_| Customs::new(folder))).await?;
     Ok(ExitCode::SUCCESS)
 }

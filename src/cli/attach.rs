@@ -1,10 +1,48 @@
+//! `kit attach`: the terminal UI, in one of a daemon's sessions.
+
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::Result;
+
+use super::interactive;
+use crate::client::daemons::Wake;
+use crate::daemon::Dialer;
 use crate::protocol::Launch;
+use crate::tui::Errand;
 
-#[derive(clap::Args)]
-pub struct Args {}
+#[derive(clap::Args, Default)]
+pub struct Args {
+    /// A number from `kit ls`, or a session's id; with none, pick one
+    #[arg(value_name = "ID", conflicts_with_all = ["new", "all"])]
+    session: Option<String>,
+    /// Start a new session, in a folder that you pick
+    #[arg(long)]
+    new: bool,
+    /// On this paired host
+    #[arg(long, value_name = "NAME")]
+    pub host: Option<String>,
+    /// Pick among all hosts' sessions, without starting a daemon here
+    #[arg(long, conflicts_with_all = ["new", "host"])]
+    all: bool,
+}
 
-pub async fn run(_args: Args, _launch: Launch) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+#[cfg(feature = "remote")]
+impl Args {
+    pub fn new_on(host: String) -> Self {
+        Self { new: true, host: Some(host), ..Self::default() }
+    }
+}
+
+pub async fn run(args: Args, launch: Launch, hosts_folder: Option<PathBuf>) -> Result<ExitCode> {
+    let (settings, dialer) = (interactive::prepare(&launch)?, Dialer::new(launch.clone())?);
+    if args.host.is_none() && !args.all {
+        dialer.control(Wake::Always).await?;
+    }
+    let errand = match args.session {
+        Some(name) => Errand::Join(name),
+        None if args.new || hosts_folder.is_some() => Errand::New(hosts_folder),
+        None => Errand::Choose { everywhere: args.host.is_none() },
+    };
+    interactive::in_daemon(dialer, args.host, errand, launch, settings).await
 }

@@ -1,10 +1,119 @@
-use std::process::ExitCode;
+//! `kit daemon`: run it, look at it, stop it, and have the system start it.
 
+#[cfg(feature = "remote")]
+mod pair;
+
+use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use crate::base::Environment;
+use crate::client::daemons::NotRunning;
+use crate::config::Config;
+use crate::daemon::control::{Control, Status};
+use crate::daemon::{self, Ending, service};
 use crate::protocol::Launch;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// With none, run the daemon here until Ctrl+C
+    #[command(subcommand)]
+    action: Option<Action>,
+}
 
-pub async fn run(_args: Args, _launch: Launch) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Say what the daemon is doing; exit 1 if none is running
+    Status,
+    /// Cancel the running turns, and stop. Every session stays stored
+    Stop,
+    /// Start the daemon at login, with systemd or launchd
+    #[command(subcommand)]
+    Service(Service),
+    /// Let another machine use this one's sessions
+    #[cfg(feature = "remote")]
+    Pair(pair::Args),
+}
+
+#[derive(clap::Subcommand)]
+enum Service {
+    /// Install the service, and start it
+    Install,
+    /// Stop the service, and remove it
+    Remove,
+}
+
+pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+    let env = &launch.env;
+    let report = match args.action {
+        None => return serve(launch).await,
+        #[cfg(feature = "remote")]
+        Some(Action::Pair(args)) => return pair::run(args, launch).await,
+        Some(Action::Status) => status(env).await?,
+        Some(Action::Stop) => match running(env).await? {
+            Some(mut control) => {
+                control.call::<()>("stop", json!([])).await?;
+                control.closed().await;
+                "The daemon has stopped.".into()
+            }
+            None => "No daemon is running.".into(),
+        },
+        Some(Action::Service(Service::Install)) => {
+            let starts_now = running(env).await?.is_none();
+            let path = service::install(env, starts_now)?;
+            let when = if starts_now {
+                "now and at each login"
+            } else {
+                "at your next login, as one is running now"
+            };
+            format!("Installed {}. The daemon starts {when}.", path.display())
+        }
+        Some(Action::Service(Service::Remove)) => {
+            format!("Removed {}.", service::remove(env)?.display())
+        }
+    };
+    writeln!(io::stdout(), "{report}")?;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn serve(launch: Launch) -> Result<ExitCode> {
+    let config = Config::load(&launch, None)?;
+    if config.settings.debug {
+        super::log_to_stderr();
+    }
+    match daemon::run(&config, launch).await? {
+        Ending::Stop => Ok(ExitCode::SUCCESS),
+        // In this same process, so that a service manager sees no change.
+        Ending::Become(program) => {
+            Err(Command::new(&program).args(std::env::args_os().skip(1)).exec())
+                .with_context(|| format!("cannot restart as {}", program.display()))
+        }
+    }
+}
+
+async fn running(env: &Environment) -> Result<Option<Control>> {
+    match Control::connect(env).await {
+        Err(error) if error.is::<NotRunning>() => Ok(None),
+        connected => connected.map(Some),
+    }
+}
+
+async fn status(env: &Environment) -> Result<String> {
+    let Status { pid, version, sessions, clients, addresses } =
+        Control::connect(env).await?.call("status", json!([])).await?;
+    let network = if addresses.is_empty() {
+        "not listening".into()
+    } else {
+        format!("UDP {}", addresses.join(", "))
+    };
+    let report = format!(
+        "version   {version}\nprocess   {pid}\nsockets   {}\nsessions  {sessions}\nclients   {clients}\nnetwork   {network}",
+        env.daemon_dir().display()
+    );
+    #[cfg(feature = "remote")]
+    let report = format!("{report}\npaired    {}", daemon::remote::clients(env)?.len());
+    Ok(report)
 }

@@ -1,7 +1,7 @@
 //! Plain `kit`: the terminal UI, and the agent that it drives.
 
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -12,10 +12,12 @@ use tokio::io::AsyncReadExt;
 use super::WrongUsage;
 use crate::base::{Environment, text};
 use crate::client::Start;
-use crate::config::Config;
+use crate::client::daemons::{NotRunning, Place, Wake};
+use crate::config::{Config, DaemonMode, Settings};
+use crate::daemon::Dialer;
 use crate::headless::say;
 use crate::protocol::{Launch, Pipe};
-use crate::tui::{self, Dial};
+use crate::tui::{self, Agent, Dial, Errand, First, Venue};
 use crate::workspace::process::{self, Program};
 
 const KEPT_STDERR: usize = 2000;
@@ -40,42 +42,26 @@ impl Args {
 /// The end of what the agent has written to stderr, which tells why it stopped.
 type LastWords = Arc<Mutex<String>>;
 
-/// `own_server` dials a kit server inside this process.
-pub async fn run(
-    args: Args,
-    launch: Launch,
-    cwd: PathBuf,
-    start: Start,
-    pick_session: bool,
-    own_server: Dial,
-) -> Result<ExitCode> {
-    ensure!(
-        io::stdin().is_terminal()
-            && io::stdout().is_terminal()
-            && launch.env.get("TERM") != Some("dumb"),
-        WrongUsage("the terminal UI needs a terminal; to run without one, give a prompt".into())
-    );
-    let settings = Config::load(&launch, None)?.settings;
-    if settings.debug && !io::stderr().is_terminal() {
-        super::log_to_stderr();
+pub async fn run(args: Args, launch: Launch, start: Start, pick_session: bool) -> Result<ExitCode> {
+    let (settings, cwd) = (prepare(&launch)?, launch.dir.clone());
+    let first = First { start, cwd: cwd.clone(), pick_dir: args.pick_dir, pick_session };
+    if args.agent_command.is_none()
+        && let Some(dialer) = daemon_to_use(&launch, &settings).await?
+    {
+        return in_daemon(dialer, None, Errand::Begin(first), launch, settings).await;
     }
-    let last_words = LastWords::default();
-    let dial = match &args.agent_command {
+    let (last_words, server) = (LastWords::default(), super::prompt::own_server(&launch));
+    let dial: Dial = match &args.agent_command {
         Some(command) => dial_command(command, &cwd, &launch.env, &last_words)?,
-        None => own_server,
+        None => {
+            let server = server.clone();
+            Box::new(move || Box::pin(std::future::ready(Ok(server.connect()))))
+        }
     };
-    let (is_local_kit, pick_dir) = (args.agent_command.is_none(), args.pick_dir);
-    let options = tui::Options {
-        dial,
-        settings,
-        launch,
-        is_local_kit,
-        cwd: cwd.clone(),
-        start,
-        pick_session,
-        pick_dir,
-    };
-    let ended = tui::run(options).await?;
+    let agent = Agent::Own { dial, is_local_kit: args.agent_command.is_none(), first };
+    let ended = tui::run(tui::Options { agent, settings, launch }).await;
+    server.close_all().await;
+    let ended = ended?;
 
     if let Some((id, folder)) = &ended.session {
         let (id, path) = (id.to_string(), folder.to_string_lossy());
@@ -89,6 +75,52 @@ pub async fn run(
         "" => error,
         words => anyhow!("{error:#}. It last wrote:\n{words}"),
     })
+}
+
+pub async fn in_daemon(
+    dialer: Dialer,
+    place: Place,
+    errand: Errand,
+    launch: Launch,
+    settings: Settings,
+) -> Result<ExitCode> {
+    let venue = Venue { daemons: Arc::new(dialer), place, here: launch.dir.clone() };
+    let ended =
+        tui::run(tui::Options { agent: Agent::Daemon(venue, errand), settings, launch }).await?;
+    if let Some((id, _)) = &ended.session {
+        let host = ended.place.flatten().map(|host| format!("--host {host} ")).unwrap_or_default();
+        say(&format!("To go on with this session: kit attach {host}{id}"));
+    }
+    ended.result.map(ExitCode::from)
+}
+
+async fn daemon_to_use(launch: &Launch, settings: &Settings) -> Result<Option<Dialer>> {
+    let wake = match settings.daemon_mode.unwrap_or(DaemonMode::Auto) {
+        _ if settings.no_daemon || settings.quiet => return Ok(None),
+        DaemonMode::Never => return Ok(None),
+        DaemonMode::Auto => Wake::Never,
+        DaemonMode::Always => Wake::Always,
+    };
+    let dialer = Dialer::new(launch.clone())?;
+    match dialer.control(wake).await {
+        Err(error) if error.is::<NotRunning>() => Ok(None),
+        reached => reached.map(|_| Some(dialer)),
+    }
+}
+
+/// Checks that there is a terminal, and reads the user's settings.
+pub fn prepare(launch: &Launch) -> Result<Settings> {
+    ensure!(
+        io::stdin().is_terminal()
+            && io::stdout().is_terminal()
+            && launch.env.get("TERM") != Some("dumb"),
+        WrongUsage("the terminal UI needs a terminal; to run without one, give a prompt".into())
+    );
+    let settings = Config::load(launch, None)?.settings;
+    if settings.debug && !io::stderr().is_terminal() {
+        super::log_to_stderr();
+    }
+    Ok(settings)
 }
 
 fn dial_command(

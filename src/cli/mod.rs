@@ -3,6 +3,7 @@
 mod acp;
 mod attach;
 mod auth;
+mod background;
 mod completions;
 mod connect;
 mod daemon;
@@ -17,6 +18,7 @@ mod mcp;
 mod models;
 mod permissions;
 mod prompt;
+#[cfg(feature = "remote")]
 mod remote;
 mod script;
 mod sessions;
@@ -51,7 +53,7 @@ struct Cli {
     command: Option<Command>,
     #[command(flatten)]
     prompt: prompt::Args,
-    /// Work in this folder, not the current one
+    /// Work in this folder, not the current one; with --host, a folder of the host's
     #[arg(long, global = true, value_name = "DIR")]
     workdir: Option<PathBuf>,
     #[command(flatten)]
@@ -93,6 +95,7 @@ enum Command {
     /// List the daemon's sessions
     Ls(ls::Args),
     /// Pair with another machine, and work there
+    #[cfg(feature = "remote")]
     Remote(remote::Args),
     /// Create, list and check Lua extensions
     Extensions(extensions::Args),
@@ -108,6 +111,18 @@ enum Command {
     Update(update::Args),
     /// Print shell completions or the man page
     Completions(completions::Args),
+}
+
+impl Command {
+    fn names_host(&self) -> bool {
+        match self {
+            Self::Acp(args) => args.host.is_some(),
+            Self::Attach(args) => args.host.is_some(),
+            #[cfg(feature = "remote")]
+            Self::Remote(args) => args.host.is_some(),
+            _ => false,
+        }
+    }
 }
 
 /// The command line cannot mean anything.
@@ -154,8 +169,14 @@ fn parse() -> Result<Cli, clap::Error> {
     )
 }
 
-async fn run(Cli { command, prompt, workdir, settings }: Cli) -> Result<ExitCode> {
+async fn run(Cli { command, prompt, mut workdir, settings }: Cli) -> Result<ExitCode> {
     let env = Environment::of_this_process();
+    let names_host = command.as_ref().is_some_and(Command::names_host);
+    let hosts_folder = workdir.take_if(|_| names_host);
+    ensure!(
+        !names_host || settings.provider_api_key.is_none(),
+        WrongUsage("keys stay on this machine: add --provider-api-key on the host instead".into())
+    );
     let launch =
         Launch { flags: settings.given(), dir: folder(workdir)?, env, ..Launch::default() };
     let Some(command) = command else { return prompt::run(prompt, launch).await };
@@ -164,7 +185,7 @@ async fn run(Cli { command, prompt, workdir, settings }: Cli) -> Result<ExitCode
         WrongUsage("a subcommand takes no prompt; put a prompt in quotes".into())
     );
     match command {
-        Command::Acp(args) => acp::run(args, launch).await,
+        Command::Acp(args) => acp::run(args, launch, hosts_folder).await,
         Command::Auth(args) => auth::run(args, launch).await,
         Command::Connect(args) => connect::run(args, launch).await,
         Command::Models(args) => models::run(args, launch).await,
@@ -178,9 +199,10 @@ async fn run(Cli { command, prompt, workdir, settings }: Cli) -> Result<ExitCode
         Command::Hooks(args) => hooks::run(args, launch).await,
         Command::Script(args) => script::run(args, launch).await,
         Command::Daemon(args) => daemon::run(args, launch).await,
-        Command::Attach(args) => attach::run(args, launch).await,
+        Command::Attach(args) => attach::run(args, launch, hosts_folder).await,
         Command::Ls(args) => ls::run(args, launch).await,
-        Command::Remote(args) => remote::run(args, launch).await,
+        #[cfg(feature = "remote")]
+        Command::Remote(args) => remote::run(args, launch, hosts_folder).await,
         Command::Extensions(args) => extensions::run(args, launch).await,
         Command::Install(args) => install::run(args, launch).await,
         Command::Github(args) => github::run(args, launch).await,

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
-use super::{WrongUsage, interactive};
+use super::{WrongUsage, background, interactive};
 use crate::base::text;
 use crate::client::Start;
 use crate::config::{Config, Settings};
 use crate::headless::{self, Request, Stdin, Style};
-use crate::protocol::Launch;
+use crate::protocol::{Launch, acp};
 use crate::server::Server;
 
 #[derive(clap::Args)]
@@ -25,6 +25,9 @@ pub struct Args {
     /// Run this prompt once; with none, read it from standard input
     #[arg(short, long, num_args = 0..=1, default_missing_value = "-")]
     prompt: Option<String>,
+    /// Start the prompt in the daemon, and return
+    #[arg(long, conflicts_with_all = ["continue_latest", "resume", "json", "output", "no_daemon", "interactive"])]
+    bg: bool,
     #[command(flatten)]
     once: Once,
     #[command(flatten)]
@@ -75,6 +78,23 @@ impl Once {
         self.resume == Some(None)
     }
 
+    async fn prompt(
+        &self,
+        mut arguments: Vec<String>,
+        launch: &Launch,
+    ) -> Result<Vec<acp::ContentBlock>> {
+        const NO_PROMPT: &str =
+            "there is no prompt: give one, as in kit \"fix the tests\", or run kit in a terminal";
+        let asks_for_stdin = arguments.extract_if(.., |argument| argument == "-").count() > 0;
+        let reads_stdin = !self.no_stdin
+            && (!io::stdin().is_terminal() || (asks_for_stdin && arguments.is_empty()));
+        let request =
+            Request { arguments, stdin: if reads_stdin { Stdin::Read } else { Stdin::Ignore } };
+        let prompt = request.into_prompt(&launch.dir, &launch.env).await?;
+        ensure!(!prompt.is_empty(), WrongUsage(NO_PROMPT.into()));
+        Ok(prompt)
+    }
+
     fn style(&self, settings: &Settings, launch: &Launch) -> Style {
         match self.json {
             Some(Json::Object) => Style::Json,
@@ -89,45 +109,31 @@ impl Once {
 pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     let wants_output = args.once.json.is_some() || args.once.output.is_some();
     if args.interactive.is_given()
-        || (args.is_empty() && io::stdin().is_terminal() && !wants_output)
+        || (args.is_empty() && io::stdin().is_terminal() && !wants_output && !args.bg)
     {
-        let (server, cwd) = (own_server(&launch), launch.dir.clone());
-        let dialled = server.clone();
-        let dial = Box::new(move || Box::pin(std::future::ready(Ok(dialled.connect()))) as _);
         let (start, picks_session) = (args.once.start(), args.once.picks_session());
-        let outcome =
-            interactive::run(args.interactive, launch, cwd, start, picks_session, dial).await;
-        server.close_all().await;
-        return outcome;
+        return interactive::run(args.interactive, launch, start, picks_session).await;
     }
     if let ([word], None) = (args.words.as_slice(), &args.prompt) {
         refuse_mistyped_subcommand(word)?;
     }
-    run_once(args.once, args.prompt.into_iter().chain(args.words).collect(), launch).await
+    let arguments = args.prompt.into_iter().chain(args.words).collect();
+    if args.bg {
+        return background::run(args.once.prompt(arguments, &launch).await?, launch).await;
+    }
+    run_once(args.once, arguments, launch).await
 }
 
-pub async fn run_once(
-    once: Once,
-    mut arguments: Vec<String>,
-    mut launch: Launch,
-) -> Result<ExitCode> {
+pub async fn run_once(once: Once, arguments: Vec<String>, mut launch: Launch) -> Result<ExitCode> {
     const NEEDS_ID: &str =
         "with a prompt, --resume needs a session's id; `kit sessions` lists them";
-    const NO_PROMPT: &str =
-        "there is no prompt: give one, as in kit \"fix the tests\", or run kit in a terminal";
     ensure!(!once.picks_session(), WrongUsage(NEEDS_ID.into()));
     // The session reports a broken config, so that `--json` has it too.
     let settings = Config::load(&launch, None).map(|config| config.settings).unwrap_or_default();
     if settings.debug {
         super::log_to_stderr();
     }
-    let asks_for_stdin = arguments.extract_if(.., |argument| argument == "-").count() > 0;
-    let reads_stdin =
-        !once.no_stdin && (!io::stdin().is_terminal() || (asks_for_stdin && arguments.is_empty()));
-    let request =
-        Request { arguments, stdin: if reads_stdin { Stdin::Read } else { Stdin::Ignore } };
-    let prompt = request.into_prompt(&launch.dir, &launch.env).await?;
-    ensure!(!prompt.is_empty(), WrongUsage(NO_PROMPT.into()));
+    let prompt = once.prompt(arguments, &launch).await?;
 
     launch.unattended = true;
     let (server, style, start) =
@@ -139,7 +145,7 @@ pub async fn run_once(
 }
 
 /// It gets only the environment from this process: the flags come to it with each session.
-fn own_server(launch: &Launch) -> Arc<Server> {
+pub fn own_server(launch: &Launch) -> Arc<Server> {
     Server::new(Launch { env: launch.env.clone(), ..Launch::default() })
 }
 

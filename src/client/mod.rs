@@ -1,5 +1,6 @@
 //! The ACP client that every front end uses. It knows nothing of the engine.
 
+pub mod daemons;
 pub mod mentions;
 mod record;
 
@@ -13,6 +14,7 @@ use anyhow::{Context, Result};
 pub use record::{Ending, Event, Record};
 use tokio::sync::{mpsc, oneshot};
 
+use crate::protocol::lasting::{Bookmark, Position};
 use crate::protocol::messages::{CallTool, ClientExtras, ToolOutput};
 use crate::protocol::{self, Launch, Pipe, acp};
 
@@ -157,6 +159,27 @@ impl Connection {
         Ok(Opened { id, modes, options: options.unwrap_or_default() })
     }
 
+    /// Goes back to a session after a lost connection. What was missed arrives in the inbox first.
+    pub async fn catch_up(
+        &self,
+        id: acp::SessionId,
+        cwd: &std::path::Path,
+        launch: Option<&Launch>,
+        seen: Position,
+    ) -> Result<Opened, Refused> {
+        #[derive(serde::Serialize)]
+        struct Fields<'a> {
+            #[serde(flatten)]
+            launch: Option<&'a Launch>,
+            #[serde(flatten)]
+            bookmark: Bookmark,
+        }
+        let meta =
+            protocol::to_meta(&Fields { launch, bookmark: Bookmark { position: Some(seen) } });
+        let loaded = self.request(acp::LoadSessionRequest::new(id.clone(), cwd).meta(meta)).await?;
+        Ok(Opened { id, modes: loaded.modes, options: loaded.config_options.unwrap_or_default() })
+    }
+
     async fn stored_id(
         &self,
         start: Start,
@@ -187,6 +210,16 @@ impl Connection {
 pub struct Refused(pub Error);
 
 impl Refused {
+    /// It is not the agent's answer: the connection ended before there was one.
+    pub fn is_lost_connection(&self) -> bool {
+        agent_client_protocol::is_incoming_transport_closed(&self.0)
+            || agent_client_protocol::is_connection_terminated(&self.0)
+    }
+
+    pub fn is_not_found(&self) -> bool {
+        self.0.code == agent_client_protocol::ErrorCode::RESOURCE_NOT_FOUND
+    }
+
     pub fn needs_sign_in(&self) -> bool {
         self.0.code == agent_client_protocol::ErrorCode::AUTH_REQUIRED
     }

@@ -1,1 +1,108 @@
 //! The same ACP server, for sessions that outlive their window.
+//!
+//! It listens on two Unix sockets: one speaks ACP, and the other takes [`control`] calls.
+
+pub mod bridge;
+pub mod control;
+mod dialer;
+mod environment;
+mod program;
+#[cfg(feature = "remote")]
+pub mod remote;
+pub mod service;
+mod socket;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+pub use dialer::Dialer;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use program::Program;
+use socket::Listeners;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
+use tokio_util::task::TaskTracker;
+
+use crate::config::Config;
+use crate::headless::say;
+use crate::protocol::{Launch, Pipe};
+use crate::server::Server;
+
+/// How often the daemon looks for idle sessions, and for an upgrade of itself.
+const HOUSEKEEPING: Duration = Duration::from_secs(60);
+
+pub enum Ending {
+    Stop,
+    /// This program is to take the daemon's place.
+    Become(PathBuf),
+}
+
+struct Daemon {
+    server: Arc<Server>,
+    /// The ACP connections, local and remote.
+    clients: TaskTracker,
+    program: Program,
+    end: mpsc::UnboundedSender<Ending>,
+    #[cfg(feature = "remote")]
+    host: Arc<remote::Host>,
+}
+
+impl Daemon {
+    /// The newer kit to become, if there is one and nobody would notice the change.
+    fn upgrade(&self) -> Option<PathBuf> {
+        self.program.successor().filter(|_| self.clients.is_empty() && self.server.is_dispensable())
+    }
+}
+
+/// Serves until it is told to stop, or is due for an upgrade.
+pub async fn run(config: &Config, launch: Launch) -> Result<Ending> {
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let folder = config.env.daemon_dir();
+    let listeners = Listeners::bind(&folder)?;
+    // Each open session holds its journal, and a shell's usual limit is 1,024 files, or less.
+    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    setrlimit(Resource::RLIMIT_NOFILE, hard.min(10_240).max(soft), hard)?;
+
+    let (server, clients) = (Server::lasting(launch), TaskTracker::new());
+    let (end, mut ended) = mpsc::unbounded_channel();
+    let daemon = Arc::new(Daemon {
+        #[cfg(feature = "remote")]
+        host: remote::Host::start(config, server.for_remote(), clients.clone()),
+        server,
+        clients,
+        program: Program::running()?,
+        end,
+    });
+    say(&format!("kit's daemon is listening in {}", folder.display()));
+
+    let mut housekeeping = tokio::time::interval(HOUSEKEEPING);
+    housekeeping.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+    let ending = loop {
+        tokio::select! {
+            stream = socket::accept(&listeners.acp) => {
+                daemon.clients.spawn(daemon.server.clone().serve(Pipe::from(stream)));
+            }
+            stream = socket::accept(&listeners.control) => {
+                tokio::spawn(control::serve(daemon.clone(), stream));
+            }
+            _ = housekeeping.tick() => {
+                if let Some(program) = daemon.upgrade() {
+                    break Ending::Become(program);
+                }
+                let server = daemon.server.clone();
+                tokio::spawn(async move { server.put_idle_sessions_to_rest().await });
+            }
+            Some(ending) = ended.recv() => break ending,
+            _ = interrupt.recv() => break Ending::Stop,
+            _ = terminate.recv() => break Ending::Stop,
+        }
+    };
+    let _lock = listeners.close();
+    daemon.server.close_all().await;
+    #[cfg(feature = "remote")]
+    daemon.host.stop().await;
+    Ok(ending)
+}

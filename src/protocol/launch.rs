@@ -33,15 +33,23 @@ pub struct ClientTool {
 }
 
 impl Launch {
-    /// Fills what a client left unsaid from the server's own launch.
+    /// Fills what a client left unsaid from the server's own launch. A client that brings its own
+    /// environment gets neither the server's nor its flags, which may hold keys.
     pub fn or(mut self, server: &Self) -> Self {
         if self.env.is_empty() {
             self.env = server.env.clone();
+            self.flags = server.flags.clone().into_iter().chain(self.flags).collect();
         }
         if self.dir.as_os_str().is_empty() {
             self.dir = server.dir.clone();
         }
-        self.flags = server.flags.clone().into_iter().chain(self.flags).collect();
         self
+    }
+
+    /// What another machine is told: the flags, less those that name this one's files and keys.
+    pub fn for_another_machine(&self) -> Self {
+        let mut flags = self.flags.clone();
+        flags.retain(|name, _| !["config", "theme", "provider-api-key"].contains(&name.as_str()));
+        Self { flags, ..Self::default() }
     }
 }

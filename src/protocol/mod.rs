@@ -1,6 +1,7 @@
 //! What the server and its clients share: the line transport and kit's additions to ACP.
 
 pub mod extension_ui;
+pub mod lasting;
 mod launch;
 pub mod messages;
 mod pipe;
@@ -11,7 +12,7 @@ pub use launch::{ClientTool, Launch};
 pub use pipe::Pipe;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-pub use transport::{Backlog, transport};
+pub use transport::{Backlog, MAX_FRAME, transport};
 
 const META_KEY: &str = "kit";
 
@@ -27,8 +28,15 @@ pub fn from_meta<T: DeserializeOwned + Default>(meta: &Option<acp::Meta>) -> ser
         .map_or_else(|| Ok(T::default()), T::deserialize)
 }
 
+/// Takes out what a client can do only for an agent on its own machine.
+pub fn withhold_machine(offered: &mut acp::ClientCapabilities) {
+    (offered.fs, offered.terminal, offered.auth) = Default::default();
+    offered.meta.as_mut().map(|meta| meta.remove("terminal-auth"));
+}
+
 /// A JSON Schema of everything that kit adds to ACP.
 pub fn schema() -> serde_json::Value {
+    use lasting::*;
     use messages::*;
     let mut generator = schemars::SchemaGenerator::default();
     macro_rules! define {
@@ -47,6 +55,8 @@ pub fn schema() -> serde_json::Value {
         Connect,
         Done
     );
+    define!(Introduce, Detach, ListLiveSessions, LiveSessions, FindSession, FoundSession);
+    define!(ListFolders, Folders, Bookmark);
     define!(ListSubagents, Subagents, GetSubagentTranscript, Transcript);
     define!(OpenSession, ActivityChanged, ReplyDropped, CallTool, ToolOutput);
     define!(extension_ui::ExtensionUi);

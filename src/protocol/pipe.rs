@@ -53,3 +53,10 @@ fn pollable(stream: impl AsFd) -> io::Result<Option<OwnedFd>> {
     fcntl(&file, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
     Ok(Some(file.into()))
 }
+
+impl From<tokio::net::UnixStream> for Pipe {
+    fn from(stream: tokio::net::UnixStream) -> Self {
+        let (reader, writer) = stream.into_split();
+        Self::new(reader, writer)
+    }
+}

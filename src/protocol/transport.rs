@@ -5,6 +5,7 @@ use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
 
 use agent_client_protocol::{ConnectTo, Lines, Role};
 use futures::Sink;
@@ -14,13 +15,16 @@ use tokio::io::{
 };
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
 
 use super::Pipe;
 use crate::base::text;
 
-const MAX_FRAME: usize = 64 << 20;
+pub const MAX_FRAME: usize = 64 << 20;
 /// Producers pause while this much waits for a slow reader.
 const COMFORTABLE_BACKLOG: usize = 256 << 10;
+/// A peer has stalled when this much piles up behind a write that it has not taken in this long.
+const STALL: (usize, Duration) = (8 << 20, Duration::from_secs(2));
 
 /// Returns the transport for an ACP connection, its backlog, and the task that writes the
 /// backlog out. That task ends once the connection has, and everything is written.
@@ -30,7 +34,9 @@ pub fn transport<R: Role>(pipe: Pipe) -> (impl ConnectTo<R>, Backlog, JoinHandle
     let start = (BufReader::new(pipe.reader), backlog.clone());
     let incoming = futures::stream::unfold(start, async |(mut reader, backlog)| {
         // A failed read is the end of the input, like any other.
-        let frame = read_frame(&mut reader, &backlog).await.ok()??;
+        let hung_up = backlog.hung_up();
+        let frame =
+            hung_up.run_until_cancelled(read_frame(&mut reader, &backlog)).await?.ok()??;
         Some((Ok(frame), (reader, backlog)))
     });
     (Lines::new(Outgoing(backlog.clone()), incoming), backlog, writing)
@@ -79,13 +85,17 @@ pub struct Backlog(Arc<watch::Sender<Unwritten>>);
 struct Unwritten {
     bytes: Vec<u8>,
     being_written: usize,
+    /// When the write that is under way began.
+    writing_since: Option<Instant>,
     closed: bool,
+    is_impatient: bool,
+    hung_up: CancellationToken,
 }
 
 impl Backlog {
-    pub fn bytes(&self) -> usize {
-        let unwritten = self.0.borrow();
-        unwritten.bytes.len() + unwritten.being_written
+    /// From now on, a peer that stops reading is hung up on, so that it cannot fill the memory.
+    pub fn hang_up_on_stall(&self) {
+        self.0.send_modify(|unwritten| unwritten.is_impatient = true);
     }
 
     /// Waits until the peer has nearly caught up, or is gone.
@@ -97,11 +107,21 @@ impl Backlog {
 
     fn push(&self, frame: &str) {
         self.0.send_modify(|unwritten| {
-            if !unwritten.closed {
+            if unwritten.is_impatient
+                && unwritten.bytes.len() > STALL.0
+                && unwritten.writing_since.is_some_and(|since| since.elapsed() > STALL.1)
+            {
+                (unwritten.bytes, unwritten.closed) = (Vec::new(), true);
+                unwritten.hung_up.cancel();
+            } else if !unwritten.closed {
                 unwritten.bytes.extend_from_slice(frame.as_bytes());
                 unwritten.bytes.push(b'\n');
             }
         });
+    }
+
+    fn hung_up(&self) -> CancellationToken {
+        self.0.borrow().hung_up.clone()
     }
 
     fn close(&self) {
@@ -109,20 +129,20 @@ impl Backlog {
     }
 
     async fn write_to(self, mut writer: impl AsyncWrite + Unpin) {
-        let mut changes = self.0.subscribe();
+        let (mut changes, hung_up) = (self.0.subscribe(), self.hung_up());
         while changes.wait_for(|u| u.closed || !u.bytes.is_empty()).await.is_ok() {
             let mut batch = Vec::new();
             self.0.send_modify(|unwritten| {
                 batch = std::mem::take(&mut unwritten.bytes);
                 unwritten.being_written = batch.len();
+                unwritten.writing_since = Some(Instant::now());
             });
-            if batch.is_empty()
-                || writer.write_all(&batch).await.is_err()
-                || writer.flush().await.is_err()
+            let write = async { writer.write_all(&batch).await.and(writer.flush().await) };
+            if batch.is_empty() || !matches!(hung_up.run_until_cancelled(write).await, Some(Ok(())))
             {
                 break;
             }
-            self.0.send_modify(|unwritten| unwritten.being_written = 0);
+            self.0.send_modify(|it| (it.being_written, it.writing_since) = (0, None));
         }
         self.close();
         let _ = writer.shutdown().await;

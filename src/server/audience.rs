@@ -1,25 +1,32 @@
-//! The clients attached to one session. All see the same, and the first to answer a question wins.
+//! The clients attached to one session, all of which see the same.
 
+use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock, Weak};
 
 use agent_client_protocol::JsonRpcNotification;
 use async_trait::async_trait;
+use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use futures::{FutureExt, StreamExt};
 use parking_lot::Mutex;
-use serde_json::json;
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
+use super::replay::replay;
 use super::updates::{self, Translator};
 use super::{Peer, commands, options};
-use crate::agent::{Answer, ChoiceKind, Frontend, Live, Question, Session};
-use crate::journal::{Event, Journal};
+use crate::agent::{Answer, Frontend, Live, Question, Session};
+use crate::journal::{Event, Journal, Prompt, Severity};
 use crate::model::ModelInfo;
 use crate::protocol::acp::{self, SessionUpdate};
 use crate::protocol::extension_ui::{ExtensionUi, Panel};
-use crate::protocol::messages::{Activity, ActivityChanged, PermissionNote, ReplyDropped};
-use crate::protocol::{self};
+use crate::protocol::lasting::Position;
+use crate::protocol::messages::{Activity, ActivityChanged, ReplyDropped};
 use crate::tools::{Elicitation, Elicited};
+
+tokio::task_local! {
+    /// The client whose prompt this task is running. It needs no echo of its own words.
+    pub static SPEAKER: Arc<Peer>;
+}
 
 pub struct Audience {
     pub id: acp::SessionId,
@@ -27,14 +34,16 @@ pub struct Audience {
     /// The models of running local servers, once they have been looked for.
     pub discovered: Mutex<Vec<ModelInfo>>,
     state: Mutex<State>,
-    arrivals: watch::Sender<()>,
+    /// A client has come or gone.
+    changes: watch::Sender<()>,
 }
 
 #[derive(Default)]
 struct State {
     seats: Vec<Seat>,
-    /// The client that sent the latest message, and so needs no echo of it.
-    speaker: Weak<Peer>,
+    position: Position,
+    /// Who sent each of the messages that the running turn has yet to take in.
+    steerers: VecDeque<Weak<Peer>>,
     is_working: bool,
     open_questions: usize,
     panel: Panel,
@@ -45,29 +54,35 @@ struct Seat {
     translator: Translator,
     /// Notices for a client that can show them only inside a turn.
     held: Vec<SessionUpdate>,
+    left: CancellationToken,
 }
 
 impl Audience {
-    pub fn new(id: &str) -> Self {
+    pub fn new(journal: &Journal) -> Self {
+        let position = Position { entry: journal.entries().next_id(), streamed: 0 };
         Self {
-            id: id.to_owned().into(),
+            id: journal.header.id.clone().into(),
             session: OnceLock::new(),
             discovered: Mutex::default(),
-            state: Mutex::default(),
-            arrivals: watch::Sender::new(()),
+            state: Mutex::new(State { position, ..State::default() }),
+            changes: watch::Sender::new(()),
         }
     }
 
-    /// Given the journal, whose lock keeps new events out meanwhile, first replays it.
-    pub fn attach(&self, peer: &Arc<Peer>, replay: Option<&Journal>) {
+    /// The journal's lock keeps new events out meanwhile.
+    pub fn attach(&self, peer: &Arc<Peer>, journal: &Journal, replay_from: Option<Position>) {
         let mut translator = Translator::new(peer.can());
-        replay.inspect(|journal| {
-            translator
-                .replay(journal.entries(), journal.draft(), |update| peer.update(&self.id, update))
-        });
+        if let Some(seen) = replay_from {
+            replay(journal, seen, &mut translator, |update, at| peer.update(&self.id, update, at));
+        }
         self.detach(peer);
-        self.state.lock().seats.push(Seat { peer: peer.clone(), translator, held: Vec::new() });
-        self.arrivals.send_replace(());
+        // It may have hung up while its session was being read from disk.
+        if peer.is_gone() {
+            return;
+        }
+        let (held, left) = (Vec::new(), CancellationToken::new());
+        self.state.lock().seats.push(Seat { peer: peer.clone(), translator, held, left });
+        self.changes.send_replace(());
         let panel = self.state.lock().panel.clone();
         if peer.can().is_kit && panel != Panel::default() {
             peer.notify(ExtensionUi { session_id: self.id.clone(), panel });
@@ -79,30 +94,63 @@ impl Audience {
 
     /// False if the client was not attached.
     pub fn detach(&self, peer: &Arc<Peer>) -> bool {
-        self.state.lock().seats.extract_if(.., |seat| Arc::ptr_eq(&seat.peer, peer)).count() > 0
+        let mut state = self.state.lock();
+        let seat = state.seats.extract_if(.., |seat| Arc::ptr_eq(&seat.peer, peer)).next();
+        seat.inspect(|seat| {
+            seat.left.cancel();
+            self.changes.send_replace(());
+        })
+        .is_some()
+    }
+
+    pub fn has(&self, peer: &Arc<Peer>) -> bool {
+        self.peers().iter().any(|seated| Arc::ptr_eq(seated, peer))
     }
 
     pub fn peers(&self) -> Vec<Arc<Peer>> {
-        self.state
-            .lock()
-            .seats
-            .iter()
-            .map(|seat| seat.peer.clone())
-            .filter(|peer| !peer.is_gone())
-            .collect()
+        self.seated().into_iter().map(|(peer, _)| peer).collect()
     }
 
-    pub fn set_speaker(&self, peer: &Arc<Peer>) {
-        self.state.lock().speaker = Arc::downgrade(peer);
+    /// Each client, and what tells when it has left.
+    pub fn seated(&self) -> Vec<(Arc<Peer>, CancellationToken)> {
+        let state = self.state.lock();
+        let present = state.seats.iter().filter(|seat| !seat.peer.is_gone());
+        present.map(|seat| (seat.peer.clone(), seat.left.clone())).collect()
+    }
+
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
+    }
+
+    pub fn expect_steering(&self, from: &Arc<Peer>) {
+        self.state.lock().steerers.push_back(Arc::downgrade(from));
+    }
+
+    /// The call that a question is about, as this client knows it.
+    pub fn card_for(&self, peer: &Arc<Peer>, question: &Question) -> Option<acp::ToolCall> {
+        let state = self.state.lock();
+        let seat = state.seats.iter().find(|seat| Arc::ptr_eq(&seat.peer, peer))?;
+        Some(seat.translator.call(&question.call_id, &question.card))
+    }
+
+    /// The session counts as waiting for as long as the result lives.
+    pub fn wait_for_user(&self) -> Waiting<'_> {
+        self.state.lock().open_questions += 1;
+        self.announce_activity();
+        Waiting(self)
+    }
+
+    /// A warning for some of the clients only.
+    pub fn warn(&self, text: &str, concerns: impl Fn(&Arc<Peer>) -> bool) {
+        self.notify(Severity::Warning, text, concerns);
     }
 
     pub fn set_working(&self, is_working: bool) {
         let mut state = self.state.lock();
         state.is_working = is_working;
-        for seat in &mut state.seats {
-            seat.held.drain(..).for_each(|notice| seat.peer.update(&self.id, notice));
-        }
+        state.steerers.clear();
         drop(state);
+        self.send(|seat| std::mem::take(&mut seat.held));
         self.announce_activity();
     }
 
@@ -136,8 +184,11 @@ impl Audience {
         &self,
         mut updates_for: impl FnMut(&mut Seat) -> U,
     ) {
-        for seat in &mut self.state.lock().seats {
-            updates_for(seat).into_iter().for_each(|update| seat.peer.update(&self.id, update));
+        let State { seats, position, .. } = &mut *self.state.lock();
+        for seat in seats {
+            for update in updates_for(seat) {
+                seat.peer.update(&self.id, update, *position);
+            }
         }
     }
 
@@ -145,43 +196,17 @@ impl Audience {
         self.send(|_| Some(update.clone()));
     }
 
-    /// Asks every client, and each one that attaches meanwhile, until one gives an answer.
-    /// With nobody attached it waits. `None` if a client that is still here failed to answer.
-    async fn first_answer<T, F: Future<Output = anyhow::Result<T>>>(
-        &self,
-        ask: impl Fn(Arc<Peer>) -> Option<F>,
-    ) -> Option<T> {
-        let _waiting = Waiting::on(self);
-        let mut arrivals = self.arrivals.subscribe();
-        let (mut asked, mut replies) = (Vec::<Arc<Peer>>::new(), FuturesUnordered::new());
-        loop {
-            for peer in self.peers() {
-                if !asked.iter().any(|earlier| Arc::ptr_eq(earlier, &peer)) {
-                    asked.push(peer.clone());
-                    replies.extend(ask(peer.clone()).map(|reply| reply.map(|reply| (peer, reply))));
-                }
-            }
-            tokio::select! {
-                Some((peer, reply)) = replies.next() => match reply {
-                    Ok(answer) => return Some(answer),
-                    Err(_) if replies.is_empty() && !peer.is_gone() => return None,
-                    Err(_) => {}
-                },
-                _ = arrivals.changed() => {}
-            }
-        }
+    fn notify(&self, severity: Severity, text: &str, concerns: impl Fn(&Arc<Peer>) -> bool) {
+        let is_idle = self.activity() == Activity::Idle;
+        self.send(|seat| {
+            let mut notice = concerns(&seat.peer).then(|| seat.translator.notice(severity, text));
+            seat.held.extend(notice.take_if(|_| is_idle && !seat.peer.can().notices));
+            notice
+        });
     }
 }
 
-struct Waiting<'a>(&'a Audience);
-
-impl<'a> Waiting<'a> {
-    fn on(audience: &'a Audience) -> Self {
-        audience.state.lock().open_questions += 1;
-        audience.announce_activity();
-        Self(audience)
-    }
-}
+pub struct Waiting<'a>(&'a Audience);
 
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
@@ -193,7 +218,14 @@ impl Drop for Waiting<'_> {
 #[async_trait]
 impl Frontend for Audience {
     fn show(&self, event: &Event) {
-        let speaker = self.state.lock().speaker.clone();
+        let mut state = self.state.lock();
+        state.position.pass_event(event);
+        let speaker = match event {
+            Event::Prompt(Prompt { steering: true, .. }) => state.steerers.pop_front(),
+            _ => SPEAKER.try_with(Arc::downgrade).ok(),
+        };
+        drop(state);
+        let speaker = speaker.unwrap_or_default();
         self.send(|seat| {
             let is_speaker = speaker.as_ptr() == Arc::as_ptr(&seat.peer);
             let echo = if is_speaker { Vec::new() } else { updates::said_by_user(event) };
@@ -207,20 +239,16 @@ impl Frontend for Audience {
     fn live(&self, live: Live<'_>) {
         let Some(session) = self.session.get().and_then(Weak::upgrade) else { return };
         match live {
-            Live::Chunk(chunk) => self.send(|_| updates::chunk(chunk)),
+            Live::Chunk(chunk) => {
+                self.state.lock().position.pass_chunk(chunk);
+                self.send(|_| updates::chunk(chunk));
+            }
             Live::Started { call_id } => self.send_all(updates::started(call_id)),
             Live::Progress { call_id, progress } => self.send(|seat| {
                 seat.translator.progress(call_id, &progress, &session.project.workspace.cwd)
             }),
             Live::Usage { used, window, cost } => self.send_all(updates::usage(used, window, cost)),
-            Live::Notice(severity, text) => {
-                let is_idle = self.activity() == Activity::Idle;
-                self.send(|seat| {
-                    let mut notice = Some(seat.translator.notice(severity, text));
-                    seat.held.extend(notice.take_if(|_| is_idle && !seat.peer.can().notices));
-                    notice
-                });
-            }
+            Live::Notice(severity, text) => self.notify(severity, text, |_| true),
             Live::OptionsChanged => {
                 self.send_all(SessionUpdate::CurrentModeUpdate(acp::CurrentModeUpdate::new(
                     options::modes(&session).current_mode_id,
@@ -241,72 +269,24 @@ impl Frontend for Audience {
 
     /// The quickest client sets the pace, so that a stalled one holds up no other.
     async fn caught_up(&self) {
-        let peers = self.peers();
-        peers
-            .iter()
-            .map(|peer| peer.backlog.drained())
-            .collect::<FuturesUnordered<_>>()
-            .next()
-            .await;
+        let mut changes = self.changes();
+        loop {
+            let peers = self.peers();
+            let mut drained: FuturesUnordered<_> =
+                peers.iter().map(|peer| peer.backlog.drained()).collect();
+            tokio::select! {
+                biased;
+                _ = drained.next() => return,
+                _ = changes.changed() => {}
+            }
+        }
     }
 
     async fn ask(&self, question: &Question) -> Option<Answer> {
-        let options = question.choices.iter().map(|choice| {
-            let kind = match choice.kind {
-                ChoiceKind::Once => acp::PermissionOptionKind::AllowOnce,
-                ChoiceKind::Always => acp::PermissionOptionKind::AllowAlways,
-                ChoiceKind::Reject => acp::PermissionOptionKind::RejectOnce,
-            };
-            acp::PermissionOption::new(choice.id, &choice.label, kind)
-        });
-        let options: Vec<_> = options.collect();
-        let ask = |peer: Arc<Peer>| {
-            let state = self.state.lock();
-            let call = state
-                .seats
-                .iter()
-                .find(|seat| Arc::ptr_eq(&seat.peer, &peer))?
-                .translator
-                .call(&question.call_id, &question.card);
-            let request =
-                acp::RequestPermissionRequest::new(self.id.clone(), call.into(), options.clone());
-            Some(async move { peer.request(request).await })
-        };
-        let reply = self.first_answer(ask).await?;
-        let acp::RequestPermissionOutcome::Selected(selected) = reply.outcome else { return None };
-        let choice =
-            question.choices.iter().find(|choice| *choice.id == *selected.option_id.0)?.clone();
-        let note: PermissionNote = protocol::from_meta(&reply.meta).unwrap_or_default();
-        Some(Answer { choice, feedback: note.feedback.filter(|word| !word.trim().is_empty()) })
+        self.ask_permission(question).await
     }
 
     async fn elicit(&self, call_id: Option<&str>, request: Elicitation) -> Elicited {
-        let is_form = matches!(request, Elicitation::Form { .. });
-        let mut fields = match request {
-            Elicitation::Form { message, schema } => {
-                json!({"mode": "form", "message": message, "requestedSchema": schema})
-            }
-            Elicitation::Url { message, url, id } => {
-                json!({"mode": "url", "message": message, "url": url, "elicitationId": id})
-            }
-        };
-        (fields["sessionId"], fields["toolCallId"]) = (json!(self.id), json!(call_id));
-        let can_show = |peer: &Arc<Peer>| if is_form { peer.can().forms } else { peer.can().urls };
-        let request = serde_json::from_value::<acp::CreateElicitationRequest>(fields).ok();
-        let Some(request) = request.filter(|_| self.peers().iter().any(can_show)) else {
-            return Elicited::Cancelled;
-        };
-        let ask = |peer: Arc<Peer>| {
-            can_show(&peer)
-                .then(|| request.clone())
-                .map(|request| async move { peer.request(request).await })
-        };
-        match self.first_answer(ask).await.map(|reply| reply.action) {
-            Some(acp::ElicitationAction::Accept(accepted)) => {
-                Elicited::Accepted(json!(accepted.content.unwrap_or_default()))
-            }
-            Some(acp::ElicitationAction::Decline) => Elicited::Declined,
-            _ => Elicited::Cancelled,
-        }
+        self.ask_for_input(call_id, request).await
     }
 }

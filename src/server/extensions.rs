@@ -103,8 +103,11 @@ impl Server {
         if let Some(reason) = turn.screen(&mut prompt).await {
             bail!("A hook blocked the message: {reason}");
         }
-        audience.set_speaker(peer);
-        Ok(if turn.session.steer(prompt) { Steered::Injected } else { Steered::PromptRequired })
+        if !turn.session.steer(prompt) {
+            return Ok(Steered::PromptRequired);
+        }
+        audience.expect_steering(peer);
+        Ok(Steered::Injected)
     }
 
     /// For work beside whatever turn is running.
@@ -113,7 +116,7 @@ impl Server {
     }
 }
 
-fn parse<T: DeserializeOwned>(params: &str) -> Result<T, Invalid> {
+pub fn parse<T: DeserializeOwned>(params: &str) -> Result<T, Invalid> {
     serde_json::from_str(params).map_err(|error| Invalid(format!("invalid params: {error}")))
 }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use super::audience::Audience;
 use crate::agent::{Frontend, Live, Opening, Session};
@@ -17,23 +18,36 @@ use crate::journal::Journal;
 const ADVERTISING_DELAY: Duration = Duration::from_millis(100);
 
 pub struct Hosted {
+    pub number: u32,
     pub session: Arc<Session>,
     pub audience: Arc<Audience>,
     pub queue: Queue,
+    /// Those that run or wait. Each is a task, since it may outlive its client.
+    pub prompts: TaskTracker,
     pub has_been_prompted: AtomicBool,
+    /// Nobody needed it when the server last looked.
+    pub was_idle: AtomicBool,
     closed: CancellationToken,
 }
 
 impl Hosted {
-    pub fn open(opening: Opening, config: Config, journal: Journal) -> Result<Arc<Self>> {
-        let audience = Arc::new(Audience::new(&journal.header.id));
+    pub fn open(
+        number: u32,
+        opening: Opening,
+        config: Config,
+        journal: Journal,
+    ) -> Result<Arc<Self>> {
+        let audience = Arc::new(Audience::new(&journal));
         let session = Session::open(opening, config, journal, audience.clone(), audience.clone())?;
         let _ = audience.session.set(Arc::downgrade(&session));
         Ok(Arc::new(Self {
+            number,
             session,
             audience,
             queue: Queue::default(),
+            prompts: TaskTracker::new(),
             has_been_prompted: false.into(),
+            was_idle: false.into(),
             closed: CancellationToken::new(),
         }))
     }

@@ -4,16 +4,19 @@ use std::sync::Arc;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::{Error, ErrorCode, RequestCancellation};
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::extensions::parse;
 use super::{Peer, Server, auth, options};
 use crate::base::text;
 use crate::journal::UnknownSession;
 use crate::model::{Failure, FailureKind};
+use crate::protocol::lasting::{Detach, FindSession, ListFolders, LiveSessions};
+use crate::protocol::messages::Done;
 use crate::protocol::{self, acp};
 
 /// The request itself was wrong.
@@ -22,8 +25,8 @@ use crate::protocol::{self, acp};
 pub struct Invalid(pub String);
 
 impl Server {
-    /// A prompt takes its place in the queue before this returns, so that the next frame, which
-    /// may cancel it, finds it there.
+    /// A prompt takes its place in the queue, and a client that detaches gives up its seat, before
+    /// this returns: the meaning of the next frame may depend on it.
     pub(super) fn answer(
         self: &Arc<Self>,
         request: acp::ClientRequest,
@@ -33,19 +36,43 @@ impl Server {
         tracing::debug!(method = request.method(), "request");
         let (server, peer) = (self.clone(), peer.clone());
         let reply = match request {
-            acp::ClientRequest::PromptRequest(request) => match self.hosted(&request.session_id) {
-                Ok(hosted) => {
-                    let ticket = hosted.queue.ticket();
-                    async move {
-                        reply(server.prompt(hosted, peer, request.prompt, ticket, dropped).await?)
-                    }
-                    .boxed()
-                }
-                Err(unknown) => std::future::ready(Err(unknown.into())).boxed(),
-            },
+            acp::ClientRequest::PromptRequest(request) => {
+                let begun = self.begin_prompt(request, peer, dropped);
+                async { begun?.await }.boxed()
+            }
+            acp::ClientRequest::ExtMethodRequest(request) if &*request.method == "_kit/detach" => {
+                std::future::ready(self.detach(request.params.get(), &peer)).boxed()
+            }
             other => async move { server.route(other, &peer, dropped).await }.boxed(),
         };
         reply.map(|reply| reply.map_err(to_error)).boxed()
+    }
+
+    fn begin_prompt(
+        self: &Arc<Self>,
+        request: acp::PromptRequest,
+        peer: Arc<Peer>,
+        dropped: RequestCancellation,
+    ) -> Result<impl Future<Output = Result<Value>> + use<>> {
+        let (hosted, is_lasting) = (self.hosted(&request.session_id)?, self.is_lasting);
+        let ticket = hosted.queue.ticket();
+        let work =
+            self.clone().prompt(hosted.clone(), peer.clone(), request.prompt, ticket, dropped);
+        let turn = hosted.prompts.spawn(work);
+        Ok(async move {
+            tokio::select! {
+                biased;
+                ended = turn => reply(ended??),
+                () = peer.gone(), if is_lasting => bail!("the turn goes on in the daemon"),
+            }
+        })
+    }
+
+    fn detach(&self, params: &str, peer: &Arc<Peer>) -> Result<Value> {
+        let Detach { session_id } = parse(params)?;
+        ensure!(self.is_lasting, Invalid("only the daemon's sessions can be detached".into()));
+        self.hosted(&session_id)?.audience.detach(peer);
+        reply(Done {})
     }
 
     async fn route(
@@ -56,7 +83,12 @@ impl Server {
     ) -> Result<Value> {
         use acp::ClientRequest::*;
         match request {
-            InitializeRequest(request) => reply(initialize(request, peer)),
+            InitializeRequest(mut request) => {
+                if self.is_for_remote {
+                    protocol::withhold_machine(&mut request.client_capabilities);
+                }
+                reply(initialize(request, peer))
+            }
             AuthenticateRequest(request) => tokio::select! {
                 signed_in = self.authenticate(&request.method_id.0) => reply(signed_in?),
                 () = dropped.cancelled() => Err(Error::request_cancelled().into()),
@@ -93,9 +125,16 @@ impl Server {
                     hosted.audience.options(&hosted.session),
                 ))
             }
-            ExtMethodRequest(request) => {
-                self.extension(&request.method, request.params.get(), peer).await
-            }
+            ExtMethodRequest(request) => match (&*request.method, request.params.get()) {
+                ("_kit/live_sessions", _) => reply(LiveSessions { sessions: self.live_sessions() }),
+                ("_kit/find_session", params) => {
+                    reply(self.find_session(parse::<FindSession>(params)?.name).await?)
+                }
+                ("_kit/folders", params) => {
+                    reply(self.folders(parse::<ListFolders>(params)?.path).await?)
+                }
+                (method, params) => self.extension(method, params, peer).await,
+            },
             _ => Err(Error::method_not_found().into()),
         }
     }

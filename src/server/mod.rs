@@ -7,41 +7,71 @@ mod commands;
 mod editor;
 mod extensions;
 mod hosted;
+mod lasting;
 mod methods;
 mod options;
 mod peer;
 mod prompt;
+mod questions;
+mod replay;
 mod sessions;
 mod updates;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::{Arc, OnceLock};
 
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{Agent, Client, on_receive_notification, on_receive_request};
 pub use commands::reserved as reserved_commands;
 use hosted::Hosted;
+use lasting::Resting;
 use parking_lot::Mutex;
 use peer::Peer;
 use tokio_util::task::TaskTracker;
 
+use crate::protocol::lasting::Introduce;
 use crate::protocol::{self, Launch, Pipe, acp};
 
+/// Each connection may have its own, and all of them share the sessions.
+#[derive(Clone)]
 pub struct Server {
     /// What a session starts from when its client says nothing else.
     launch: Launch,
+    /// Sessions go on when their clients leave.
+    is_lasting: bool,
+    /// The client is on another machine, whose files, terminals and environment are of no use here.
+    is_for_remote: bool,
+    shared: Arc<Shared>,
+}
+
+#[derive(Default)]
+struct Shared {
     sessions: Mutex<HashMap<String, Arc<Hosted>>>,
+    resting: Mutex<HashMap<String, Resting>>,
+    numbers_given: AtomicU32,
     /// Two clients that open one stored session must end up sharing it.
     opening: tokio::sync::Mutex<()>,
 }
 
 impl Server {
+    /// A server whose sessions close with their last client.
     pub fn new(launch: Launch) -> Arc<Self> {
-        Arc::new(Self {
-            launch,
-            sessions: Mutex::default(),
-            opening: tokio::sync::Mutex::default(),
-        })
+        Arc::new(Self { launch, is_lasting: false, is_for_remote: false, shared: Arc::default() })
+    }
+
+    /// A server whose sessions outlive their clients.
+    pub fn lasting(launch: Launch) -> Arc<Self> {
+        Arc::new(Self { launch, is_lasting: true, is_for_remote: false, shared: Arc::default() })
+    }
+
+    /// The same sessions, for clients on other machines.
+    pub fn for_remote(&self) -> Arc<Self> {
+        Arc::new(Self { is_for_remote: true, ..self.clone() })
+    }
+
+    fn launch_for(&self, client: Launch) -> Launch {
+        if self.is_for_remote { client.for_another_machine() } else { client }.or(&self.launch)
     }
 
     /// The client's end of a pipe to this server.
@@ -54,7 +84,11 @@ impl Server {
     /// Serves one client until it hangs up, and then lets go of its sessions.
     pub async fn serve(self: Arc<Self>, pipe: Pipe) {
         let (transport, backlog, writing) = protocol::transport(pipe);
-        let peer = Arc::new(Peer::new(backlog));
+        if self.is_lasting {
+            backlog.hang_up_on_stall();
+        }
+        let peer = Arc::new(Peer::new(backlog, self.is_lasting));
+        let introduced = OnceLock::new();
         let requests = TaskTracker::new();
         let served = Agent
             .v1()
@@ -64,11 +98,20 @@ impl Server {
                        connection: ConnectionTo<Client>| {
                     peer.connect(connection);
                     // Awaiting here would hold up every other message, the client's replies too.
-                    let reply = self.answer(request, &peer, responder.cancellation());
+                    let server = introduced.get().unwrap_or(&self);
+                    let reply = server.answer(request, &peer, responder.cancellation());
                     requests.spawn(async move { responder.respond_with_result(reply.await) });
                     Ok(())
                 },
                 on_receive_request!(),
+            )
+            .on_receive_notification(
+                async |Introduce { launch }, _| {
+                    let launch = self.launch_for(launch);
+                    let _ = introduced.set(Arc::new(Self { launch, ..Self::clone(&self) }));
+                    Ok(())
+                },
+                on_receive_notification!(),
             )
             .on_receive_notification(
                 async |notification: acp::ClientNotification, _| {

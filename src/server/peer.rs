@@ -7,6 +7,7 @@ use agent_client_protocol::{Client, JsonRpcNotification, JsonRpcRequest};
 use anyhow::{Context, Result, anyhow};
 use tokio_util::sync::CancellationToken;
 
+use crate::protocol::lasting::{Bookmark, Position};
 use crate::protocol::messages::ClientExtras;
 use crate::protocol::{self, Backlog, acp};
 
@@ -14,6 +15,8 @@ pub struct Peer {
     pub backlog: Backlog,
     connection: OnceLock<ConnectionTo<Client>>,
     abilities: OnceLock<Abilities>,
+    /// Its sessions will still be there if it comes back.
+    may_return: bool,
     gone: CancellationToken,
 }
 
@@ -34,9 +37,10 @@ pub struct Abilities {
 }
 
 impl Peer {
-    pub fn new(backlog: Backlog) -> Self {
+    pub fn new(backlog: Backlog, may_return: bool) -> Self {
         Self {
             backlog,
+            may_return,
             connection: OnceLock::new(),
             abilities: OnceLock::new(),
             gone: CancellationToken::new(),
@@ -73,8 +77,11 @@ impl Peer {
         self.connection.get().map(|connection| connection.send_notification(notification));
     }
 
-    pub fn update(&self, session: &acp::SessionId, update: acp::SessionUpdate) {
-        self.notify(acp::SessionNotification::new(session.clone(), update));
+    /// `position` is the client's once it has this update.
+    pub fn update(&self, session: &acp::SessionId, update: acp::SessionUpdate, position: Position) {
+        let bookmark = (self.may_return && self.can().is_kit)
+            .then(|| protocol::to_meta(&Bookmark { position: Some(position) }));
+        self.notify(acp::SessionNotification::new(session.clone(), update).meta(bookmark));
     }
 
     /// Dropping the future withdraws the request.

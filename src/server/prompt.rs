@@ -6,10 +6,12 @@ use std::sync::atomic::Ordering;
 use agent_client_protocol::RequestCancellation;
 use anyhow::Result;
 
+use super::audience::SPEAKER;
 use super::commands::{self, Invocation};
 use super::hosted::Ticket;
 use super::{Hosted, Peer, Server};
 use crate::agent::{Frontend, Input, Live, Piece, Stop, Turn};
+use crate::journal::Severity;
 use crate::protocol::messages::{Attachment, TurnReport, TurnUsage};
 use crate::protocol::{self, acp};
 
@@ -22,15 +24,28 @@ impl Server {
         ticket: Ticket,
         dropped: RequestCancellation,
     ) -> Result<acp::PromptResponse> {
-        let mut work = Box::pin(self.take_turn(&hosted, &peer, input(blocks), &ticket));
-        let (stop, mut report) = tokio::select! {
+        let work = Box::pin(self.take_turn(&hosted, &peer, input(blocks), &ticket));
+        let mut work = Box::pin(SPEAKER.scope(peer.clone(), work));
+        let outcome = tokio::select! {
             biased;
             done = &mut work => done,
             () = dropped.cancelled() => {
-                ticket.cancel.cancel();
+                // A client that has detached drops its request, and means nothing by it.
+                if hosted.audience.has(&peer) {
+                    ticket.cancel.cancel();
+                }
                 work.await
             }
-        }?;
+        };
+        let (stop, mut report) = outcome.inspect_err(|error| {
+            let failure = format!("The turn failed: {error:#}");
+            if hosted.audience.has(&peer) {
+                hosted.audience.warn(&failure, |other| !Arc::ptr_eq(other, &peer));
+            } else {
+                // Whoever attaches later must learn why the work stopped.
+                let _ = hosted.session.notice(Severity::Warning, failure);
+            }
+        })?;
         let (reason, stopped_by) = match stop {
             Stop::Done => (acp::StopReason::EndTurn, None),
             Stop::Cancelled => (acp::StopReason::Cancelled, None),
@@ -54,7 +69,6 @@ impl Server {
         ticket: &Ticket,
     ) -> Result<(Stop, TurnReport)> {
         let invocation = async || {
-            hosted.audience.set_speaker(peer);
             let turn = Turn::begin(&hosted.session, ticket.cancel.clone()).await?;
             anyhow::Ok(Invocation { server: self, hosted, peer, turn })
         };

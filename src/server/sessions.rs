@@ -1,7 +1,8 @@
 //! Opening, listing and closing sessions.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result, ensure};
 
@@ -12,10 +13,13 @@ use crate::base::text;
 use crate::config::Config;
 use crate::journal::{Entries, Header, Journal, Store, UnknownSession};
 use crate::model::providers::Models;
+use crate::protocol::lasting::{Bookmark, Position};
 use crate::protocol::messages::ForkPoint;
 use crate::protocol::{self, Launch, acp};
 
 const PAGE: usize = 50;
+/// The flags that mean nothing to a session.
+const CLIENTS_OWN: [&str; 4] = ["theme", "debug", "daemon-mode", "relay"];
 
 /// The fields that every request to open a session has.
 macro_rules! opening_of {
@@ -32,7 +36,8 @@ macro_rules! opening_of {
 
 impl Server {
     pub(super) fn hosted(&self, id: &acp::SessionId) -> Result<Arc<Hosted>, UnknownSession> {
-        self.sessions
+        self.shared
+            .sessions
             .lock()
             .get(&*id.0)
             .cloned()
@@ -40,7 +45,7 @@ impl Server {
     }
 
     pub(super) fn all_hosted(&self) -> Vec<Arc<Hosted>> {
-        self.sessions.lock().values().cloned().collect()
+        self.shared.sessions.lock().values().cloned().collect()
     }
 
     pub(super) fn new_session(
@@ -49,7 +54,7 @@ impl Server {
         peer: &Arc<Peer>,
     ) -> Result<acp::NewSessionResponse> {
         let hosted = self.host_new(opening_of!(self, request, peer), None)?;
-        let (modes, options) = seat(&hosted, peer, false);
+        let (modes, options) = seat(&hosted, peer, None);
         Ok(acp::NewSessionResponse::new(hosted.audience.id.clone())
             .modes(modes)
             .config_options(options))
@@ -60,8 +65,9 @@ impl Server {
         request: acp::LoadSessionRequest,
         peer: &Arc<Peer>,
     ) -> Result<acp::LoadSessionResponse> {
-        let (modes, options) =
-            self.rejoin(&request.session_id, opening_of!(self, request, peer), peer, true).await?;
+        let Bookmark { position } = protocol::from_meta(&request.meta).unwrap_or_default();
+        let (opening, from) = (opening_of!(self, request, peer), position.unwrap_or_default());
+        let (modes, options) = self.rejoin(&request.session_id, opening, peer, Some(from)).await?;
         Ok(acp::LoadSessionResponse::new().modes(modes).config_options(options))
     }
 
@@ -71,7 +77,7 @@ impl Server {
         peer: &Arc<Peer>,
     ) -> Result<acp::ResumeSessionResponse> {
         let (modes, options) =
-            self.rejoin(&request.session_id, opening_of!(self, request, peer), peer, false).await?;
+            self.rejoin(&request.session_id, opening_of!(self, request, peer), peer, None).await?;
         Ok(acp::ResumeSessionResponse::new().modes(modes).config_options(options))
     }
 
@@ -90,7 +96,7 @@ impl Server {
             )?,
         };
         let hosted = self.host_new(opening, Some(entries))?;
-        let (modes, options) = seat(&hosted, peer, false);
+        let (modes, options) = seat(&hosted, peer, None);
         Ok(acp::ForkSessionResponse::new(hosted.audience.id.clone())
             .modes(modes)
             .config_options(options))
@@ -100,7 +106,7 @@ impl Server {
         &self,
         cwd: PathBuf,
         additional_directories: Vec<PathBuf>,
-        mcp_servers: Vec<acp::McpServer>,
+        mut mcp_servers: Vec<acp::McpServer>,
         meta: &Option<acp::Meta>,
         peer: &Arc<Peer>,
     ) -> Result<Opening> {
@@ -116,7 +122,8 @@ impl Server {
         let names_model =
             ["model", "provider-url", "local"].iter().any(|key| own.flags.contains_key(*key))
                 || own.env.get("KIT_MODEL").is_some();
-        let launch = own.or(&self.launch);
+        let launch = self.launch_for(own);
+        mcp_servers.retain(|it| !(self.is_for_remote && matches!(it, acp::McpServer::Stdio(_))));
         Ok(Opening {
             client_tools: client_tools::served_by(peer, &launch.tools)?,
             launch,
@@ -143,12 +150,19 @@ impl Server {
             }
             None => Journal::new(opening.new_header(), store.as_ref()),
         };
-        self.host(opening, config, journal)
+        self.host(None, opening, config, journal)
     }
 
-    fn host(&self, opening: Opening, config: Config, journal: Journal) -> Result<Arc<Hosted>> {
-        let hosted = Hosted::open(opening, config, journal)?;
-        self.sessions.lock().insert(hosted.session.id.clone(), hosted.clone());
+    fn host(
+        &self,
+        number: Option<u32>,
+        opening: Opening,
+        config: Config,
+        journal: Journal,
+    ) -> Result<Arc<Hosted>> {
+        let next = || self.shared.numbers_given.fetch_add(1, Ordering::Relaxed) + 1;
+        let hosted = Hosted::open(number.unwrap_or_else(next), opening, config, journal)?;
+        self.shared.sessions.lock().insert(hosted.session.id.clone(), hosted.clone());
         Ok(hosted)
     }
 
@@ -158,23 +172,59 @@ impl Server {
         id: &acp::SessionId,
         opening: Opening,
         peer: &Arc<Peer>,
-        replay: bool,
+        replay_from: Option<Position>,
     ) -> Result<Seated> {
-        let _one_at_a_time = self.opening.lock().await;
-        if let Ok(hosted) = self.hosted(id) {
-            return Ok(seat(&hosted, peer, replay));
+        let _one_at_a_time = self.shared.opening.lock().await;
+        let mut flags = opening.launch.flags.clone();
+        let (hosted, damage) = match self.hosted(id) {
+            Ok(hosted) => {
+                ensure_same_folder(id, &hosted.session.project.workspace.cwd, &opening.cwd)?;
+                (hosted, None)
+            }
+            Err(_) => self.host_stored(id, opening).await?,
+        };
+        let seated = seat(&hosted, peer, replay_from);
+        damage.inspect(|damage| hosted.session.warn(damage));
+
+        let in_force = &hosted.session.project.opening.launch.flags;
+        flags.retain(|name, value| {
+            in_force.get(name) != Some(value) && !CLIENTS_OWN.contains(&name.as_str())
+        });
+        let is_back = replay_from.is_some_and(|from| from != Position::default());
+        if !flags.is_empty() && !is_back {
+            let names: Vec<_> = flags.keys().map(|name| format!("--{name}")).collect();
+            let names = names.join(", ");
+            let warning =
+                format!("This session was already open: it keeps its settings, not {names}.");
+            hosted.audience.warn(&warning, |other| Arc::ptr_eq(other, peer));
         }
+        Ok(seated)
+    }
+
+    /// One that was only resting comes back as it was. Also returns a notice of any damage.
+    async fn host_stored(
+        &self,
+        id: &acp::SessionId,
+        opening: Opening,
+    ) -> Result<(Arc<Hosted>, Option<String>)> {
+        let resting = self.shared.resting.lock().get(&*id.0).cloned();
+        let asked_from = opening.cwd.clone();
+        let opening = resting.as_ref().map_or(opening, |resting| resting.opening.clone());
         let config = Config::load(&opening.launch, None)?;
-        let (store, id) = (Store::of_user(&config.env), id.clone());
+        let (store, name) = (Store::of_user(&config.env), id.clone());
         let (mut journal, damage) =
-            tokio::task::spawn_blocking(move || Journal::open(&store, &id.0)).await??;
+            tokio::task::spawn_blocking(move || Journal::open(&store, &name.0)).await??;
+        ensure_same_folder(id, &journal.header.cwd, &asked_from)?;
         if config.settings.no_session {
             journal.close();
         }
-        let hosted = self.host(opening, config, journal)?;
-        let seated = seat(&hosted, peer, replay);
-        damage.inspect(|damage| hosted.session.warn(damage));
-        Ok(seated)
+        let number = resting.as_ref().map(|resting| resting.listing.number);
+        let hosted = self.host(number, opening, config, journal)?;
+        if let Some(resting) = self.shared.resting.lock().remove(&*id.0) {
+            hosted.session.project.set_approval(resting.mode.approval);
+            hosted.session.project.set_sandbox(resting.mode.sandbox);
+        }
+        Ok((hosted, damage))
     }
 
     pub(super) fn list_sessions(
@@ -241,12 +291,17 @@ impl Server {
         hosted.audience.detach(peer);
     }
 
+    /// The client has gone without closing its sessions.
     pub(super) async fn leave(&self, peer: &Arc<Peer>) {
         peer.mark_gone();
-        futures::future::join_all(
-            self.all_hosted().iter().map(|hosted| self.release(hosted, peer)),
-        )
-        .await;
+        let mut sessions = self.all_hosted();
+        if self.is_lasting {
+            // Editors open sessions ahead of need, which nobody would come back to.
+            sessions.retain(|it| {
+                it.audience.detach(peer) && it.is_blank() && it.stored_journal().is_none()
+            });
+        }
+        futures::future::join_all(sessions.iter().map(|hosted| self.release(hosted, peer))).await;
     }
 
     /// Ends every turn and process, for a server that is told to stop.
@@ -254,18 +309,32 @@ impl Server {
         futures::future::join_all(self.all_hosted().iter().map(|hosted| self.close(hosted))).await;
     }
 
-    async fn close(&self, hosted: &Hosted) {
-        let was_open = self.sessions.lock().remove(&hosted.session.id).is_some();
+    pub(super) async fn close(&self, hosted: &Hosted) {
+        let was_open = self.shared.sessions.lock().remove(&hosted.session.id).is_some();
         if was_open {
             hosted.close().await;
         }
     }
 }
 
+/// A session whose own folder is gone may go on in another.
+fn ensure_same_folder(id: &acp::SessionId, own: &Path, asked_from: &Path) -> Result<(), Invalid> {
+    match own.canonicalize() {
+        Ok(own) if asked_from.canonicalize().is_ok_and(|asked_from| asked_from != own) => {
+            let own = own.display();
+            Err(Invalid(format!(
+                "session {id} belongs to {own}; run it there, or add --workdir {own}"
+            )))
+        }
+        _ => Ok(()),
+    }
+}
+
 type Seated = (acp::SessionModeState, Vec<acp::SessionConfigOption>);
 
-fn seat(hosted: &Arc<Hosted>, peer: &Arc<Peer>, replay: bool) -> Seated {
-    hosted.audience.attach(peer, Some(&*hosted.session.journal()).filter(|_| replay));
+fn seat(hosted: &Arc<Hosted>, peer: &Arc<Peer>, replay_from: Option<Position>) -> Seated {
+    hosted.audience.attach(peer, &hosted.session.journal(), replay_from);
+    hosted.was_idle.store(false, Ordering::Relaxed);
     hosted.advertise_soon();
     (options::modes(&hosted.session), hosted.audience.options(&hosted.session))
 }

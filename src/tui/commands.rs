@@ -18,6 +18,7 @@ pub enum Command {
     Copy,
     Shortcuts,
     Help,
+    Detach,
     Quit,
 }
 
@@ -54,6 +55,7 @@ const TABLE: &[(Command, &[&str], Scope, &str)] = {
         (Copy, &["copy", "cp"], Always, "Copy the last reply"),
         (Shortcuts, &["shortcuts"], Always, "List the keys"),
         (Help, &["help"], Always, "List the commands"),
+        (Detach, &["detach"], KitOnly, "Leave kit, and let the session go on in the daemon"),
         (Quit, &["quit", "exit", "q"], Always, "Leave kit"),
     ]
 };

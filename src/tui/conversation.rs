@@ -8,8 +8,9 @@ use std::time::Instant;
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
+use super::attachment::Lost;
 use super::composer::Draft;
-use super::flows;
+use super::flows::{self, daemons::Venue};
 use super::session::{self, Link, Session};
 use super::ui::{Message, Ui};
 use crate::client::{Connection, Opened, Start, mentions};
@@ -44,9 +45,12 @@ impl Turn {
 }
 
 pub struct Conversation {
-    ui: Ui,
+    pub ui: Ui,
     launch: Launch,
     pub is_local_kit: bool,
+    /// Present if the agent is a daemon.
+    pub venue: Option<Venue>,
+    pub lost: Option<Lost>,
     pub agent: Option<Connection>,
     pub link: Option<Link>,
     pub session: Session,
@@ -65,6 +69,8 @@ impl Conversation {
             ui,
             launch,
             is_local_kit,
+            venue: None,
+            lost: None,
             agent: None,
             link: None,
             session: Session::default(),
@@ -95,7 +101,7 @@ impl Conversation {
 
     /// The session, once it can be spoken to.
     pub fn ready(&self) -> Option<&Link> {
-        self.link.as_ref().filter(|_| !self.is_opening())
+        self.link.as_ref().filter(|_| !self.is_opening() && self.lost.is_none())
     }
 
     /// A session that is opening sends its history before its id is known.
@@ -103,17 +109,26 @@ impl Conversation {
         self.link.as_ref().is_some_and(|link| link.id == *id) != self.is_opening()
     }
 
+    pub fn launch_to_send(&self) -> Option<Launch> {
+        match &self.venue {
+            // It has had the environment already.
+            Some(Venue { place: None, .. }) => {
+                Some(Launch { flags: self.launch.flags.clone(), ..Launch::default() })
+            }
+            _ if self.is_local_kit => Some(self.launch.clone()),
+            _ => self.is_kit().then(|| self.launch.for_another_machine()),
+        }
+    }
+
     pub fn open(&mut self, target: Target) {
         let Some(agent) = self.agent.clone() else { return };
-        self.cancel();
+        // Closing cancels a daemon's turn, unless another client is watching it.
+        if self.venue.is_none() || self.turn.as_ref().is_some_and(|turn| turn.prompt.is_some()) {
+            self.cancel();
+        }
         self.end_turn();
         self.launch.flags.extend(target.flags);
-        let launch = match (self.is_local_kit, self.is_kit()) {
-            (true, _) => Some(self.launch.clone()),
-            // Elsewhere the flags still count, but this machine's environment stays here.
-            (false, true) => Some(Launch { flags: self.launch.flags.clone(), ..Launch::default() }),
-            (false, false) => None,
-        };
+        let launch = self.launch_to_send();
         self.previous.get_or_insert(std::mem::take(&mut self.session));
         self.ui.spawn(async move |ui| {
             let start = || agent.start(target.start.clone(), &target.cwd, launch.as_ref(), true);
@@ -155,10 +170,14 @@ impl Conversation {
             return self.ui.spawn(async move |_| Ok(reply.await.map(drop)?));
         }
         self.session.has_begun |= !draft.text.starts_with('/');
+        self.session.unheard = self.venue.is_some().then(|| draft.clone());
         self.turn =
             Some(Turn { started: Instant::now(), is_cancelled: false, prompt: Some(draft) });
         self.ui.spawn(async move |ui| {
-            ui.send(Message::TurnEnded(link.id, reply.await.map(|reply| reply.stop_reason)));
+            match reply.await {
+                Err(refusal) if refusal.is_lost_connection() => {}
+                ended => ui.send(Message::TurnEnded(link.id, ended.map(|reply| reply.stop_reason))),
+            }
             Ok(())
         });
     }
@@ -204,7 +223,7 @@ impl Conversation {
         self.turn.take_if(|turn| turn.prompt.is_none()).is_some()
     }
 
-    fn blocks(&self, draft: &Draft, link: &Link) -> Vec<acp::ContentBlock> {
+    pub fn blocks(&self, draft: &Draft, link: &Link) -> Vec<acp::ContentBlock> {
         let mut blocks = mentions::prompt(&draft.text, &link.cwd, &self.launch.env);
         // Only kit knows to pass over a mention that names nothing.
         blocks.retain(|block| match block {

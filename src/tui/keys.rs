@@ -29,8 +29,20 @@ pub enum Action {
     /// Deletes, or quits if there is nothing to delete.
     EndOfInput,
     Edit(Edit),
+    Go(Trip),
     /// An extension's shortcut, by its place among them.
     Extension(usize),
+}
+
+/// Among a daemon's sessions.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Trip {
+    Detach,
+    Switch,
+    SwitchHost,
+    New,
+    Next,
+    Previous,
 }
 
 /// The action, its name in the settings, its keys, and what it does.
@@ -50,6 +62,12 @@ const TABLE: &[(Action, &str, &[&str], &str)] = {
         (A::CycleMode, "mode", &["ctrl+o"], "Next approval mode"),
         (A::PasteImage, "paste-image", &["ctrl+v"], "Attach the clipboard's image"),
         (A::SearchHistory, "history", &["ctrl+r"], "Search earlier prompts"),
+        (A::Go(Trip::Detach), "detach", &["ctrl+] d"], "Leave, and let the session go on in the daemon"),
+        (A::Go(Trip::Switch), "sessions", &["ctrl+] s"], "Switch to another of the daemon's sessions"),
+        (A::Go(Trip::New), "new", &["ctrl+] c"], "Start another session in this folder"),
+        (A::Go(Trip::Next), "next", &["ctrl+] n"], "The daemon's next session"),
+        (A::Go(Trip::Previous), "previous", &["ctrl+] p"], "The daemon's previous session"),
+        (A::Go(Trip::SwitchHost), "hosts", &["ctrl+] w"], "Switch to a session on any paired host"),
         (A::Up, "up", &["up", "ctrl+p"], "Row above, or earlier prompt"),
         (A::Down, "down", &["down", "ctrl+n"], "Row below, or later prompt"),
         (A::Suspend, "suspend", &["ctrl+z"], "Suspend to the shell"),
@@ -167,6 +185,12 @@ impl Keymap {
         let is_free = action.is_none() && self.pending.is_none();
         let types = is_free && (event.modifiers - KeyModifiers::SHIFT).is_empty();
         Key { code: event.code, action, typed: event.code.as_char().filter(|_| types) }
+    }
+
+    /// Whether the last key began a chord that leaves the session.
+    pub fn may_go(&self) -> bool {
+        let has_begun = |b: &Binding| b.strokes.first() == self.pending.as_ref();
+        self.bindings.iter().any(|b| matches!(b.action, Action::Go(_)) && has_begun(b))
     }
 
     /// The last key was used up, and begins no chord.

@@ -2,6 +2,7 @@
 
 mod app;
 mod appearance;
+mod attachment;
 mod commands;
 mod composer;
 mod conversation;
@@ -23,16 +24,18 @@ use std::path::PathBuf;
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use app::App;
 use conversation::Conversation;
-use flows::sessions::First;
+pub use flows::daemons::{Errand, Venue};
+pub use flows::sessions::First;
+use futures::FutureExt;
 use futures::future::{BoxFuture, OptionFuture};
 use terminal::Terminal;
 use tokio::sync::mpsc::UnboundedReceiver;
 use ui::{Message, Ui};
 
-use crate::client::{Connection, Inbox, Start};
+use crate::client::{Connection, daemons::Place};
 use crate::config::Settings;
 use crate::protocol::{Launch, Pipe, acp};
 
@@ -42,22 +45,25 @@ const FRAME: Duration = Duration::from_millis(16);
 const BATCH: usize = 64;
 const TIME_TO_CLOSE: Duration = Duration::from_secs(2);
 
-/// Reaches the agent; called again to reconnect.
+/// Starts the agent.
 pub type Dial = Box<dyn Fn() -> BoxFuture<'static, Result<Pipe>> + Send + Sync>;
 
 pub struct Options {
-    pub dial: Dial,
+    pub agent: Agent,
     /// The user's own settings, for the theme and keys.
     pub settings: Settings,
     pub launch: Launch,
-    /// The agent is kit on this machine, so it is sent `launch`, environment and all.
-    pub is_local_kit: bool,
-    pub cwd: PathBuf,
-    pub start: Start,
-    /// Open the session picker first.
-    pub pick_session: bool,
-    /// Open the folder picker first.
-    pub pick_dir: bool,
+}
+
+pub enum Agent {
+    /// It ends with the UI.
+    Own {
+        dial: Dial,
+        /// It is kit on this machine, so it is sent the launch, environment and all.
+        is_local_kit: bool,
+        first: First,
+    },
+    Daemon(Venue, Errand),
 }
 
 /// How the UI ended. The terminal is back as it was.
@@ -66,6 +72,8 @@ pub struct Ended {
     pub result: Result<u8>,
     /// The session that was open and its folder, if it can be resumed.
     pub session: Option<(acp::SessionId, PathBuf)>,
+    /// Where the UI was last, if it was with a daemon.
+    pub place: Option<Place>,
 }
 
 /// The UI has a thread of its own and leaves its tasks to the runtime's, so that a busy agent
@@ -76,44 +84,59 @@ pub async fn run(options: Options) -> Result<Ended> {
 }
 
 async fn show(options: Options) -> Result<Ended> {
-    let Options { dial, settings, launch, is_local_kit, cwd, start, pick_session, pick_dir } =
-        options;
+    let Options { agent, settings, launch } = options;
     let (ui, messages) = Ui::channel();
-    let env = launch.env.clone();
+    let (env, cwd) = (launch.env.clone(), launch.dir.clone());
+    let is_local_kit = matches!(agent, Agent::Own { is_local_kit: true, .. });
     let conversation = Conversation::new(ui.clone(), launch, is_local_kit);
-    let mut app = App::new(Terminal::open(&env)?, conversation, &settings, env, cwd.clone(), ui);
-    let result =
-        serve(&mut app, &dial, First { start, cwd, pick_dir, pick_session }, messages).await;
-    app.wind_up();
+    let mut app = App::new(Terminal::open(&env)?, conversation, &settings, env, cwd, ui);
+    let result = serve(&mut app, agent, messages).await;
 
-    let App { terminal, mut conversation, .. } = app;
+    // Only the user ends a daemon's session, never a closed window or an error.
+    let place = app.conversation.venue.as_ref().map(|venue| venue.place.clone());
+    let goes_on = place.is_some() && (app.is_detaching || !matches!(result, Ok(0)));
+    if place.is_none() {
+        app.conversation.cancel();
+    }
+    let parting = match goes_on {
+        true => app.conversation.detach().map(FutureExt::boxed),
+        false => app.conversation.close().map(FutureExt::boxed),
+    };
+    app.wind_up();
+    let App { terminal, conversation, .. } = app;
     drop(terminal);
-    conversation.cancel();
-    let is_stored = conversation.session.has_begun && !settings.no_session;
+    let _ = tokio::time::timeout(TIME_TO_CLOSE, OptionFuture::from(parting)).await;
+
+    let is_kept = conversation.session.has_begun && (goes_on || !settings.no_session);
     let link = conversation
         .link
-        .clone()
-        .filter(|link| is_stored && link.agent.agent.agent_capabilities.load_session);
-    let _ = tokio::time::timeout(TIME_TO_CLOSE, OptionFuture::from(conversation.close())).await;
-    Ok(Ended { result, session: link.map(|link| (link.id, link.cwd)) })
+        .filter(|link| is_kept && link.agent.agent.agent_capabilities.load_session);
+    Ok(Ended { result, session: link.map(|link| (link.id, link.cwd)), place })
 }
 
 async fn serve(
     app: &mut App,
-    dial: &Dial,
-    first: First,
+    agent: Agent,
     mut messages: UnboundedReceiver<Message>,
 ) -> Result<u8> {
     // The prompt is on the screen, and takes keys, before the agent is even started.
     app.draw()?;
-    let mut connecting = pin!(async { Connection::open(dial().await?, capabilities()).await });
-    let (mut inbox, mut batch): (Option<Inbox>, _) = (None, Vec::new());
-    let (mut drawn, mut due) = (Instant::now(), None::<Instant>);
+    let starting = match agent {
+        Agent::Own { dial, first, .. } => Some(async move {
+            anyhow::Ok((Connection::open(dial().await?, capabilities()).await?, first))
+        }),
+        Agent::Daemon(venue, errand) => {
+            app.conversation.venue = Some(venue);
+            app.go(errand)?;
+            None
+        }
+    };
+    let mut starting = pin!(OptionFuture::from(starting.map(FutureExt::fuse)));
+    let (mut batch, mut drawn, mut due) = (Vec::new(), Instant::now(), None::<Instant>);
     loop {
-        let is_connected = inbox.is_some();
         let timer = OptionFuture::from(due.map(|due| tokio::time::sleep_until(due.into())));
         let updates =
-            OptionFuture::from(inbox.as_mut().map(|inbox| inbox.recv_many(&mut batch, BATCH)));
+            OptionFuture::from(app.inbox.as_mut().map(|inbox| inbox.recv_many(&mut batch, BATCH)));
         let is_urgent = tokio::select! {
             biased;
             event = app.terminal.next() => {
@@ -121,25 +144,25 @@ async fn serve(
                 true
             }
             Some(()) = timer => true,
-            connected = &mut connecting, if !is_connected => {
-                let (agent, incoming) = connected.context("cannot start the agent")?;
-                inbox = Some(incoming);
-                app.on_connected(agent, first.clone());
+            Some(started) = &mut starting => {
+                let ((agent, inbox), first) = started.context("cannot start the agent")?;
+                app.inbox = Some(inbox);
+                app.on_connected(agent, first);
                 false
             }
             Some(count) = updates => {
                 if count == 0 {
-                    bail!("the agent has stopped");
+                    app.on_lost();
                 }
                 batch.drain(..).for_each(|incoming| app.on_agent(incoming));
                 false
             }
             Some(message) = messages.recv() => {
                 // A reply must not overtake the updates that came before it.
-                if let Some(inbox) = &mut inbox {
-                    let earlier = (0..inbox.len()).map_while(|_| inbox.try_recv().ok());
-                    earlier.for_each(|incoming| app.on_agent(incoming));
+                if let Some(inbox) = &mut app.inbox {
+                    batch.extend((0..inbox.len()).map_while(|_| inbox.try_recv().ok()));
                 }
+                batch.drain(..).for_each(|incoming| app.on_agent(incoming));
                 app.on_message(message);
                 false
             }

@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
+use super::composer::Draft;
 use crate::client::{Connection, Opened};
 use crate::protocol::acp::{self, SessionConfigOptionCategory as Category, SessionUpdate};
 use crate::protocol::extension_ui::Panel;
+use crate::protocol::lasting::Position;
 use crate::protocol::messages::CommandOrigin;
 
 /// The way to an open session.
@@ -28,6 +30,10 @@ pub struct Session {
     pub panel: Panel,
     /// Something was said in it, so it is worth resuming.
     pub has_begun: bool,
+    /// How much of a daemon's session has been shown.
+    pub position: Position,
+    /// The message last sent to a daemon, until there is a sign that it arrived.
+    pub unheard: Option<Draft>,
 }
 
 /// One of the agent's slash commands.

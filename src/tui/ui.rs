@@ -10,6 +10,7 @@ use super::composer::images::Image;
 use super::composer::{Draft, Wanted};
 use super::conversation::Target;
 use super::dialogs::{self, Answer, Dialog, Picker};
+use super::flows::daemons::Arrival;
 use super::list::Item;
 use super::session::Link;
 use super::theme::Palette;
@@ -20,6 +21,8 @@ use crate::protocol::acp;
 pub enum Message {
     Open(Target),
     Opened(Result<(Link, Opened)>),
+    Arrived(Box<Arrival>),
+    CaughtUp(Result<Opened, Refused>),
     /// As if the user had sent it.
     Submit(Draft),
     /// Back into the composer.
@@ -39,6 +42,8 @@ pub enum Message {
     Palette(Box<Palette>),
     Redraw,
     Quit,
+    /// The UI cannot go on.
+    Failed(anyhow::Error),
 }
 
 #[derive(Clone)]

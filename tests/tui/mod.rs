@@ -5,5 +5,5 @@ mod lifecycle;
 mod pickers;
 mod questions;
 mod rendering;
-mod terminal;
+pub mod terminal;
 mod transcript;

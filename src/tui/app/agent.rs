@@ -41,7 +41,9 @@ impl App {
     pub fn on_agent(&mut self, incoming: Incoming) {
         match incoming {
             Incoming::Update(sent) if self.conversation.concerns(&sent.session_id) => {
-                self.on_update(sent.update)
+                if self.conversation.session.is_news(&sent) {
+                    self.on_update(sent.update);
+                }
             }
             Incoming::Update(_) => {}
             Incoming::Permission(request, responder) => {
@@ -61,6 +63,9 @@ impl App {
         match message {
             Message::Open(target) => self.open(target),
             Message::Opened(result) => self.on_opened(result),
+            Message::Arrived(arrival) => self.on_arrival(*arrival),
+            Message::CaughtUp(result) => self.on_caught_up(result),
+            Message::Failed(error) => self.exit = Some(Err(error)),
             Message::Submit(draft) => self.submit(draft),
             Message::Restore(draft) => self.composer.restore([draft]),
             Message::TurnEnded(id, result) => self.on_turn_ended(&id, result),
@@ -168,6 +173,7 @@ impl App {
             return;
         }
         let prompt = self.conversation.end_turn();
+        self.conversation.session.unheard = None;
         self.is_steering = false;
         self.transcript.end_turn(&self.look);
         match result {

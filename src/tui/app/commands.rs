@@ -8,6 +8,7 @@ use crate::tui::commands::{self, Command};
 use crate::tui::composer::Draft;
 use crate::tui::conversation::Target;
 use crate::tui::flows::{accounts, branches, choices, sessions, subagents};
+use crate::tui::keys::Trip;
 use crate::tui::render::markdown;
 use crate::tui::session::{Link, Role, Setting};
 use crate::tui::transcript::Entry;
@@ -37,6 +38,11 @@ impl App {
             conversation.turn.is_some() && !agent_command.is_some_and(|c| c.origin.immediate);
         match commands::parse(&draft.text, conversation.is_kit()) {
             Some((Command::Quit, _)) => self.exit = Some(Ok(0)),
+            Some((Command::Detach, _)) => {
+                if let Err(error) = self.set_out(Trip::Detach) {
+                    self.ui.report(&error);
+                }
+            }
             _ if conversation.ready().is_none() => conversation.queue.push_back(draft),
             Some((command, argument)) => {
                 if let Err(error) = self.run(command, argument.into()) {
@@ -95,6 +101,7 @@ impl App {
                 let records = items.into_iter().map(|item| [item.label, item.detail]).collect();
                 self.print(Entry::Reply(markdown::table_of(["Command", "Effect"], records)));
             }
+            Command::Detach => self.set_out(Trip::Detach)?,
             Command::Quit => self.exit = Some(Ok(0)),
         }
         Ok(())

@@ -41,6 +41,12 @@ impl App {
     }
 
     async fn on_key(&mut self, key: Key) -> Result<()> {
+        // These work under any dialog: a question can wait for the user's return.
+        match key.action {
+            Some(Action::Go(trip)) => return self.set_out(trip),
+            _ if self.keymap.may_go() => return Ok(()),
+            _ => {}
+        }
         let was_asking = self.dialogs.is_asking();
         if key.action != Some(Action::Suspend) && self.dialogs.press(key) {
             // Under a question, the keys that cancel the turn still do.

@@ -2,6 +2,7 @@
 //! what the agent and the running tasks send, `commands` what is submitted, and `view` draws.
 
 mod agent;
+mod attachment;
 mod commands;
 mod keyboard;
 mod view;
@@ -19,6 +20,7 @@ use super::theme::Palette;
 use super::transcript::{Entry, Severity, Transcript};
 use super::ui::Ui;
 use crate::base::{Environment, text};
+use crate::client::Inbox;
 use crate::config::Settings;
 
 /// A user who has not touched a key for this long may be looking elsewhere.
@@ -27,6 +29,7 @@ const INATTENTION: Duration = Duration::from_secs(10);
 pub struct App {
     pub terminal: Terminal,
     pub conversation: Conversation,
+    pub inbox: Option<Inbox>,
     transcript: Transcript,
     composer: Composer,
     dialogs: Dialogs,
@@ -43,6 +46,8 @@ pub struct App {
     attended: Option<Instant>,
     /// Withdraws the offer to set up a model, since kit may yet find a local server.
     welcome: Option<tokio_util::sync::DropGuard>,
+    /// The user is leaving a session that is to go on.
+    pub is_detaching: bool,
     /// Set when it is time to leave: the exit code, or what went wrong.
     pub exit: Option<anyhow::Result<u8>>,
 }
@@ -84,6 +89,8 @@ impl App {
             is_steering: false,
             attended: Some(Instant::now()),
             welcome: None,
+            inbox: None,
+            is_detaching: false,
             exit: None,
         };
         app.print_heading(concat!("kit ", env!("CARGO_PKG_VERSION")));

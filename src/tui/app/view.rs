@@ -99,6 +99,9 @@ impl App {
         let mut row = match &self.flash {
             _ if !chord.is_empty() => self.look.hints(&chord),
             Some(flash) => Span::styled(flash.clone(), self.look.theme.secondary).into(),
+            None if self.conversation.lost.is_some() => {
+                self.look.muted("reconnecting…   ctrl+c leaves").into()
+            }
             None if self.conversation.ready().is_none() => self.look.muted("starting…").into(),
             None => return status::line(&self.conversation.session, &self.look),
         };

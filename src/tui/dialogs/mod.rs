@@ -72,6 +72,10 @@ pub struct Dialogs {
 
 impl Dialogs {
     pub fn open(&mut self, entry: Entry) {
+        if self.is_asking() && !entry.is_question {
+            self.shown = None;
+            return self.waiting.push_front(entry);
+        }
         self.waiting.push_back(entry);
     }
 

@@ -3,6 +3,7 @@
 pub mod accounts;
 pub mod branches;
 pub mod choices;
+pub mod daemons;
 pub mod elicitation;
 pub mod paths;
 pub mod permission;

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::client::Connection;
+use crate::protocol::lasting::{Folders, ListFolders};
 use crate::protocol::messages::FindMentions;
 use crate::tui::composer::Wanted;
 use crate::tui::list::Item;
@@ -28,19 +30,28 @@ pub async fn mentions(ui: Ui, link: Link, query: String) -> Result<()> {
     Ok(())
 }
 
-pub async fn pick_folder(ui: &Ui, mut folder: PathBuf) -> Result<Option<PathBuf>> {
+/// kit lists its own folders, since it may be on another machine.
+pub async fn pick_folder(
+    ui: &Ui,
+    agent: &Connection,
+    mut path: PathBuf,
+) -> Result<Option<PathBuf>> {
     loop {
+        let Folders { path: folder, names } = if session::is_kit(agent) {
+            agent.request(ListFolders { path }).await?
+        } else {
+            let names = names_in(path.clone()).await?;
+            let names = names.iter().filter_map(|name| Some(name.strip_suffix('/')?.into()));
+            Folders { path, names: names.collect() }
+        };
         let mut choices = vec![(Item::new("Start here", ""), None)];
         choices.extend(
             folder.parent().map(|parent| (Item::new("../", ""), Some(Path::to_owned(parent)))),
         );
-        let inside = names_in(folder.clone()).await?.into_iter().filter(|name| name.ends_with('/'));
-        choices.extend(
-            inside
-                .map(|name| (Item::new(&name, ""), Some(folder.join(name.trim_end_matches('/'))))),
-        );
+        let inside = |name: &String| (Item::new(format!("{name}/"), ""), Some(folder.join(name)));
+        choices.extend(names.iter().map(inside));
         match ui.pick(&folder.display().to_string(), choices, 0).await {
-            Some(Some(next)) => folder = next,
+            Some(Some(next)) => path = next,
             Some(None) => return Ok(Some(folder)),
             None => return Ok(None),
         }

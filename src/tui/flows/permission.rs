@@ -48,5 +48,7 @@ pub async fn ask(
             acp::RequestPermissionResponse::new(outcome).meta(note)
         }
     };
-    Ok(responder.respond(response)?)
+    // A lost connection shows as the end of the inbox.
+    let _ = responder.respond(response);
+    Ok(())
 }

@@ -29,7 +29,7 @@ pub async fn first(ui: Ui, agent: Connection, first: First) -> Result<()> {
     let choose = async {
         let mut target = Target::new(first.start, first.cwd);
         if first.pick_dir {
-            let Some(folder) = super::paths::pick_folder(&ui, target.cwd).await? else {
+            let Some(folder) = super::paths::pick_folder(&ui, &agent, target.cwd).await? else {
                 return Ok(None);
             };
             target.cwd = folder;

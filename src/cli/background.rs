@@ -1,0 +1,44 @@
+//! `kit --bg`: hands a prompt to the daemon, and returns.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::client::daemons::{Daemons, Wake};
+use crate::client::{Connection, Start};
+use crate::daemon::Dialer;
+use crate::headless::say;
+use crate::protocol::lasting::{Detach, ListLiveSessions};
+use crate::protocol::{Launch, acp};
+
+/// A turn that cannot begin, for want of a model or a file, fails within this.
+const TIME_TO_FAIL: Duration = Duration::from_millis(300);
+
+pub async fn run(prompt: Vec<acp::ContentBlock>, launch: Launch) -> Result<ExitCode> {
+    let (cwd, dialer) = (launch.dir.clone(), Dialer::new(launch)?);
+    dialer.control(Wake::Always).await?;
+    // A question stays in the inbox unanswered, and so waits for the next client.
+    let (agent, _inbox) =
+        Connection::open_headless(dialer.dial(&None, Wake::Never).await?, None).await?;
+    let id = agent.start(Start::New, &cwd, None, false).await?.id;
+    let mut turn = Box::pin(agent.request(acp::PromptRequest::new(id.clone(), prompt)));
+    if let Ok(Err(failure)) = tokio::time::timeout(TIME_TO_FAIL, &mut turn).await {
+        agent.request(acp::CloseSessionRequest::new(id)).await?;
+        return Err(failure.into());
+    }
+    agent.request(Detach { session_id: id.clone() }).await?;
+
+    let live = agent.request(ListLiveSessions {}).await?.sessions;
+    writeln!(io::stdout(), "{id}")?;
+    if let Some(own) = live.iter().find(|session| session.session_id == id) {
+        let here =
+            crate::base::text::count(live.iter().filter(|it| it.cwd == cwd).count(), "session");
+        say(&format!(
+            "Started in the background; this folder has {here}. To join: kit attach {}",
+            own.number
+        ));
+    }
+    Ok(ExitCode::SUCCESS)
+}

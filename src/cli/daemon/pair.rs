@@ -1,0 +1,80 @@
+//! `kit daemon pair`: the host's side of pairing.
+
+use std::io::{self, Write};
+use std::net::{IpAddr, SocketAddr};
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use crate::client::daemons::Wake;
+use crate::config::Config;
+use crate::daemon::Dialer;
+use crate::daemon::remote::{self, Client, fingerprint};
+use crate::headless::say;
+use crate::protocol::Launch;
+
+#[derive(clap::Args)]
+#[group(id = "pairing", multiple = false)]
+pub struct Args {
+    /// List the paired clients
+    #[arg(long)]
+    list: bool,
+    /// Unpair a client, and cut its connections
+    #[arg(long, value_name = "FINGERPRINT")]
+    revoke: Option<String>,
+    /// Listen only on this address, or address:port, from now on [default: all]
+    #[arg(long, value_name = "ADDRESS", value_parser = address)]
+    listen: Option<SocketAddr>,
+}
+
+pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+    let env = &launch.env;
+    if args.list {
+        let clients = remote::clients(env)?;
+        for client in &clients {
+            writeln!(io::stdout(), "{}  {}", fingerprint(&client.key), client.name)?;
+        }
+        if clients.is_empty() {
+            say("No client is paired. `kit daemon pair` pairs one.");
+        }
+    } else if let Some(wanted) = args.revoke {
+        let client = remote::revoke(env, &wanted)?;
+        if let Some(mut control) = super::running(env).await? {
+            control.call::<()>("pair.review", json!([])).await?;
+        }
+        writeln!(io::stdout(), "Revoked {}.", client.name)?;
+    } else {
+        pair(args.listen, launch).await?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn pair(listen: Option<SocketAddr>, launch: Launch) -> Result<()> {
+    let relay = Config::load(&launch, None)?.settings.relay;
+    let mut control = Dialer::new(launch)?.control(Wake::Always).await?;
+    let code: String = control.call("pair.begin", json!([listen, relay])).await?;
+    say("Within 10 minutes, run this on the other machine:\n");
+    writeln!(io::stdout(), "kit remote --pair {code}")?;
+
+    let client: Client = control.wait_for("pair.wait", json!([])).await?;
+    say(&format!(
+        "\n{} asks to pair. Its fingerprint is {}.",
+        client.name,
+        fingerprint(&client.key)
+    ));
+    write!(io::stderr(), "It will be able to run any command here, as you. Accept? [y/N] ")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    let accepts = ["y", "yes"].contains(&answer.trim().to_lowercase().as_str());
+    control.call::<()>("pair.decide", json!([accepts])).await?;
+    ensure!(accepts, "{} was not paired", client.name);
+    Ok(writeln!(io::stdout(), "Paired with {}.", client.name)?)
+}
+
+fn address(typed: &str) -> Result<SocketAddr, &'static str> {
+    let without_port = typed.parse::<IpAddr>().map(|ip| SocketAddr::new(ip, 0));
+    without_port
+        .or_else(|_| typed.parse())
+        .or(Err("give an IP address, such as 192.0.2.1 or 0.0.0.0:7400"))
+}

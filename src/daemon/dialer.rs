@@ -1,0 +1,139 @@
+//! How a client reaches a daemon, and starts this machine's if need be.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use async_trait::async_trait;
+use serde_json::json;
+use tokio::io::AsyncWriteExt;
+use tokio::process::{Child, Command};
+
+use super::control::{Control, Freshness};
+use super::{environment, program, socket};
+use crate::client::daemons::{Daemons, NotRunning, Place, Wake};
+use crate::headless::say;
+use crate::protocol::lasting::Introduce;
+use crate::protocol::{Launch, Pipe};
+
+const TIME_TO_START: Duration = Duration::from_secs(10);
+/// A daemon that could not start may have lost to another, which is about to listen.
+const TIME_FOR_RIVAL: Duration = Duration::from_secs(1);
+const LOG: &str = "daemon.log";
+
+pub struct Dialer {
+    launch: Launch,
+    program: PathBuf,
+}
+
+impl Dialer {
+    pub fn new(launch: Launch) -> Result<Self> {
+        Ok(Self { launch, program: program::path()? })
+    }
+
+    /// Reaches this machine's daemon, and has an outdated one restart if it can.
+    pub async fn control(&self, wake: Wake) -> Result<Control> {
+        let mut control = self.wake(wake).await?;
+        let this_kit = json!([program::VERSION, self.program.to_string_lossy()]);
+        match control.call("refresh", this_kit).await? {
+            Freshness::Current => {}
+            Freshness::Outdated => {
+                say("The daemon runs an older kit. It restarts once it is idle and has no client.")
+            }
+            Freshness::Restarting => {
+                control.closed().await;
+                return self.await_daemon(None).await;
+            }
+        }
+        Ok(control)
+    }
+
+    async fn wake(&self, wake: Wake) -> Result<Control> {
+        let may_start = match wake {
+            Wake::Never => false,
+            Wake::AfterCrash => socket::is_left_behind(&self.launch.env.daemon_dir()),
+            Wake::Always => true,
+        };
+        match Control::connect(&self.launch.env).await {
+            Err(error) if may_start && error.is::<NotRunning>() => {
+                self.await_daemon(Some(self.start().context("cannot start the daemon")?)).await
+            }
+            connected => connected,
+        }
+    }
+
+    fn start(&self) -> Result<Child> {
+        let env = &self.launch.env;
+        let mut command = Command::new(&self.program);
+        command.arg("daemon").current_dir("/").env_clear();
+        command.envs(environment::shared(&self.launch).iter());
+        command.stdin(Stdio::null()).stdout(Stdio::null());
+        command.stderr(socket::create_file(&env.daemon_dir(), LOG)?);
+        // SAFETY: `setsid` is safe to call between fork and exec.
+        unsafe { command.pre_exec(|| Ok(nix::unistd::setsid().map(drop)?)) };
+        Ok(command.spawn()?)
+    }
+
+    async fn await_daemon(&self, mut child: Option<Child>) -> Result<Control> {
+        let mut deadline = Instant::now() + TIME_TO_START;
+        loop {
+            match Control::connect(&self.launch.env).await {
+                Err(error) if error.is::<NotRunning>() => {}
+                connected => return connected,
+            }
+            if child.take_if(|child| !matches!(child.try_wait(), Ok(None))).is_some() {
+                deadline = Instant::now() + TIME_FOR_RIVAL;
+            }
+            ensure!(Instant::now() < deadline, "the daemon did not start. {}", self.last_words());
+            tokio::time::sleep(Duration::from_millis(3)).await;
+        }
+    }
+
+    fn last_words(&self) -> String {
+        let log = std::fs::read_to_string(self.launch.env.daemon_dir().join(LOG));
+        log.unwrap_or_default().trim().trim_start_matches("kit: ").into()
+    }
+
+    async fn dial_here(&self, wake: Wake) -> Result<(Pipe, Launch)> {
+        self.wake(wake).await?;
+        let stream = socket::connect(&self.launch.env.daemon_dir(), socket::ACP).await?;
+        Ok((
+            stream.into(),
+            Launch { env: environment::shared(&self.launch), ..self.launch.clone() },
+        ))
+    }
+
+    #[cfg(feature = "remote")]
+    async fn dial_host(&self, name: &str) -> Result<(Pipe, Launch)> {
+        Ok((super::remote::dial(&self.launch, name).await?, self.launch.for_another_machine()))
+    }
+
+    #[cfg(not(feature = "remote"))]
+    async fn dial_host(&self, _: &str) -> Result<(Pipe, Launch)> {
+        anyhow::bail!("this kit was built without the `remote` feature")
+    }
+}
+
+#[async_trait]
+impl Daemons for Dialer {
+    fn places(&self) -> Result<Vec<Place>> {
+        let places = std::iter::once(None);
+        #[cfg(feature = "remote")]
+        let places = places
+            .chain(super::remote::hosts(&self.launch.env)?.into_iter().map(|host| Some(host.name)));
+        Ok(places.collect())
+    }
+
+    async fn dial(&self, place: &Place, wake: Wake) -> Result<Pipe> {
+        let (mut pipe, launch) = match place {
+            None => self.dial_here(wake).await?,
+            Some(host) => self.dial_host(host).await?,
+        };
+        let params = serde_json::to_value(Introduce { launch })
+            .context("the daemon cannot work in a folder whose name is not Unicode")?;
+        let frame = json!({"jsonrpc": "2.0", "method": "_kit/introduce", "params": params});
+        pipe.writer.write_all(format!("{frame}\n").as_bytes()).await?;
+        Ok(pipe)
+    }
+}

@@ -1,0 +1,18 @@
+//! Sessions on other machines, over iroh. iroh proves who the host is; who may come in is decided
+//! here. Nothing touches the network until the user pairs.
+
+mod client;
+mod code;
+mod host;
+mod link;
+mod pairing;
+mod records;
+
+pub use client::{dial, pair};
+pub use code::Code;
+pub use host::Host;
+pub use pairing::Pairing;
+pub(super) use pairing::register;
+pub use records::{
+    Client, SavedHost, clients, fingerprint, forget, hosts, own_fingerprint, revoke,
+};

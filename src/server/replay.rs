@@ -1,0 +1,74 @@
+//! Brings a client up to date, from wherever it last was.
+
+use super::updates::{self, Translator};
+use crate::journal::{Event, Journal, keys};
+use crate::model::{Assistant, BlockContent};
+use crate::protocol::acp::SessionUpdate;
+use crate::protocol::lasting::Position;
+
+impl Position {
+    pub(super) fn pass_event(&mut self, event: &Event) {
+        self.entry = self.entry.saturating_add(1);
+        if matches!(event, Event::Reply { .. }) {
+            self.streamed = 0;
+        }
+    }
+
+    pub(super) fn pass_chunk(&mut self, chunk: &BlockContent) {
+        if let BlockContent::Text(text) | BlockContent::Thought(text) = chunk {
+            self.streamed += text.len();
+        }
+    }
+}
+
+/// Sends what the current branch holds beyond `seen`, each update with the position just after it.
+pub fn replay(
+    journal: &Journal,
+    seen: Position,
+    translator: &mut Translator,
+    mut send: impl FnMut(SessionUpdate, Position),
+) {
+    let mut at = seen;
+    for entry in journal.entries().branch() {
+        if entry.id < seen.entry {
+            // Later updates depend on earlier events.
+            translator.event(&entry.event);
+            continue;
+        }
+        at.entry = entry.id;
+        if let Event::Reply { message, .. } = &entry.event {
+            rest_of(message, &mut at, &mut send);
+        }
+        at.pass_event(&entry.event);
+        if !matches!(entry.event, Event::Set { .. }) {
+            let updates = updates::said_by_user(&entry.event).into_iter();
+            updates.chain(translator.event(&entry.event)).for_each(|update| send(update, at));
+        }
+    }
+    rest_of(journal.draft(), &mut at, &mut send);
+    let title = journal.entries().value(keys::TITLE).cloned();
+    let title = title.map(|value| Event::Set { key: keys::TITLE.into(), value });
+    if let Some(update) = title.and_then(|title| translator.event(&title)) {
+        send(update, at);
+    }
+}
+
+fn rest_of(reply: &Assistant, at: &mut Position, send: &mut impl FnMut(SessionUpdate, Position)) {
+    let mut to_skip = at.streamed;
+    for block in &reply.blocks {
+        let mut unseen = |text: &str| {
+            let (seen, rest) = text.split_at(text.ceil_char_boundary(to_skip.min(text.len())));
+            to_skip = to_skip.saturating_sub(seen.len());
+            rest.to_owned()
+        };
+        let rest = match &block.content {
+            BlockContent::Text(text) => BlockContent::Text(unseen(text)),
+            BlockContent::Thought(text) => BlockContent::Thought(unseen(text)),
+            BlockContent::Call(_) => continue,
+        };
+        at.pass_chunk(&rest);
+        if let Some(update) = updates::chunk(&rest) {
+            send(update, *at);
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! The terminal UI, with a daemon.
+
+use super::*;
+use crate::tui::terminal::{DOWN, ENTER, IDLE, Tui};
+
+const ALWAYS: &[&str] = &["--daemon-mode", "always"];
+
+fn chord(key: char) -> String {
+    format!("\x1d{key}")
+}
+
+fn start(rig: &Rig, arguments: &[&str]) -> Tui {
+    let tui = Tui::spawn(rig, KIT, arguments);
+    tui.wait_for(IDLE);
+    tui
+}
+
+fn mid_reply(machine: &Machine, tui: &mut Tui, prompt: &str, reply: Reply) -> Gate {
+    let gate = Gate::default();
+    machine.model.say([reply.held_by(&gate)]);
+    tui.send(prompt);
+    gate
+}
+
+#[test]
+fn plain_kit_uses_a_running_daemon_unless_told_not_to() {
+    let machine = Machine::new();
+    let is_detachable = |arguments: &[&str]| {
+        let mut tui = Tui::start(&machine, arguments);
+        machine.model.say([Reply::text("Hello.")]);
+        tui.send("hi").wait_for_reply("Hello.");
+        let is_listed = !machine.ls().is_empty();
+        if !is_listed {
+            tui.send("/detach").wait_for("lives in this terminal");
+        }
+        assert_eq!(tui.send("/quit").finish(), 0);
+        assert_eq!(machine.ls(), "");
+        is_listed
+    };
+    let runs: [&[&str]; 5] = [&[], ALWAYS, &[], &["--no-daemon"], &["--daemon-mode", "never"]];
+    assert_eq!(runs.map(is_detachable), [false, true, true, false, false]);
+}
+
+#[test]
+fn a_turn_goes_on_after_detaching_or_a_closed_window_and_is_picked_up_again() {
+    let machine = Machine::new();
+    let mut tui = Tui::start(&machine, ALWAYS);
+    let asking = Reply::text("First half").and_call("shell", json!({"command": "touch made"}));
+    let gate = mid_reply(&machine, &mut tui, "make it", asking);
+    tui.wait_for("First half");
+    assert_eq!(tui.send("/detach").finish(), 0);
+    assert_has(tui.everything(), "kit attach ");
+    assert_has(machine.ls(), "working          detached");
+
+    let mut tui = start(&machine, &["attach"]);
+    tui.wait_for("working · ");
+    tui.press(ENTER).wait_for("First half");
+    tui.signal(Signal::SIGHUP);
+    tui.finish();
+    gate.open();
+    machine.wait_until_listed("waiting for you  detached");
+
+    let mut tui = Tui::spawn(&machine, KIT, &["attach", "1"]);
+    assert_eq!(tui.wait_for_question("❯ y").press(&chord('d')).finish(), 0);
+    assert_has(machine.ls(), "waiting for you  detached");
+
+    machine.model.say([Reply::text("Second half")]);
+    let mut tui = Tui::spawn(&machine, KIT, &["attach", "1"]);
+    tui.wait_for_question("❯ y").press("y").wait_for_reply("Second half");
+    assert!(machine.path("made").exists());
+}
+
+#[test]
+fn queued_messages_go_on_without_the_window() {
+    let machine = Machine::new();
+    let mut tui = Tui::start(&machine, ALWAYS);
+    let gate = mid_reply(&machine, &mut tui, "one", Reply::text("Busy"));
+    tui.wait_for("Busy");
+    assert_eq!(tui.send("and then this").press(&chord('d')).finish(), 0);
+    machine.model.say([Reply::text("Done.")]);
+    gate.open();
+    machine.wait_until_listed("idle");
+    assert!(machine.model.last_request().mentions("and then this"));
+}
+
+#[test]
+fn chords_move_among_sessions_that_keep_working() {
+    let machine = Machine::new();
+    let mut tui = Tui::start(&machine, ALWAYS);
+    let _gate = mid_reply(&machine, &mut tui, "one", Reply::text("Reply-one"));
+    tui.wait_for("Reply-one");
+    tui.press(&chord('n')).wait_for("no other session");
+    tui.press(&chord('c')).wait_for("New session");
+    machine.model.say([Reply::text("Reply-two")]);
+    tui.send("two").wait_for_reply("Reply-two");
+
+    let shown = |tui: &Tui, text: &str, times: usize| {
+        eventually(text, || tui.everything().matches(text).count() == times);
+        tui.wait_until_gone("starting…");
+    };
+    shown(tui.press(&chord('p')), "Reply-one", 2);
+    shown(tui.press(&chord('n')), "Reply-two", 2);
+    tui.press(&chord('s')).wait_for("Attach to a session");
+    shown(tui.press(ENTER), "Reply-one", 3);
+    assert_has(machine.ls(), "working          attached");
+    machine.wait_until_listed("idle             detached");
+}
+
+#[test]
+fn after_a_crash_the_ui_reconnects_with_nothing_lost_or_doubled() {
+    let machine = Machine::new();
+    let mut tui = Tui::start(&machine, &["--daemon-mode", "always", "--approval", "auto"]);
+    tui.send("/approval ask");
+    let _gate = mid_reply(&machine, &mut tui, "my question", Reply::text("So far so good"));
+    tui.wait_for("So far so good");
+    machine.crash();
+    tui.wait_for("Reconnected");
+
+    machine.model.say([
+        Reply::call("write", json!({"path": "made", "content": ""})),
+        Reply::text("The rest"),
+    ]);
+    tui.send("go on").wait_for_question("❯ y").press("n").wait_for_reply("The rest");
+    for text in ["my question", "So far so good", "The rest"] {
+        assert_eq!(tui.everything().matches(text).count(), 1, "{}", tui.everything());
+    }
+    assert!(machine.model.last_request().mentions("So far so good"));
+    assert!(!machine.path("made").exists());
+}
+
+#[test]
+fn a_message_that_never_arrived_comes_back() {
+    let machine = Machine::new();
+    let mut tui = Tui::start(&machine, ALWAYS);
+    machine.model.say([Reply::text("Hello."), Reply::text("Heard.")]);
+    tui.send("hi").wait_for_reply("Hello.");
+    let daemon = Pid::from_raw(machine.status("process").parse().unwrap());
+    kill(daemon, Signal::SIGSTOP).unwrap();
+    tui.send("into the void").wait_for("to cancel");
+    kill(daemon, Signal::SIGKILL).unwrap();
+    tui.wait_for("did not arrive");
+    tui.press(ENTER).wait_for_reply("Heard.");
+    assert_eq!(machine.model.last_request().texts("user").concat().matches("the void").count(), 1);
+}
+
+#[test]
+#[cfg(feature = "remote")]
+fn a_remote_client_picks_a_host_folder_sends_its_own_image_and_switches_hosts() {
+    let (host, laptop) = (Machine::new(), Machine::new());
+    remote::pair(&host, &laptop);
+    host.write("~/theirs/notes.txt", "");
+    let mut tui = start(&laptop, &["remote", "--host", "lab"]);
+    tui.wait_for("theirs/");
+    tui.press("theirs").press(ENTER).wait_until_gone("theirs/");
+    tui.wait_for("Start here");
+    tui.press(ENTER).wait_for("New session on lab");
+
+    let picture = laptop.path("shot.png");
+    image::RgbImage::new(4, 4).save(&picture).unwrap();
+    tui.paste(picture.to_str().unwrap()).wait_for("1 image attached");
+    host.model.say([Reply::text("On the host")]);
+    tui.send("look").wait_for_reply("On the host");
+    assert_has(host.model.last_request().body.to_string(), "data:image/");
+    assert_has(host.ls(), "theirs)");
+
+    tui.press(&chord('w')).wait_for("this machine · Start a new session");
+    tui.press(ENTER).wait_for("Start here");
+    laptop.model.say([Reply::text("On the laptop")]);
+    tui.press(ENTER).wait_until_gone("Start here");
+    laptop.wait_until_listed("attached");
+    tui.send("hi").wait_for_reply("On the laptop");
+    host.wait_until_listed("detached");
+    tui.press(&chord('w')).wait_for("lab · 1");
+    tui.press(DOWN).press(DOWN).press(ENTER).wait_for("Session on lab");
+}
