@@ -98,7 +98,9 @@ impl Peer {
 
     /// For a request whose reply changes nothing.
     pub fn request_and_forget(&self, request: impl JsonRpcRequest) {
-        self.connection.get().map(|connection| connection.send_request(request).detach());
+        if let Some(connection) = self.connection.get() {
+            connection.send_request(request).detach();
+        }
     }
 
     pub fn mark_gone(&self) {

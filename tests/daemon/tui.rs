@@ -129,6 +129,19 @@ fn after_a_crash_the_ui_reconnects_with_nothing_lost_or_doubled() {
 }
 
 #[test]
+fn a_daemon_that_was_stopped_is_waited_for_and_not_started_again() {
+    let machine = Machine::new();
+    let mut tui = Tui::start(&machine, ALWAYS);
+    machine.run(&["daemon", "stop"]);
+    tui.wait_for("no daemon is running");
+    machine.model.say([Reply::text("Hello.")]);
+    tui.send("typed meanwhile");
+    assert_eq!(machine.run(&["daemon", "status"]).code, Some(1));
+    machine.client(DAEMON);
+    tui.wait_for_reply("Hello.");
+}
+
+#[test]
 fn a_message_that_never_arrived_comes_back() {
     let machine = Machine::new();
     let mut tui = Tui::start(&machine, ALWAYS);

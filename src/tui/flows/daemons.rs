@@ -80,7 +80,12 @@ pub async fn reconnect(ui: Ui, venue: Venue) {
         match connect(&venue, Wake::AfterCrash).await {
             Ok(arrival) => break Message::Arrived(arrival.into()),
             Err(error) if error.is::<TurnedAway>() => break Message::Failed(error),
-            Err(_) => pause = LONGEST_PAUSE.min(pause * 2),
+            Err(error) => {
+                if pause == FIRST_PAUSE {
+                    ui.tell(Severity::Warning, format!("The connection is lost: {error:#}"));
+                }
+                pause = LONGEST_PAUSE.min(pause * 2);
+            }
         }
     };
     ui.send(outcome);
