@@ -76,7 +76,9 @@ impl Audience {
     pub fn attach(&self, peer: &Arc<Peer>, journal: &Journal, replay_from: Option<Position>) {
         let mut translator = Translator::new(peer.can());
         if let Some(seen) = replay_from {
-            replay(journal, seen, &mut translator, |update, at| peer.update(&self.id, update, at));
+            replay(journal.entries(), journal.draft(), seen, &mut translator, |update, at| {
+                peer.update(&self.id, update, at)
+            });
         }
         self.detach(peer);
         // It may have hung up while its session was being read from disk.

@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::methods::{Invalid, reply};
 use super::peer::Abilities;
+use super::replay::replay;
 use super::updates::Translator;
 use super::{Peer, Server, auth, prompt};
 use crate::agent::Turn;
@@ -18,6 +19,7 @@ use crate::agent::Turn;
 use crate::journal::{Entries, EntryId};
 use crate::model::Assistant;
 use crate::protocol::acp;
+use crate::protocol::lasting::Position;
 use crate::protocol::messages::*;
 use crate::tools;
 
@@ -49,11 +51,11 @@ impl Server {
                 let GetSubagentTranscript { session_id, subagent_id } = parse(params)?;
                 let entries = self.hosted(&session_id)?.session.subagent_entries(&subagent_id)?;
                 let mut updates = Vec::new();
-                Translator::new(Abilities::default()).replay(
-                    &entries,
-                    &Assistant::default(),
-                    |update| updates.push(update),
-                );
+                let mut translator = Translator::new(Abilities::default());
+                let (streaming, start) = (Assistant::default(), Position::default());
+                replay(&entries, &streaming, start, &mut translator, |update, _| {
+                    updates.push(update)
+                });
                 reply(Transcript { updates })
             }
             "_kit/providers" => {

@@ -1,7 +1,7 @@
 //! Brings a client up to date, from wherever it last was.
 
 use super::updates::{self, Translator};
-use crate::journal::{Event, Journal, keys};
+use crate::journal::{Entries, Event, keys};
 use crate::model::{Assistant, BlockContent};
 use crate::protocol::acp::SessionUpdate;
 use crate::protocol::lasting::Position;
@@ -21,15 +21,17 @@ impl Position {
     }
 }
 
-/// Sends what the current branch holds beyond `seen`, each update with the position just after it.
+/// Sends what the current branch and the `streaming` reply hold beyond `seen`, each update with the
+/// position just after it.
 pub fn replay(
-    journal: &Journal,
+    entries: &Entries,
+    streaming: &Assistant,
     seen: Position,
     translator: &mut Translator,
     mut send: impl FnMut(SessionUpdate, Position),
 ) {
     let mut at = seen;
-    for entry in journal.entries().branch() {
+    for entry in entries.branch() {
         if entry.id < seen.entry {
             // Later updates depend on earlier events.
             translator.event(&entry.event);
@@ -45,8 +47,8 @@ pub fn replay(
             updates.chain(translator.event(&entry.event)).for_each(|update| send(update, at));
         }
     }
-    rest_of(journal.draft(), &mut at, &mut send);
-    let title = journal.entries().value(keys::TITLE).cloned();
+    rest_of(streaming, &mut at, &mut send);
+    let title = entries.value(keys::TITLE).cloned();
     let title = title.map(|value| Event::Set { key: keys::TITLE.into(), value });
     if let Some(update) = title.and_then(|title| translator.event(&title)) {
         send(update, at);

@@ -8,9 +8,7 @@ use serde_json::{Value, json};
 
 use super::peer::Abilities;
 use crate::base::text;
-use crate::journal::{
-    Card, Content, Entries, Event, Kind, Prompt, Severity, Step, StepStatus, keys,
-};
+use crate::journal::{Card, Content, Event, Kind, Prompt, Severity, Step, StepStatus, keys};
 use crate::model::{Assistant, BlockContent, Part, ToolResult, text_of};
 use crate::protocol::acp::{self, SessionUpdate};
 use crate::tools::Progress;
@@ -33,29 +31,6 @@ impl Translator {
             in_terminal: HashSet::new(),
             commands: HashMap::new(),
         }
-    }
-
-    /// The current branch, and the reply that is `streaming`.
-    pub fn replay(
-        &mut self,
-        entries: &Entries,
-        streaming: &Assistant,
-        mut send: impl FnMut(SessionUpdate),
-    ) {
-        for entry in entries.branch() {
-            match &entry.event {
-                Event::Reply { message, .. } => message
-                    .blocks
-                    .iter()
-                    .filter_map(|block| chunk(&block.content))
-                    .for_each(&mut send),
-                Event::Set { .. } => continue,
-                event => said_by_user(event).into_iter().for_each(&mut send),
-            }
-            self.event(&entry.event).map(&mut send);
-        }
-        streaming.blocks.iter().filter_map(|block| chunk(&block.content)).for_each(&mut send);
-        entries.text(keys::TITLE).map(|title| send(titled(&title)));
     }
 
     /// Leaves out the user's own words and a reply's chunks, which a live client has seen.

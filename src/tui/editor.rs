@@ -123,7 +123,7 @@ impl Editor {
         }
     }
 
-    fn replace(&mut self, range: Range<usize>, text: &str) {
+    pub fn replace(&mut self, range: Range<usize>, text: &str) {
         if range.is_empty() && text.is_empty() {
             return;
         }
@@ -135,7 +135,7 @@ impl Editor {
         self.text.replace_range(range, text);
     }
 
-    fn reach(&self, motion: Motion) -> Range<usize> {
+    pub fn reach(&self, motion: Motion) -> Range<usize> {
         let target = self.target(motion);
         target.min(self.cursor)..target.max(self.cursor)
     }

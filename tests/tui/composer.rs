@@ -37,6 +37,27 @@ fn a_large_paste_is_one_clean_block_and_sends_nothing() {
 }
 
 #[test]
+fn a_word_cut_takes_the_whole_of_a_pastes_label() {
+    let rig = answering();
+    let mut tui = Tui::start(&rig, &[]);
+    tui.press("see ").paste(&"row\n".repeat(50)).wait_for("[paste 1");
+    tui.press("\x17").send("this").wait_for_reply("reply 1");
+    assert_has(last_prompt(&rig), "see this");
+}
+
+#[test]
+fn history_keeps_a_long_prompt_and_never_a_key() {
+    let rig = answering();
+    for draft in ["row\n".repeat(20_000), "/connect openai sk-secret".into()] {
+        let mut tui = Tui::start(&rig, &[]);
+        tui.paste(&draft).press(" unsent").wait_for("unsent").signal(nix::sys::signal::SIGHUP);
+        tui.finish();
+    }
+    let stored = rig.read("~/.local/share/kit/history.jsonl");
+    assert!(stored.len() > 80_000 && !stored.contains("sk-secret"));
+}
+
+#[test]
 fn the_cursor_counts_cells_and_survives_one_column() {
     let rig = answering();
     let mut tui = Tui::start(&rig, &[]);

@@ -46,7 +46,17 @@ fn keys_typed_as_a_question_opens_go_to_the_composer() {
     });
     tui.press(ESC).press("a yes").wait_for("a yes");
     assert!(!rig.path("made").exists());
-    tui.wait_for_question(ALLOW).press("n").wait_for_reply("END").wait_for("a yes");
+    tui.press("\t").wait_for_question(ALLOW).press("n").wait_for_reply("END").wait_for("a yes");
+    assert!(!rig.path("made").exists());
+}
+
+#[test]
+fn a_draft_keeps_the_keys_however_long_the_pause() {
+    let (rig, mut tui) = asked_to_run("touch made");
+    tui.wait_for_question(ALLOW).press("fix ").wait_for("go to your draft");
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    tui.press("all the tests").wait_for("fix all the tests");
+    tui.press("\t").wait_for_question(ALLOW).press("n").wait_for_reply("END");
     assert!(!rig.path("made").exists());
 }
 

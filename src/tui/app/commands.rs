@@ -17,9 +17,7 @@ use crate::tui::ui::Message;
 impl App {
     pub(super) fn submit_input(&mut self) -> Result<()> {
         let Some(draft) = self.composer.take() else { return Ok(()) };
-        // What follows `/connect` may be a key, typed in the wrong place.
-        let is_private = matches!(commands::parse(&draft.text, true), Some((Command::Connect, _)));
-        let store = self.composer.history.add(if is_private { "" } else { &draft.text });
+        let store = self.composer.history.add(&draft.text);
         if std::mem::take(&mut self.is_steering) && self.conversation.turn.is_some() {
             self.conversation.steer(draft);
         } else {

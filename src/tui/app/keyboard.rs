@@ -20,6 +20,7 @@ use crate::tui::{commands, desktop, flows};
 impl App {
     pub async fn on_terminal(&mut self, event: Event) {
         let mut result = Ok(());
+        self.note_draft();
         match event {
             Event::Key(event) => {
                 (self.flash, self.attended) = (None, Some(Instant::now()));

@@ -123,6 +123,11 @@ impl App {
         self.print(Entry::Heading { name: name.into(), detail });
     }
 
+    /// Only a turn's questions can break in on the user's typing.
+    fn note_draft(&mut self) {
+        self.dialogs.has_draft = self.conversation.turn.is_some() && !self.composer.is_empty();
+    }
+
     fn restyle(&mut self) {
         self.look = self.appearance.look(self.terminal.size().0);
     }

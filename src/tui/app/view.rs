@@ -13,6 +13,7 @@ use crate::tui::terminal::Frame;
 impl App {
     pub fn draw(&mut self) -> io::Result<()> {
         self.dialogs.prune();
+        self.note_draft();
         let finished = self.transcript.take_finished(&self.look);
         let height = self.terminal.size().1;
         let controls = self.controls(height);
@@ -59,7 +60,7 @@ impl App {
             menu = self.composer.menu_rows(height.saturating_sub(frame.rows.len() + 1), &look);
         } else if is_typing {
             let mut composer = self.composer.frame("", look.theme.muted, 2, &look);
-            composer.cursor.take_if(|_| self.dialogs.deaf_until().is_none());
+            composer.cursor.take_if(|_| !self.dialogs.is_deaf());
             frame.append(composer);
         }
         frame.append(if menu.is_empty() { vec![self.footer()] } else { menu });
@@ -98,6 +99,9 @@ impl App {
         chord.retain(|(_, name)| *name != "cancel" || self.conversation.turn.is_some());
         let mut row = match &self.flash {
             _ if !chord.is_empty() => self.look.hints(&chord),
+            _ if self.dialogs.yields_to_draft() => {
+                self.look.hints(&[("↑↓ tab", "turn to the question; other keys go to your draft")])
+            }
             Some(flash) => Span::styled(flash.clone(), self.look.theme.secondary).into(),
             None if self.conversation.lost.is_some() => {
                 self.look.muted("reconnecting…   ctrl+c leaves").into()

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::base::files;
+use crate::tui::commands::{self, Command};
 
 const MOST_BYTES: usize = 512 << 10;
 /// A longer prompt is remembered for this run only.
-const LONGEST_STORED: usize = 32 << 10;
+const LONGEST_STORED: usize = 256 << 10;
 
 pub struct History {
     file: PathBuf,
@@ -39,10 +40,13 @@ impl History {
     /// Remembers a prompt, and returns the work of storing it, which blocks.
     pub fn add(&mut self, prompt: &str) -> Result<impl FnOnce() -> Result<()> + use<>> {
         let prompts = self.prompts()?;
-        let is_new = !prompt.is_empty() && prompts.last().is_none_or(|last| last != prompt);
+        // What follows `/connect` may be a key, typed in the wrong place.
+        let is_private = matches!(commands::parse(prompt, true), Some((Command::Connect, _)));
+        let is_new =
+            !prompt.is_empty() && !is_private && prompts.last().is_none_or(|last| last != prompt);
         prompts.extend(is_new.then(|| prompt.to_owned()));
-        let stores = is_new && self.is_stored && prompt.len() <= LONGEST_STORED;
-        let (file, line) = (self.file.clone(), stores.then(|| serde_json::Value::from(prompt)));
+        let line = (is_new && self.is_stored).then(|| serde_json::Value::from(prompt).to_string());
+        let (file, line) = (self.file.clone(), line.filter(|line| line.len() <= LONGEST_STORED));
         Ok(move || {
             let Some(line) = line else { return Ok(()) };
             files::update(&file, |stored| {

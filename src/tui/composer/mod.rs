@@ -4,6 +4,8 @@ mod completion;
 mod history;
 pub mod images;
 
+use std::ops::Range;
+
 use anyhow::Result;
 use completion::Menu;
 pub use completion::Wanted;
@@ -135,11 +137,8 @@ impl Composer {
 
     pub fn press(&mut self, key: Key) -> Result<()> {
         let before = self.editor.before_cursor();
-        let label = self.pastes.iter().find(|(label, _)| before.ends_with(label));
-        match (key.action, label) {
-            (Some(Action::Edit(Edit::Delete(Motion::Left))), Some((label, _))) => {
-                self.editor.replace_before_cursor(label.len(), "")
-            }
+        match (key.action, self.erased_with_labels(key)) {
+            (_, Some(range)) => self.editor.replace(range, ""),
             (Some(Action::Edit(Edit::Delete(Motion::Left))), _) if before.is_empty() => {
                 _ = self.images.pop()
             }
@@ -155,6 +154,23 @@ impl Composer {
             _ => _ = self.editor.press(key),
         }
         Ok(())
+    }
+
+    /// What the key must erase if it would cut into a paste's label, half of which means nothing.
+    fn erased_with_labels(&self, key: Key) -> Option<Range<usize>> {
+        let motion = match key.action? {
+            Action::Edit(Edit::Delete(motion) | Edit::Cut(motion)) => motion,
+            Action::EndOfInput => Motion::Right,
+            _ => return None,
+        };
+        let reach = self.editor.reach(motion);
+        let labels =
+            self.pastes.iter().flat_map(|(label, _)| self.editor.text().match_indices(label));
+        let touched = labels.map(|(at, label)| at..at + label.len());
+        let touched = touched.filter(|label| label.start < reach.end && reach.start < label.end);
+        let whole =
+            touched.fold(reach.clone(), |all, it| all.start.min(it.start)..all.end.max(it.end));
+        (whole != reach).then_some(whole)
     }
 
     /// The completions that the text now calls for, if they differ from the last ones.

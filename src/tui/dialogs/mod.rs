@@ -68,12 +68,16 @@ pub struct Dialogs {
     shown: Option<Instant>,
     /// When a key last went to the composer.
     typed: Option<Instant>,
+    /// The composer holds something, which the user may go on with at any moment.
+    pub has_draft: bool,
+    /// The user has turned from the draft to the question.
+    is_armed: bool,
 }
 
 impl Dialogs {
     pub fn open(&mut self, entry: Entry) {
         if self.is_asking() && !entry.is_question {
-            self.shown = None;
+            (self.shown, self.is_armed) = (None, false);
             return self.waiting.push_front(entry);
         }
         self.waiting.push_back(entry);
@@ -94,13 +98,23 @@ impl Dialogs {
         (self.is_asking() && until > Instant::now()).then_some(until)
     }
 
+    /// Whether keys go to the draft, until the user turns to the question.
+    pub fn yields_to_draft(&self) -> bool {
+        self.is_asking() && self.has_draft && !self.is_armed
+    }
+
     /// Whether a dialog took the key; if none did, it is the composer's.
     pub fn press(&mut self, key: Key) -> bool {
         self.prune();
         let dismisses = key.code == KeyCode::Esc || key.action == Some(Action::Interrupt);
         if dismisses && self.deaf_until().is_none() {
-            self.shown = None;
+            (self.shown, self.is_armed) = (None, false);
             return self.waiting.pop_front().is_some();
+        }
+        if self.yields_to_draft() && matches!(key.code, KeyCode::Up | KeyCode::Down | KeyCode::Tab)
+        {
+            (self.is_armed, self.typed) = (true, None);
+            return true;
         }
         self.offer(|dialog| dialog.press(key))
     }
@@ -109,12 +123,16 @@ impl Dialogs {
         self.offer(|dialog| dialog.paste(text))
     }
 
+    pub fn is_deaf(&self) -> bool {
+        self.yields_to_draft() || self.deaf_until().is_some()
+    }
+
     fn offer(&mut self, input: impl FnOnce(&mut dyn Dialog) -> bool) -> bool {
-        let is_deaf = self.deaf_until().is_some();
+        let is_deaf = self.is_deaf();
         let entry = self.waiting.front_mut().filter(|_| !is_deaf);
         let is_taken = entry.is_some_and(|entry| input(&mut *entry.dialog) || !entry.is_question);
         if !is_taken {
-            self.typed = Some(Instant::now());
+            (self.typed, self.is_armed) = (Some(Instant::now()), false);
         }
         self.prune();
         is_taken
@@ -123,13 +141,13 @@ impl Dialogs {
     /// Closes the dialogs that were answered or withdrawn.
     pub fn prune(&mut self) {
         if self.waiting.front().is_some_and(|entry| entry.dialog.is_over()) {
-            self.shown = None;
+            (self.shown, self.is_armed) = (None, false);
         }
         self.waiting.retain(|entry| !entry.dialog.is_over());
     }
 
     pub fn frame(&mut self, height: usize, look: &Look) -> Option<Frame> {
-        let is_deaf = self.deaf_until().is_some();
+        let is_deaf = self.is_deaf();
         let entry = self.waiting.front_mut()?;
         self.shown.get_or_insert_with(Instant::now);
         let inside = Look { width: look.width.saturating_sub(3), ..*look };
