@@ -34,8 +34,6 @@ pub struct Audience {
     /// The models of running local servers, once they have been looked for.
     pub discovered: Mutex<Vec<ModelInfo>>,
     state: Mutex<State>,
-    /// Its session is one of many on the thread.
-    takes_turns: bool,
     /// A client has come or gone.
     changes: watch::Sender<()>,
 }
@@ -60,14 +58,13 @@ struct Seat {
 }
 
 impl Audience {
-    pub fn new(journal: &Journal, takes_turns: bool) -> Self {
+    pub fn new(journal: &Journal) -> Self {
         let position = Position { entry: journal.entries().next_id(), streamed: 0 };
         Self {
             id: journal.header.id.clone().into(),
             session: OnceLock::new(),
             discovered: Mutex::default(),
             state: Mutex::new(State { position, ..State::default() }),
-            takes_turns,
             changes: watch::Sender::new(()),
         }
     }
@@ -274,10 +271,6 @@ impl Frontend for Audience {
 
     /// The quickest client sets the pace, so that a stalled one holds up no other.
     async fn caught_up(&self) {
-        // Otherwise each busy stream takes in all that it has before a cancel is even read.
-        if self.takes_turns {
-            tokio::task::yield_now().await;
-        }
         let mut changes = self.changes();
         loop {
             let peers = self.peers();

@@ -33,12 +33,11 @@ pub struct Hosted {
 impl Hosted {
     pub fn open(
         number: u32,
-        is_lasting: bool,
         opening: Opening,
         config: Config,
         journal: Journal,
     ) -> Result<Arc<Self>> {
-        let audience = Arc::new(Audience::new(&journal, is_lasting));
+        let audience = Arc::new(Audience::new(&journal));
         let session = Session::open(opening, config, journal, audience.clone(), audience.clone())?;
         let _ = audience.session.set(Arc::downgrade(&session));
         Ok(Arc::new(Self {

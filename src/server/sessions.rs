@@ -161,8 +161,7 @@ impl Server {
         journal: Journal,
     ) -> Result<Arc<Hosted>> {
         let next = || self.shared.numbers_given.fetch_add(1, Ordering::Relaxed) + 1;
-        let hosted =
-            Hosted::open(number.unwrap_or_else(next), self.is_lasting, opening, config, journal)?;
+        let hosted = Hosted::open(number.unwrap_or_else(next), opening, config, journal)?;
         self.shared.sessions.lock().insert(hosted.session.id.clone(), hosted.clone());
         Ok(hosted)
     }
