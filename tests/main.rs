@@ -1,6 +1,7 @@
 //! Every test, in one binary. Nearly all of them drive the real `kit`.
 
 mod config;
+mod conformance;
 mod customize;
 mod daemon;
 mod extensions;

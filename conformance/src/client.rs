@@ -17,8 +17,8 @@ pub struct Client {
     /// All that the agent has sent and this client has got round to.
     pub frames: Vec<Value>,
     agent: Child,
-    input: Input,
-    lines: mpsc::Receiver<String>,
+    pub(crate) input: Input,
+    pub(crate) lines: mpsc::Receiver<Vec<u8>>,
     next_id: u64,
 }
 
@@ -31,7 +31,11 @@ impl Input {
         let _ = self.0.lock().as_mut().map(|stdin| stdin.write_all(bytes));
     }
 
-    fn send(&self, frame: &Value) {
+    pub(crate) fn close(&self) {
+        self.0.lock().take();
+    }
+
+    pub(crate) fn send(&self, frame: &Value) {
         self.write(format!("{frame}\n").as_bytes());
     }
 
@@ -50,7 +54,7 @@ impl Client {
         // Bounded, so that a client that stops waiting also stops reading.
         let (sender, lines) = mpsc::sync_channel(64);
         thread::spawn(move || {
-            output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+            output.split(b'\n').map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
         let input = Input(Arc::new(Mutex::new(agent.stdin.take())));
         Ok(Self { editor: Editor::default(), frames: Vec::new(), agent, input, lines, next_id: 0 })
@@ -113,7 +117,7 @@ impl Client {
 
     /// `None` if the agent has exited or hangs.
     pub fn next_frame(&mut self) -> Option<&Value> {
-        let line = self.lines.recv_timeout(PATIENCE).ok()?;
+        let line = String::from_utf8(self.lines.recv_timeout(PATIENCE).ok()?).expect("UTF-8");
         let frame: Value =
             serde_json::from_str(&line).unwrap_or_else(|_| panic!("not a frame: {line}"));
         assert_eq!(frame["jsonrpc"], "2.0", "not JSON-RPC: {line}");
@@ -126,7 +130,7 @@ impl Client {
 
     /// Closes the agent's input, reads what it still says, and waits for it to exit.
     pub fn hang_up(&mut self) -> ExitStatus {
-        self.input.0.lock().take();
+        self.input.close();
         while self.next_frame().is_some() {}
         self.agent.wait().expect("the agent can be waited for")
     }
@@ -136,7 +140,7 @@ impl Client {
         let _ = self.agent.kill();
         let _ = self.agent.wait();
         let rest = std::iter::from_fn(|| self.lines.recv_timeout(PATIENCE).ok());
-        self.frames.extend(rest.filter_map(|line| serde_json::from_str(&line).ok()));
+        self.frames.extend(rest.filter_map(|line| serde_json::from_slice(&line).ok()));
     }
 }
 

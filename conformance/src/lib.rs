@@ -1,5 +1,7 @@
-//! The two ends of an ACP agent, for tests: a scripted model and a recording client.
+//! The two ends of an ACP agent, for tests: a scripted model and a recording client. On them
+//! stand checks of the protocol's requirements, for any agent.
 
+pub mod check;
 mod client;
 mod editor;
 pub mod model;
