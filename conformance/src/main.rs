@@ -55,7 +55,10 @@ fn main() -> ExitCode {
     match run(Cli::parse()) {
         Ok(passed) => ExitCode::from(u8::from(!passed)),
         Err(error) => {
-            eprintln!("conformance: {error:#}");
+            let kind = error.downcast_ref().map(io::Error::kind);
+            if kind != Some(io::ErrorKind::BrokenPipe) {
+                eprintln!("conformance: {error:#}");
+            }
             ExitCode::from(2)
         }
     }

@@ -1,6 +1,6 @@
 //! Where an agent runs: a scratch home and project, and a model that plays a fixed script.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::{self, Component, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -141,20 +141,22 @@ impl Stage {
 
     /// Replies go by what a request holds, not by its turn: agents also ask for titles and such.
     fn script(&self) {
-        let calls: Vec<_> = (self.agent.profile.calls.iter())
-            .map(|call| {
-                Reply::default().and_raw_call(&call.tool, &self.fill(&call.arguments.to_string()))
-            })
-            .collect();
+        let reply = |(number, call): (usize, &Call)| {
+            Reply::numbered_call(number, &call.tool, self.fill(&call.arguments.to_string()))
+        };
+        let mut calls: VecDeque<_> =
+            self.agent.profile.calls.iter().enumerate().map(reply).collect();
         let (stalled, gate) = (self.stalled.clone(), self.gate.clone());
+        // How an agent talks to its model is no part of ACP.
+        self.model.be_lenient();
         self.model.otherwise(move |request| {
-            if request.mentions(STALL) {
+            let body = request.body.to_string();
+            if body.contains(STALL) {
                 stalled.store(true, Ordering::Relaxed);
                 return Reply::text(ANSWER).held_by(&gate);
             }
-            let is_working = request.mentions(WORK) && !request.tools().is_empty();
-            let call = calls.get(request.tool_results().len()).filter(|_| is_working);
-            call.cloned().unwrap_or_else(|| Reply::text(ANSWER))
+            let is_working = body.contains(WORK) && !request.tools().is_empty();
+            calls.pop_front_if(|_| is_working).unwrap_or_else(|| Reply::text(ANSWER))
         });
     }
 }

@@ -32,6 +32,7 @@ struct Script {
     otherwise: Option<Responder>,
     requests: Vec<Request>,
     connections: usize,
+    is_lenient: bool,
 }
 
 #[derive(Clone)]
@@ -66,6 +67,11 @@ impl ScriptedModel {
     /// Answers once the replies have run out. Without it, such a request gets a 400.
     pub fn otherwise(&self, respond: impl FnMut(&Request) -> Reply + Send + 'static) {
         self.shared.0.lock().otherwise = Some(Box::new(respond));
+    }
+
+    /// Rejects no request from now on.
+    pub(crate) fn be_lenient(&self) {
+        self.shared.0.lock().is_lenient = true;
     }
 
     pub fn requests(&self) -> Vec<Request> {
@@ -132,9 +138,10 @@ impl ScriptedModel {
 
     fn decide(&self, request: Request) -> Reply {
         let mut script = self.shared.0.lock();
-        let reply = (request.fault().map(|fault| Reply::error(400, &fault)))
-            .or_else(|| script.replies.pop_front())
-            .or_else(|| script.otherwise.as_mut().map(|respond| respond(&request)));
+        let reply =
+            (request.fault().filter(|_| !script.is_lenient).map(|fault| Reply::error(400, &fault)))
+                .or_else(|| script.replies.pop_front())
+                .or_else(|| script.otherwise.as_mut().map(|respond| respond(&request)));
         script.requests.push(request);
         self.shared.1.notify_all();
         reply.unwrap_or_else(|| Reply::error(400, "the script is over"))

@@ -82,6 +82,12 @@ impl Reply {
         self
     }
 
+    /// One call, for agents that need ids to differ across replies.
+    pub(crate) fn numbered_call(number: usize, tool: &str, arguments: String) -> Self {
+        let call = Call { id: format!("call_{number}"), name: tool.into(), arguments };
+        Self { calls: vec![call], ..Self::default() }
+    }
+
     pub fn thinking(self, thought: &str) -> Self {
         Self { thought: thought.into(), ..self }
     }

@@ -119,6 +119,7 @@ impl Wire for Responses {
         });
         let reason = Some(answer.stop(STOPS)).filter(|reason| !reason.is_empty());
         json!({
+            "id": "resp_0",
             "object": "response",
             "status": reason.map_or("completed", |_| "incomplete"),
             "incomplete_details": reason.map(|reason| json!({"reason": reason})),
@@ -127,6 +128,7 @@ impl Wire for Responses {
             "usage": {
                 "input_tokens": answer.input,
                 "output_tokens": answer.output,
+                "total_tokens": answer.input + answer.output,
                 "input_tokens_details": {"cached_tokens": answer.reply.cached},
             },
         })
