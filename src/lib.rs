@@ -1,23 +1,38 @@
 #![doc = include_str!("../docs/sdk.md")]
 
-pub mod agent;
-pub mod base;
-pub mod cli;
-pub mod client;
-pub mod config;
-pub mod customize;
-pub mod daemon;
-pub mod github;
-pub mod headless;
-pub mod journal;
-pub mod mcp;
-pub mod model;
-pub mod policy;
-pub mod protocol;
+mod agent;
+mod client;
+mod daemon;
+mod headless;
 mod sdk;
-pub mod server;
+mod server;
+
+// Public only for kit's own binary and tests. The SDK is what is re-exported below.
+#[doc(hidden)]
+pub mod base;
+#[doc(hidden)]
+pub mod cli;
+#[doc(hidden)]
+pub mod config;
+#[doc(hidden)]
+pub mod customize;
+#[doc(hidden)]
+pub mod github;
+#[doc(hidden)]
+pub mod journal;
+#[doc(hidden)]
+pub mod mcp;
+#[doc(hidden)]
+pub mod model;
+#[doc(hidden)]
+pub mod policy;
+#[doc(hidden)]
+pub mod protocol;
+#[doc(hidden)]
 pub mod tools;
+#[doc(hidden)]
 pub mod tui;
+#[doc(hidden)]
 pub mod workspace;
 
 pub use anyhow::{Error, Result};
