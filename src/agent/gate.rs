@@ -140,8 +140,8 @@ impl Turn {
         let tool = self.tool(name).ok_or_else(|| self.unknown_tool(name))?;
         let hooks =
             self.fire(HookEvent::PreToolUse { tool: name, call_id: id, input: arguments }).await;
-        if let Some(rewritten) = hooks.rewritten {
-            *arguments = rewritten;
+        if let Some(rewritten) = &hooks.rewritten {
+            arguments.clone_from(rewritten);
         }
         passage.context.mode = self.session.project.mode();
         let mut call = tool.call(arguments.clone(), &passage.context)?;
@@ -161,7 +161,7 @@ impl Turn {
         } else {
             call.preview(&passage.context).await
         };
-        let mut card = call.card();
+        let mut card = Card { rewritten_input: hooks.rewritten, ..call.card() };
         let previewed = preview.map(|content| card.content.extend(content));
         self.show(passage, card.clone())?;
         previewed?;

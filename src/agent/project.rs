@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use parking_lot::Mutex;
 
 use super::extensions::ExtensionHost;
@@ -193,6 +193,10 @@ impl Project {
         let spawn = |program| self.processes.spawn(program);
         let (extensions, failures) =
             Extensions::start(&custom.extensions, &spawn, &host, taken).await;
+        // Nobody is there to read a warning and stand in for the guard.
+        if self.is_unattended() && extensions.lacks_guard_among(&custom.extensions) {
+            bail!("{}", failures.join("\n"));
+        }
 
         let warn = on_session(&self.root, |session, text: String| session.warn(&text));
         config.warnings.iter().chain(&custom.warnings).chain(&failures).cloned().for_each(&warn);

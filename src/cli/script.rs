@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 use super::{WrongUsage, prompt};
 use crate::base::{Environment, files};
-use crate::config::same_name;
+use crate::config::{Settings, decode, same_name};
 use crate::customize::front_matter;
 use crate::protocol::Launch;
 
@@ -49,18 +49,36 @@ pub async fn run(args: Args, mut launch: Launch) -> Result<ExitCode> {
         text.strip_prefix("#!").map_or(&*text, |rest| rest.trim_start_matches(|c| c != '\n'));
     let (settings, body): (Map<String, Value>, _) = front_matter::parse(&args.file, text)?;
 
+    let was_command = is_command(&body);
     let mut blanks = Blanks::new(&args.variables, &launch.env)?;
     let (mut settings, mut body) = (Value::from(settings), Value::from(body));
     [&mut settings, &mut body].into_iter().for_each(|value| blanks.fill(value));
     let missing = blanks.missing.into_iter().collect::<Vec<_>>().join(", ");
     ensure!(missing.is_empty(), WrongUsage(format!("{} needs {missing}", args.file.display())));
 
+    let (file, body) = (args.file.display(), body.as_str().unwrap_or_default());
+    ensure!(
+        was_command || !is_command(body),
+        WrongUsage(format!("a value would turn the prompt of {file} into a command"))
+    );
+    // A misspelt `approval` must not leave the script running under the default.
+    let problem = match decode::<Settings>(&settings) {
+        Ok((_, unknown)) => unknown.into_iter().next(),
+        Err(problem) => Some(problem),
+    };
+    problem.map_or(Ok(()), |problem| Err(WrongUsage(format!("{file}: {problem}"))))?;
+
     for (key, value) in settings.as_object().into_iter().flatten() {
         if !launch.flags.keys().any(|flag| same_name(flag, key)) {
             launch.flags.insert(key.clone(), value.clone());
         }
     }
-    prompt::run_once(args.once, vec![body.as_str().unwrap_or_default().into()], launch).await
+    prompt::run_once(args.once, vec![body.into()], launch).await
+}
+
+fn is_command(prompt: &str) -> bool {
+    let first = prompt.split_whitespace().next().unwrap_or_default();
+    first.starts_with('!') || first.strip_prefix('/').is_some_and(|name| !name.contains('/'))
 }
 
 /// Values are put in after parsing, and only once, so none can change the script's structure.

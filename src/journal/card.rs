@@ -14,6 +14,9 @@ pub struct Card {
     pub locations: Vec<Location>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub content: Vec<Content>,
+    /// The call's arguments, if a hook changed them from what the model gave.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rewritten_input: Option<serde_json::Value>,
 }
 
 impl Card {

@@ -38,3 +38,13 @@ fn every_missing_variable_is_named_before_anything_runs() {
     assert_eq!((run.code, rig.model.requests().len()), (Some(64), 0));
     assert_has(run.stderr, "needs --args:name, the variable WHO");
 }
+
+#[test]
+fn a_value_is_never_a_command_and_a_misspelt_setting_stops_the_script() {
+    let rig = Rig::new();
+    for script in ["${text}", "---\napprovl: plan\n---\nSay ${text}"] {
+        rig.write("script", script);
+        assert_eq!(rig.run(&["script", "script", "--args:text", "!touch made"]).code, Some(64));
+    }
+    assert!(!rig.path("made").exists() && rig.model.requests().is_empty());
+}

@@ -7,9 +7,7 @@ use serde_json::value::to_raw_value;
 use super::extension::Listener;
 use super::messages::Input;
 use super::{Extension, Extensions, Host, Scope};
-use crate::customize::hooks::{
-    EventName, HookEvent, HookSession, Hooks, Matcher, Outcome, Permission,
-};
+use crate::customize::hooks::{EventName, HookEvent, HookSession, Hooks, Outcome, Permission};
 
 tokio::task_local! {
     /// The extensions whose listeners have caused the work in hand. They do not hear of it, or one
@@ -83,8 +81,7 @@ impl Round<'_> {
     async fn ask(&mut self, extension: &Extension, listener: &Listener) -> Outcome {
         if extension.why_stopped().is_some() {
             // The user stands in for a guard that has stopped.
-            let is_guard = listener.event == EventName::PreToolUse
-                && !matches!(listener.matcher, Matcher::Everything);
+            let is_guard = listener.event == EventName::PreToolUse;
             return Outcome {
                 permission: is_guard.then_some(Permission::Ask),
                 ..Outcome::default()

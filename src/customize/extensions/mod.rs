@@ -74,6 +74,19 @@ impl Extensions {
         (Self(loaded), warnings)
     }
 
+    /// Whether one of `sources` that looks like a guard did not load.
+    pub fn lacks_guard_among(&self, sources: &[Source]) -> bool {
+        let mut failed = sources
+            .iter()
+            .filter(|source| self.0.iter().all(|loaded| loaded.source.path != source.path));
+        failed.any(|source| {
+            crate::base::files::read_text(&source.path)
+                .ok()
+                .flatten()
+                .is_some_and(|code| code.to_lowercase().contains("pretooluse"))
+        })
+    }
+
     pub fn all(&self) -> &[Arc<Extension>] {
         &self.0
     }
