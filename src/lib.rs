@@ -1,11 +1,8 @@
 #![doc = include_str!("../docs/sdk.md")]
 
 mod agent;
-mod client;
-mod daemon;
 mod headless;
 mod sdk;
-mod server;
 
 // Public only for kit's own binary and tests. The SDK is what is re-exported below.
 #[doc(hidden)]
@@ -13,9 +10,13 @@ pub mod base;
 #[doc(hidden)]
 pub mod cli;
 #[doc(hidden)]
+pub mod client;
+#[doc(hidden)]
 pub mod config;
 #[doc(hidden)]
 pub mod customize;
+#[doc(hidden)]
+pub mod daemon;
 #[doc(hidden)]
 pub mod github;
 #[doc(hidden)]
@@ -28,6 +29,8 @@ pub mod model;
 pub mod policy;
 #[doc(hidden)]
 pub mod protocol;
+#[doc(hidden)]
+pub mod server;
 #[doc(hidden)]
 pub mod tools;
 #[doc(hidden)]

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::WrongUsage;
@@ -30,7 +29,7 @@ pub struct Args {
 
 pub async fn run(args: Args, launch: Launch, hosts_folder: Option<PathBuf>) -> Result<ExitCode> {
     if args.login {
-        return Box::pin(super::run(super::Cli::parse_from(["kit", "auth", "login"]))).await;
+        return super::log_in().await;
     }
     if args.daemon || args.host.is_some() {
         return Box::pin(bridge_to(args.host, launch, hosts_folder)).await;

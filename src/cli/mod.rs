@@ -29,12 +29,13 @@ mod trust;
 mod update;
 mod update_models;
 
+use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
@@ -49,7 +50,7 @@ const WRONG_USAGE: u8 = 64;
 #[derive(Parser)]
 #[command(name = "kit", version, max_term_width = 100, disable_help_subcommand = true)]
 struct Cli {
-    #[command(subcommand)]
+    #[arg(skip)]
     command: Option<Command>,
     #[command(flatten)]
     prompt: prompt::Args,
@@ -132,7 +133,7 @@ struct WrongUsage(String);
 
 pub fn main() -> ExitCode {
     crate::launch_if_asked();
-    let cli = match parse() {
+    let cli = match parse(std::env::args_os()) {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();
@@ -151,22 +152,32 @@ pub fn main() -> ExitCode {
     })
 }
 
-/// Every setting is a flag of every subcommand.
+/// The whole command line.
 fn command() -> clap::Command {
-    <Cli as clap::CommandFactory>::command().mut_args(|flag| match flag.get_help_heading() {
+    command_with(|_| true)
+}
+
+/// Every setting is a flag of every subcommand. Copying them into each takes clap longer than the
+/// rest of start-up together, so parsing leaves out the subcommands that are not `wanted`.
+fn command_with(wanted: impl Fn(&str) -> bool) -> clap::Command {
+    let all = Command::augment_subcommands(clap::Command::new("kit"));
+    let subcommands = all.get_subcommands().filter(|it| wanted(it.get_name())).cloned();
+    Cli::command().subcommands(subcommands).mut_args(|flag| match flag.get_help_heading() {
         Some("Settings") => {
-            let is_common = ["model", "approval", "sandbox", "local", "quiet"]
-                .contains(&flag.get_id().as_str());
+            let is_common = ["model", "approval", "sandbox", "local", "quiet"].contains(&flag.get_id().as_str());
             flag.global(true).hide_short_help(!is_common)
         }
         _ => flag,
     })
 }
 
-fn parse() -> Result<Cli, clap::Error> {
-    clap::FromArgMatches::from_arg_matches_mut(
-        &mut command().try_get_matches_from(script::respell(std::env::args_os()))?,
-    )
+fn parse(words: impl Iterator<Item = OsString>) -> Result<Cli, clap::Error> {
+    let words: Vec<_> = script::respell(words).collect();
+    let is_given = |name: &str| words.iter().any(|word| word == name);
+    let command = command_with(|name| is_given(name) || is_given("-h") || is_given("--help"));
+    let matches = command.try_get_matches_from(&words)?;
+    let command = matches.subcommand().map(|_| Command::from_arg_matches(&matches)).transpose()?;
+    Ok(Cli { command, ..Cli::from_arg_matches(&matches)? })
 }
 
 async fn run(Cli { command, prompt, mut workdir, settings }: Cli) -> Result<ExitCode> {
@@ -211,6 +222,11 @@ async fn run(Cli { command, prompt, mut workdir, settings }: Cli) -> Result<Exit
         Command::Update(args) => update::run(args, launch).await,
         Command::Completions(args) => completions::run(args, launch).await,
     }
+}
+
+/// `kit auth login`, for an editor that can only add words to `kit acp`.
+async fn log_in() -> Result<ExitCode> {
+    Box::pin(run(parse(["kit", "auth", "login"].into_iter().map(OsString::from))?)).await
 }
 
 fn folder(workdir: Option<PathBuf>) -> Result<PathBuf> {

@@ -11,6 +11,7 @@ use url::Url;
 
 use crate::base::{Environment, files};
 
+#[expect(clippy::large_enum_variant, reason = "there is one, once")]
 pub enum Origin {
     Cargo(CargoInstall),
     Release(Release),

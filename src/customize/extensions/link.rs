@@ -130,8 +130,8 @@ async fn carry(
             let message = serde_json::from_str(&line)?;
             let runs = &mut state.lock().runs;
             let _ = match message {
-                FromLua::Request(id, it) => runs.get(&id).map(|run| run.send(Step::Request(it))),
-                FromLua::Done(id, it) => runs.remove(&id).map(|run| run.send(Step::Done(it))),
+                FromLua::Request(id, it) => runs.get(&id).map(|run| run.send(Step::Request(it)).is_ok()),
+                FromLua::Done(id, it) => runs.remove(&id).map(|run| run.send(Step::Done(it)).is_ok()),
                 FromLua::Fatal(why) => return Ok(why),
             };
         }
