@@ -164,7 +164,8 @@ fn command_with(wanted: impl Fn(&str) -> bool) -> clap::Command {
     let subcommands = all.get_subcommands().filter(|it| wanted(it.get_name())).cloned();
     Cli::command().subcommands(subcommands).mut_args(|flag| match flag.get_help_heading() {
         Some("Settings") => {
-            let is_common = ["model", "approval", "sandbox", "local", "quiet"].contains(&flag.get_id().as_str());
+            let is_common = ["model", "approval", "sandbox", "local", "quiet"]
+                .contains(&flag.get_id().as_str());
             flag.global(true).hide_short_help(!is_common)
         }
         _ => flag,

@@ -143,7 +143,7 @@ impl Translator {
             )
             .content(card.content.iter().map(content).collect())
             .name(call.map(|call| call.name.clone()))
-            .raw_input(call.map(|call| call.arguments.clone()))
+            .raw_input(card.rewritten_input.clone().or_else(|| Some(call?.arguments.clone())))
     }
 
     fn result(&mut self, result: &ToolResult, shown: Option<&[Content]>) -> SessionUpdate {

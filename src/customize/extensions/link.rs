@@ -130,8 +130,12 @@ async fn carry(
             let message = serde_json::from_str(&line)?;
             let runs = &mut state.lock().runs;
             let _ = match message {
-                FromLua::Request(id, it) => runs.get(&id).map(|run| run.send(Step::Request(it)).is_ok()),
-                FromLua::Done(id, it) => runs.remove(&id).map(|run| run.send(Step::Done(it)).is_ok()),
+                FromLua::Request(id, it) => {
+                    runs.get(&id).map(|run| run.send(Step::Request(it)).is_ok())
+                }
+                FromLua::Done(id, it) => {
+                    runs.remove(&id).map(|run| run.send(Step::Done(it)).is_ok())
+                }
                 FromLua::Fatal(why) => return Ok(why),
             };
         }
