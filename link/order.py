@@ -94,8 +94,8 @@ def functions_used(kit: str, url: str, scene: Callable[[Launch, Path], None]) ->
 
         scene(launch, cwd)
         names = re.findall(r"^c?fn=\(\d+\) (_[ZR][\w$.]+)", profile.read_text(), re.MULTILINE)
-    # Hashes change with every build; the rest of a name lasts.
-    return {re.sub(r"17h[0-9a-f]{16}E.*", "17h*", name) for name in names}
+    # Hashes change with every build; the rest of a name lasts, and its start is enough.
+    return {re.sub(r"17h[0-9a-f]{16}E.*", "17h", name)[:160] + "*" for name in names}
 
 
 def main(kit: str) -> None:
@@ -111,7 +111,7 @@ def main(kit: str) -> None:
     order: dict[str, None] = {}
     for scene in scenes:
         order |= dict.fromkeys(sorted(functions_used(os.path.abspath(kit), url, scene)))
-    patterns = "".join(f'*(.text.{name})\n' for name in order)
+    patterns = "".join(f"*(.text.{name})\n" for name in order)
     script = f"SECTIONS {{ .text.used : {{\n{patterns}}} }} INSERT BEFORE .text;\n"
     Path(__file__).with_suffix(".ld").write_text(f"/* Written by order.py. */\n{script}")
 
