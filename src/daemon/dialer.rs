@@ -67,7 +67,7 @@ impl Dialer {
         let env = &self.launch.env;
         let mut command = Command::new(&self.program);
         command.arg("daemon").current_dir("/").env_clear();
-        command.envs(environment::shared(&self.launch).iter());
+        command.envs(environment::for_daemon(&self.launch).iter());
         command.stdin(Stdio::null()).stdout(Stdio::null());
         command.stderr(socket::create_file(&env.daemon_dir(), LOG)?);
         // SAFETY: `setsid` is safe to call between fork and exec.

@@ -17,6 +17,11 @@ const ALLOWED: &str = "\
     *PATH *_HOME *_ROOT CC CXX *FLAGS CARGO_* RUSTUP_* GOROOT GOPROXY GOPRIVATE NODE_* NVM_* VIRTUAL_ENV \
     CONDA_* UV_* NIX_* DOCKER_* KUBECONFIG";
 
+/// One run's settings and accounts, which must not outlive it in a daemon that it happens to start.
+const PERSONAL: &str = "KIT_* SSH_AUTH_SOCK GIT_* GH_* GITHUB_* AWS_* CLOUDFLARE_* HF_* KUBECONFIG";
+/// The daemon needs these even so, to be reached and to find a model.
+const CONNECTING: &str = "KIT_CONFIG KIT_RELAY KIT_MODEL KIT_PROVIDER_* KIT_WIRE_API";
+
 /// Those allowed, the providers' keys, and any that the user's settings name.
 pub fn shared(launch: &Launch) -> Environment {
     let mut named = words_of_config_files(launch);
@@ -25,11 +30,17 @@ pub fn shared(launch: &Launch) -> Environment {
         named.extend(config.settings.pass_env.iter().cloned());
         named.extend(Models::new(Arc::new(config)).secrets().variables);
     }
-    launch.env.iter().filter(|(name, _)| is_allowed(name) || named.contains(*name)).collect()
+    launch.env.iter().filter(|(name, _)| is_among(ALLOWED, name) || named.contains(*name)).collect()
 }
 
-fn is_allowed(name: &str) -> bool {
-    ALLOWED.split_whitespace().any(|pattern| match pattern.split_once('*') {
+/// What a daemon starts with, and so what remote clients' sessions get.
+pub fn for_daemon(launch: &Launch) -> Environment {
+    let lasts = |name: &str| !is_among(PERSONAL, name) || is_among(CONNECTING, name);
+    shared(launch).iter().filter(|(name, _)| lasts(name)).collect()
+}
+
+fn is_among(patterns: &str, name: &str) -> bool {
+    patterns.split_whitespace().any(|pattern| match pattern.split_once('*') {
         Some((start, end)) => name.starts_with(start) && name.ends_with(end),
         None => name == pattern,
     })

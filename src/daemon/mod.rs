@@ -70,7 +70,7 @@ pub async fn run(config: &Config, launch: Launch) -> Result<Ending> {
     let (end, mut ended) = mpsc::unbounded_channel();
     let daemon = Arc::new(Daemon {
         #[cfg(feature = "remote")]
-        host: remote::Host::start(config, server.for_remote(), clients.clone()),
+        host: remote::Host::start(config, server.clone(), clients.clone()),
         server,
         clients,
         program: Program::running()?,

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::Result;
+use agent_client_protocol::JsonRpcRequest;
+use anyhow::{Context, Result};
 use async_trait::async_trait;
 
 use super::Peer;
@@ -16,12 +18,18 @@ use crate::workspace::process::{EditorTerminal, EditorTerminals};
 impl Editor for Audience {
     fn files(&self) -> Option<Arc<dyn EditorFiles>> {
         let peer = self.peers().into_iter().rfind(|peer| peer.can().reads_files)?;
-        Some(Arc::new(Desk { peer, session: self.id.clone() }))
+        Some(Arc::new(self.desk_of(peer)))
     }
 
     fn terminals(&self) -> Option<Arc<dyn EditorTerminals>> {
         let peer = self.peers().into_iter().rfind(|peer| peer.can().terminals)?;
-        Some(Arc::new(Desk { peer, session: self.id.clone() }))
+        Some(Arc::new(self.desk_of(peer)))
+    }
+}
+
+impl Audience {
+    fn desk_of(&self, peer: Arc<Peer>) -> Desk {
+        Desk { peer, session: self.id.clone(), has_company: self.peers().len() > 1 }
     }
 }
 
@@ -30,6 +38,16 @@ impl Editor for Audience {
 struct Desk {
     peer: Arc<Peer>,
     session: acp::SessionId,
+    has_company: bool,
+}
+
+impl Desk {
+    /// An editor that has frozen is dropped, rather than hold up the session's other clients.
+    async fn ask_promptly<R: JsonRpcRequest>(&self, request: R) -> Result<R::Response> {
+        let patience = if self.has_company { Duration::from_secs(10) } else { Duration::MAX };
+        let reply = tokio::time::timeout(patience, self.peer.request(request)).await;
+        reply.inspect_err(|_| self.peer.mark_gone()).context("the editor does not answer")?
+    }
 }
 
 #[async_trait]
@@ -40,8 +58,7 @@ impl EditorFiles for Desk {
 
     async fn read(&self, path: &Path) -> Result<String> {
         Ok(self
-            .peer
-            .request(acp::ReadTextFileRequest::new(self.session.clone(), path))
+            .ask_promptly(acp::ReadTextFileRequest::new(self.session.clone(), path))
             .await?
             .content)
     }
@@ -69,7 +86,7 @@ impl EditorTerminals for Desk {
         let desk = self.clone();
         // In a task of its own, so that a terminal that arrives after a cancel is released too.
         let creating = tokio::spawn(async move {
-            anyhow::Ok(Terminal { id: desk.peer.request(request).await?.terminal_id, desk })
+            anyhow::Ok(Terminal { id: desk.ask_promptly(request).await?.terminal_id, desk })
         });
         Ok(Box::new(creating.await??))
     }

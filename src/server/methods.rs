@@ -101,7 +101,12 @@ impl Server {
             ForkSessionRequest(request) => reply(self.fork_session(request, peer)?),
             ListSessionsRequest(request) => reply(self.list_sessions(&request)?),
             CloseSessionRequest(request) => {
-                self.release(&self.hosted(&request.session_id)?, peer).await;
+                // A load that follows must find the journal's lock free.
+                let _not_being_opened = self.shared.opening.lock().await;
+                let hosted = self.hosted(&request.session_id)?;
+                if hosted.audience.has(peer) {
+                    self.release(&hosted, peer).await;
+                }
                 reply(acp::CloseSessionResponse::new())
             }
             DeleteSessionRequest(request) => reply(self.delete_session(&request.session_id).await?),

@@ -28,6 +28,7 @@ use hosted::Hosted;
 use lasting::Resting;
 use parking_lot::Mutex;
 use peer::Peer;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::protocol::lasting::Introduce;
@@ -42,6 +43,8 @@ pub struct Server {
     is_lasting: bool,
     /// The client is on another machine, whose files, terminals and environment are of no use here.
     is_for_remote: bool,
+    /// Cancels every turn that this connection has begun or queued.
+    revoked: CancellationToken,
     shared: Arc<Shared>,
 }
 
@@ -57,17 +60,27 @@ struct Shared {
 impl Server {
     /// A server whose sessions close with their last client.
     pub fn new(launch: Launch) -> Arc<Self> {
-        Arc::new(Self { launch, is_lasting: false, is_for_remote: false, shared: Arc::default() })
+        Self::starting(launch, false)
     }
 
     /// A server whose sessions outlive their clients.
     pub fn lasting(launch: Launch) -> Arc<Self> {
-        Arc::new(Self { launch, is_lasting: true, is_for_remote: false, shared: Arc::default() })
+        Self::starting(launch, true)
     }
 
-    /// The same sessions, for clients on other machines.
-    pub fn for_remote(&self) -> Arc<Self> {
-        Arc::new(Self { is_for_remote: true, ..self.clone() })
+    fn starting(launch: Launch, is_lasting: bool) -> Arc<Self> {
+        Arc::new(Self {
+            launch,
+            is_lasting,
+            is_for_remote: false,
+            revoked: CancellationToken::new(),
+            shared: Arc::default(),
+        })
+    }
+
+    /// The same sessions, for a client on another machine.
+    pub fn for_remote(&self, revoked: CancellationToken) -> Arc<Self> {
+        Arc::new(Self { is_for_remote: true, revoked, ..self.clone() })
     }
 
     fn launch_for(&self, client: Launch) -> Launch {
@@ -125,7 +138,10 @@ impl Server {
                 on_receive_notification!(),
             )
             .connect_with(transport, async |connection: ConnectionTo<Client>| {
-                connection.incoming_closed().await;
+                tokio::select! {
+                    () = connection.incoming_closed() => {}
+                    () = peer.gone() => {}
+                }
                 self.leave(&peer).await;
                 // A client that closed only its end of the pipe still gets its replies.
                 requests.close();

@@ -26,14 +26,21 @@ impl Server {
     ) -> Result<acp::PromptResponse> {
         let work = Box::pin(self.take_turn(&hosted, &peer, input(blocks), &ticket));
         let mut work = Box::pin(SPEAKER.scope(peer.clone(), work));
+        // A client that has detached drops its request, and means nothing by it.
+        let withdrawn = async {
+            dropped.cancelled().await;
+            hosted.audience.has(&peer).then_some(())
+        };
         let outcome = tokio::select! {
             biased;
-            done = &mut work => done,
-            () = dropped.cancelled() => {
-                // A client that has detached drops its request, and means nothing by it.
-                if hosted.audience.has(&peer) {
-                    ticket.cancel.cancel();
-                }
+            done = &mut work => Some(done),
+            () = self.revoked.cancelled() => None,
+            Some(()) = withdrawn => None,
+        };
+        let outcome = match outcome {
+            Some(done) => done,
+            None => {
+                ticket.cancel.cancel();
                 work.await
             }
         };

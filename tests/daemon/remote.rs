@@ -125,6 +125,23 @@ fn revoking_cuts_a_live_connection_and_the_key_then_gets_nothing() {
 }
 
 #[test]
+fn revoking_cancels_what_the_client_had_begun_and_queued() {
+    let (host, laptop) = (Machine::new(), Rig::new());
+    pair(&host, &laptop);
+    let mut session = laptop.session(&on(&host));
+    host.model.say([Reply::text("Working").stalling()]);
+    session.begin("go");
+    session.begin("!touch after");
+    session.request("_kit/tree", json!({})).unwrap();
+    host.model.wait_for_requests(1);
+
+    let listed = host.run(&["daemon", "pair", "--list"]).stdout;
+    host.run(&["daemon", "pair", "--revoke", listed.split(' ').next().unwrap()]);
+    eventually("the session is idle", || host.run(&["ls"]).stdout.contains("idle"));
+    assert!(!host.path("after").exists());
+}
+
+#[test]
 fn a_dropped_link_resumes_with_nothing_lost_or_doubled_and_a_restart_keeps_the_pairing() {
     let (host, laptop) = (Machine::new(), as_kit(Rig::new()));
     pair(&host, &laptop);

@@ -153,6 +153,17 @@ fn closing_cancels_the_turn_and_deleting_removes_every_file() {
 }
 
 #[test]
+fn a_load_right_behind_a_close_finds_the_session_free() {
+    let rig = Rig::new();
+    let mut session = rig.session(&[]);
+    for _ in 0..10 {
+        session.converse("go", [Reply::text("ok")]);
+        session.client.send("session/close", json!({"sessionId": session.id}));
+        session.request("session/load", json!({"cwd": rig.cwd, "mcpServers": []})).unwrap();
+    }
+}
+
+#[test]
 fn prompts_carry_images_resources_and_links() {
     const DOT: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
     let rig = Rig::new();

@@ -1,5 +1,6 @@
 //! The daemon's door to the network. It is open only while a client is paired, or about to be.
 
+use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,6 +11,7 @@ use iroh::{Endpoint, PublicKey, SecretKey};
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::task_tracker::{TaskTracker, TaskTrackerToken};
 
 use super::link::{self, Greeting, Verdict};
@@ -34,6 +36,8 @@ pub struct Host {
     /// Held while the endpoint opens or closes.
     changing: tokio::sync::Mutex<()>,
     admitted: Mutex<Vec<(PublicKey, Connection)>>,
+    /// One for each key, since a client's turns outlast its connections.
+    revocations: Mutex<HashMap<PublicKey, CancellationToken>>,
     pub(super) window: Mutex<Option<Window>>,
     /// The pairings under way.
     holds: TaskTracker,
@@ -58,6 +62,7 @@ impl Host {
             endpoint: Mutex::default(),
             changing: Default::default(),
             admitted: Mutex::default(),
+            revocations: Mutex::default(),
             window: Mutex::default(),
             holds: TaskTracker::new(),
         });
@@ -130,8 +135,13 @@ impl Host {
     pub(super) async fn review(&self) {
         let _changing = self.changing.lock().await;
         let paired = clients(&self.env).unwrap_or_default();
+        let is_revoked = |key: &PublicKey| paired.iter().all(|client| client.key != *key);
+        self.revocations
+            .lock()
+            .extract_if(|key, _| is_revoked(key))
+            .for_each(|(_, turns)| turns.cancel());
         for (key, connection) in self.admitted.lock().iter() {
-            if paired.iter().all(|client| client.key != *key) {
+            if is_revoked(key) {
                 connection.close(1u8.into(), b"revoked");
             }
         }
@@ -183,10 +193,12 @@ impl Host {
         if is_visit && verdict.is_ok() {
             // With no wait since the check, so that a revocation cannot slip in between.
             self.admitted.lock().push((key, connection.clone()));
+            let server =
+                self.server.for_remote(self.revocations.lock().entry(key).or_default().clone());
             drop((stranger, hold));
             if link::send(&mut outward, &verdict).await.is_ok() {
                 let pipe = Pipe::new(inward, outward);
-                self.clients.track_future(self.server.clone().serve(pipe)).await;
+                self.clients.track_future(server.serve(pipe)).await;
             }
             self.admitted.lock().retain(|(_, it)| it.stable_id() != connection.stable_id());
         } else {
