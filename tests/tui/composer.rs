@@ -135,11 +135,12 @@ fn the_external_editor_replaces_the_input_unless_it_fails() {
     );
     let mut tui = Tui::start(&rig, &[]);
     tui.press("text").press(CTRL_X).press("e").wait_for("▎ edited text");
-    tui.press(" fail")
+    let mut tui = Tui::start(&rig, &[]);
+    tui.press("let it fail")
         .press(CTRL_X)
         .press("e")
         .wait_for("is unchanged")
-        .wait_for("▎ edited text fail");
+        .wait_for("▎ let it fail");
 }
 
 #[test]

@@ -121,6 +121,9 @@ impl Terminal {
             }
         };
         self.measure();
+        // Dropping the reader left a wake-up pending. Were it to meet the next keys, crossterm
+        // would overlook them until another came.
+        let _ = crossterm::event::poll(std::time::Duration::ZERO);
         ensure!(status.success(), "it ended with {status}");
         Ok(())
     }
