@@ -20,7 +20,13 @@ fn faulty(fault: &str) -> Agent {
 
 /// The Rust SDK's. `conformance/outside-clients` uses the TypeScript SDK's.
 fn schema() -> Schema {
-    type Sent = (acp::AgentRequest, acp::AgentResponse, acp::AgentNotification, acp::Error);
+    type Sent = (
+        acp::AgentRequest,
+        acp::AgentResponse,
+        acp::AgentNotification,
+        acp::CancelRequestNotification,
+        acp::Error,
+    );
     Schema::new(schemars::schema_for!(Sent).as_value()).unwrap()
 }
 
