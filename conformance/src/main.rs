@@ -9,7 +9,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser};
-use conformance::check::{self, Agent, Level, Profile, Schema, Stage, Verdict};
+use conformance::check::{self, Level, Schema, Script, Verdict};
+use conformance::{Agent, Profile};
 use serde::de::DeserializeOwned;
 
 /// Tests an agent against version 1 of the Agent Client Protocol
@@ -72,8 +73,8 @@ fn run(cli: Cli) -> Result<bool> {
             report(&agent, schema.as_ref(), &only)
         }
         Cli::Run(launch) => {
-            let stage = Stage::new(&launch.agent()?)?;
-            let status = stage.command().current_dir(&stage.project).status();
+            let script = Script::start(&launch.agent()?)?;
+            let status = script.stage.command().current_dir(&script.stage.project).status();
             Ok(status.context("cannot start the command")?.success())
         }
     }

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use conformance::check::{self, Agent, Profile, Schema, Verdict};
+use conformance::check::{self, Schema, Verdict};
+use conformance::{Agent, Profile};
 use kit::protocol::acp;
 
 use crate::support::{KIT, assert_has, json};

@@ -3,19 +3,20 @@
 mod connection;
 mod probe;
 mod schema;
+mod script;
 mod sessions;
-mod stage;
 mod traffic;
 mod turns;
 
 use std::fmt;
 
 use anyhow::Result;
-use serde_json::Value;
 
-use probe::{Probe, Transcript};
+use probe::Probe;
 pub use schema::Schema;
-pub use stage::{Agent, Profile, Stage};
+pub use script::Script;
+
+use crate::{Agent, Transcript, items};
 
 pub struct Requirement {
     pub name: &'static str,
@@ -122,8 +123,4 @@ impl Run<'_> {
             (outcome, _) => outcome.into(),
         })
     }
-}
-
-fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
 }

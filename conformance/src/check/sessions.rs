@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::stage::{ANSWER, GREET};
+use super::script::{ANSWER, GREET};
 use super::{Level, Probe, Requirement, Skip, Test, items};
 
 pub(super) const REQUIREMENTS: &[Requirement] = &[
@@ -82,7 +82,7 @@ fn session_ids(probe: &mut Probe) -> Result<()> {
 
 fn mcp_stdio(probe: &mut Probe) -> Result<()> {
     probe.initialize()?;
-    let log = probe.stage.home.join("mcp.log");
+    let log = probe.script.stage.home.join("mcp.log");
     let mut setup = probe.setup();
     setup["mcpServers"] = json!([{
         "name": "stub",
@@ -126,7 +126,8 @@ fn resume(probe: &mut Probe) -> Result<()> {
 fn list_empty(probe: &mut Probe) -> Result<()> {
     probe.initialize()?;
     probe.needs("/sessionCapabilities/list")?;
-    let result = probe.call("session/list", json!({"cwd": probe.stage.project}))?;
+    let filter = json!({"cwd": probe.project});
+    let result = probe.call("session/list", filter)?;
     ensure!(result["sessions"] == json!([]), "it answered {result}");
     Ok(())
 }

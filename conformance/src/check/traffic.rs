@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use super::probe::PERMISSION;
 use super::{Level, Requirement, Test, Transcript, items};
+use crate::driver::PERMISSION;
 
 pub(super) const REQUIREMENTS: &[Requirement] = &[
     Requirement {

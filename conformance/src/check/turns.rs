@@ -3,9 +3,9 @@
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::probe::PERMISSION;
-use super::stage::{ANSWER, GREET, STALL, WORK};
+use super::script::{ANSWER, GREET, STALL, WORK};
 use super::{Level, Probe, Requirement, Skip, Test};
+use crate::driver::PERMISSION;
 
 const REQUEST_CANCELLED: i64 = -32800;
 
@@ -98,7 +98,7 @@ pub(super) fn use_editor(probe: &mut Probe) -> Result<()> {
 }
 
 fn needs_calls(probe: &Probe) -> Result<()> {
-    ensure!(probe.stage.has_calls(), Skip("the profile has no calls".into()));
+    ensure!(probe.script.has_calls(), Skip("the profile has no tools".into()));
     Ok(())
 }
 
@@ -106,7 +106,7 @@ fn needs_calls(probe: &Probe) -> Result<()> {
 fn stall(probe: &mut Probe) -> Result<(Value, Value)> {
     let session = probe.open()?;
     let prompt = probe.begin(&session, STALL);
-    probe.wait_for("a request to the model", |probe| probe.stage.has_stalled().then_some(()))?;
+    probe.wait_for_stall()?;
     probe.settle();
     Ok((session, prompt))
 }
@@ -121,7 +121,7 @@ fn prompt(probe: &mut Probe) -> Result<()> {
 
 fn resource_link(probe: &mut Probe) -> Result<()> {
     let session = probe.open()?;
-    let uri = format!("file://{}/notes.txt", probe.stage.project.display());
+    let uri = format!("file://{}/notes.txt", probe.project.display());
     let blocks = json!([
         {"type": "text", "text": GREET},
         {"type": "resource_link", "name": "notes.txt", "uri": uri},
@@ -133,7 +133,7 @@ fn resource_link(probe: &mut Probe) -> Result<()> {
 fn cwd(probe: &mut Probe) -> Result<()> {
     needs_calls(probe)?;
     use_tools(probe)?;
-    ensure!(probe.stage.project.join("made.txt").exists(), "the calls left no made.txt there");
+    ensure!(probe.project.join("made.txt").exists(), "the calls left no made.txt there");
     Ok(())
 }
 
@@ -175,7 +175,7 @@ fn cancel_is_final(probe: &mut Probe) -> Result<()> {
     probe.client.notify("session/cancel", json!({"sessionId": session}));
     probe.response(&prompt)?;
     let before = probe.transcript.updates().count();
-    probe.stage.release();
+    probe.script.release();
     probe.settle();
     for update in probe.transcript.updates().skip(before) {
         let is_content = update.get("content").or(update.get("toolCallId")).is_some();
@@ -203,7 +203,7 @@ fn cancel_request(probe: &mut Probe) -> Result<()> {
     probe.client.notify("$/cancel_request", json!({"requestId": prompt}));
     probe.settle();
     // An agent may ignore the notification, and finish the turn.
-    probe.stage.release();
+    probe.script.release();
     let response = probe.response(&prompt)?;
     let has_stopped = response["result"]["stopReason"].is_string();
     ensure!(has_stopped || response["error"]["code"] == REQUEST_CANCELLED, "it sent {response}");

@@ -1,7 +1,7 @@
 //! A model server on loopback that says what it is told to, and records what it was asked. It
 //! speaks the wire that the path names, and rejects what that wire's real API rejects.
 
-mod http;
+pub(crate) mod http;
 mod reply;
 mod request;
 mod wires;
@@ -76,6 +76,11 @@ impl ScriptedModel {
 
     pub fn requests(&self) -> Vec<Request> {
         self.shared.0.lock().requests.clone()
+    }
+
+    /// The requests so far, which it then forgets, so that a long run takes bounded memory.
+    pub fn take_requests(&self) -> Vec<Request> {
+        std::mem::take(&mut self.shared.0.lock().requests)
     }
 
     pub fn last_request(&self) -> Request {

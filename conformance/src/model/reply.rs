@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::{Condvar, Mutex};
 use serde_json::{Value, json};
 
-use crate::PATIENCE;
+use crate::{PATIENCE, agent};
 
 #[derive(Clone, Default)]
 pub struct Reply {
@@ -83,8 +83,9 @@ impl Reply {
     }
 
     /// One call, for agents that need ids to differ across replies.
-    pub(crate) fn numbered_call(number: usize, tool: &str, arguments: String) -> Self {
-        let call = Call { id: format!("call_{number}"), name: tool.into(), arguments };
+    pub(crate) fn numbered_call(number: usize, call: &agent::Call) -> Self {
+        let (name, arguments) = (call.tool.clone(), call.arguments.to_string());
+        let call = Call { id: format!("call_{number}"), name, arguments };
         Self { calls: vec![call], ..Self::default() }
     }
 

@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use super::wires::{Wire, items, text};
+use super::wires::{Wire, text};
+use crate::items;
 
 #[derive(Clone, Debug)]
 pub struct Request {

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::request::Said;
 use super::{Reply, Request, Stop};
+use crate::items;
 
 pub(super) trait Wire {
     /// The conversation, or why this wire in particular would refuse it.
@@ -124,8 +125,4 @@ fn encoded_object(arguments: &Value) -> Result<()> {
 
 pub(super) fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().into()
-}
-
-pub(super) fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
