@@ -4,6 +4,7 @@ use anyhow::{Result, anyhow};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -26,6 +27,18 @@ pub fn parse<Arguments: DeserializeOwned + JsonSchema>(mut arguments: Value) -> 
         serde_path_to_error::deserialize(arguments)
             .map_err(|error| anyhow!("Invalid arguments: {error}. Correct them and call again."))
     })
+}
+
+/// What [`parse`] understands, under the schema's own names and types. Arguments that it would
+/// refuse stay as they are.
+pub fn canonical<Arguments: Serialize + DeserializeOwned + JsonSchema>(arguments: Value) -> Value {
+    match parse::<Arguments>(arguments.clone()).map(serde_json::to_value) {
+        Ok(Ok(Value::Object(mut fields))) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.into()
+        }
+        _ => arguments,
+    }
 }
 
 fn schema<Arguments: JsonSchema>() -> Value {

@@ -1,6 +1,7 @@
 //! The tools that a model can call. The gate in `agent` stands between a call and its running.
 
 mod arguments;
+mod built_in;
 pub mod files;
 mod overflow;
 mod plan;
@@ -10,8 +11,9 @@ pub mod web;
 use std::sync::Arc;
 
 use anyhow::Result;
-pub use arguments::{parse, spec};
+pub use arguments::{canonical, parse, spec};
 use async_trait::async_trait;
+use built_in::BuiltIn;
 pub use overflow::fit;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -26,8 +28,7 @@ use crate::workspace::process::{Confinement, Processes};
 
 /// The built-in tools, in the order that the model sees them.
 pub fn built_in() -> Vec<Arc<dyn Tool>> {
-    let plan: Arc<dyn Tool> = Arc::new(plan::UpdatePlan);
-    [files::tools(), shell::tools(), web::tools(), vec![plan]].concat()
+    [files::tools(), shell::tools(), web::tools(), vec![plan::UpdatePlan::tool()]].concat()
 }
 
 pub trait Tool: Send + Sync {
@@ -39,6 +40,12 @@ pub trait Tool: Send + Sync {
     /// Whether its calls may run beside one another.
     fn is_parallel(&self) -> bool {
         false
+    }
+
+    /// The arguments as the schema spells them, so that whatever guards a call sees what will run.
+    /// A tool that forgives other spellings overrides this with [`canonical`].
+    fn normalize(&self, arguments: Value) -> Value {
+        arguments
     }
 
     /// Understands the arguments, without reading or changing anything.

@@ -3,41 +3,29 @@
 use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
 
-use super::{Call, Context, Output, Tool};
+use super::{BuiltIn, Call, Context, Output};
 use crate::journal::{Card, Event, Kind, Step};
-use crate::model::ToolSpec;
 use crate::policy::Access;
 
-pub struct UpdatePlan;
-
-#[derive(Deserialize, JsonSchema)]
-struct Arguments {
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct UpdatePlan {
     #[serde(alias = "plan", alias = "steps", alias = "todos")]
     entries: Vec<Step>,
 }
 
-impl Tool for UpdatePlan {
-    fn name(&self) -> &str {
-        "update_plan"
-    }
+impl BuiltIn for UpdatePlan {
+    const NAME: &str = "update_plan";
+    const DESCRIPTION: &str = "Show the user your whole plan for a task of several steps.";
 
-    fn spec(&self) -> ToolSpec {
-        super::spec::<Arguments>(
-            self.name(),
-            "Show the user your whole plan for a task of several steps.",
-        )
-    }
-
-    fn call(&self, arguments: Value, _: &Context) -> Result<Box<dyn Call>> {
-        Ok(Box::new(super::parse::<Arguments>(arguments)?))
+    fn call(self, _: &Context) -> Result<Box<dyn Call>> {
+        Ok(Box::new(self))
     }
 }
 
 #[async_trait]
-impl Call for Arguments {
+impl Call for UpdatePlan {
     fn card(&self) -> Card {
         Card::new(Kind::Think, "Update the plan")
     }

@@ -3,55 +3,48 @@
 use anyhow::{Context as _, Result, ensure};
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::changing::{self, Request};
 use super::{Target, matching};
-use crate::model::ToolSpec;
-use crate::tools::{self, Call, Context, Tool};
+use crate::tools::{BuiltIn, Call, Context};
 use crate::workspace::files::{Change, Text};
 
-pub struct Edit;
-
-#[derive(Deserialize, JsonSchema)]
-struct Arguments {
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Edit {
     #[serde(alias = "file_path", alias = "filePath", alias = "file", alias = "filename")]
     path: String,
     edits: Vec<Replacement>,
 }
 
-#[derive(Clone, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 struct Replacement {
     #[serde(alias = "old_string", alias = "oldText", alias = "oldString", alias = "old_str")]
     old_text: String,
     #[serde(alias = "new_string", alias = "newText", alias = "newString", alias = "new_str")]
     new_text: String,
-    #[serde(default, alias = "replaceAll")]
+    #[serde(default, alias = "replaceAll", skip_serializing_if = "std::ops::Not::not")]
     replace_all: bool,
 }
 
-impl Tool for Edit {
-    fn name(&self) -> &str {
-        "edit"
-    }
+impl BuiltIn for Edit {
+    const NAME: &str = "edit";
+    const DESCRIPTION: &str = "Change part of a file. Each old_text must be copied exactly from it and \
+        occur once, unless replace_all. Edits apply in order.";
 
-    fn spec(&self) -> ToolSpec {
-        tools::spec::<Arguments>(
-            self.name(),
-            "Change part of a file. Each old_text must be copied exactly from it and occur once, \
-             unless replace_all. Edits apply in order.",
-        )
-    }
-
-    fn call(&self, mut arguments: Value, context: &Context) -> Result<Box<dyn Call>> {
-        // Models often give a single replacement's fields beside the path.
+    /// Models often give a single replacement's fields beside the path.
+    fn reshape(mut arguments: Value) -> Value {
         if let Some(fields) = arguments.as_object_mut()
             && fields.get("edits").is_none_or(Value::is_null)
         {
             fields.insert("edits".into(), vec![Value::from(fields.clone())].into());
         }
-        let Arguments { path, edits } = tools::parse(arguments)?;
+        arguments
+    }
+
+    fn call(self, context: &Context) -> Result<Box<dyn Call>> {
+        let Self { path, edits } = self;
         ensure!(!edits.is_empty(), "edits is empty. Give an old_text and a new_text.");
         changing::call(&path, Box::new(edits), context)
     }

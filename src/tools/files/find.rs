@@ -3,44 +3,32 @@
 use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
 
 use super::Target;
 use super::listing::{self, Advice};
 use crate::base::text::{code_span, one_line};
 use crate::journal::{Card, Kind};
-use crate::model::ToolSpec;
 use crate::policy::Access;
-use crate::tools::{self, Call, Context, Output, Tool};
+use crate::tools::{BuiltIn, Call, Context, Output};
 use crate::workspace::files::search::Glob;
 use crate::workspace::files::walk::Entry;
 
-pub struct Find;
-
-#[derive(Deserialize, JsonSchema)]
-struct Arguments {
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Find {
     #[serde(alias = "glob", alias = "name", alias = "query")]
     pattern: String,
     #[serde(alias = "directory", alias = "dir")]
     path: Option<String>,
 }
 
-impl Tool for Find {
-    fn name(&self) -> &str {
-        "find"
-    }
+impl BuiltIn for Find {
+    const NAME: &str = "find";
+    const DESCRIPTION: &str = "Find files by name glob at any depth, e.g. *.py";
+    const IS_PARALLEL: bool = true;
 
-    fn spec(&self) -> ToolSpec {
-        tools::spec::<Arguments>(self.name(), "Find files by name glob at any depth, e.g. *.py")
-    }
-
-    fn is_parallel(&self) -> bool {
-        true
-    }
-
-    fn call(&self, arguments: Value, context: &Context) -> Result<Box<dyn Call>> {
-        let Arguments { pattern, path } = tools::parse(arguments)?;
+    fn call(self, context: &Context) -> Result<Box<dyn Call>> {
+        let Self { pattern, path } = self;
         Ok(Box::new(Finding { target: Target::new(path.as_deref(), context)?, pattern }))
     }
 }

@@ -3,23 +3,19 @@
 use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
 
 use super::Target;
 use super::listing::{self, Advice};
 use crate::base::text::{code_span, one_line};
 use crate::journal::{Card, Kind};
-use crate::model::ToolSpec;
 use crate::policy::Access;
-use crate::tools::{self, Call, Context, Output, Tool};
+use crate::tools::{BuiltIn, Call, Context, Output};
 use crate::workspace::files::offload;
 use crate::workspace::files::search::{Glob, Pattern, grep};
 
-pub struct Grep;
-
-#[derive(Deserialize, JsonSchema)]
-struct Arguments {
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Grep {
     #[serde(alias = "query", alias = "regex")]
     pattern: String,
     #[serde(alias = "file_path", alias = "directory", alias = "dir")]
@@ -28,35 +24,28 @@ struct Arguments {
     glob: Option<String>,
     // Not advertised, since `(?i)` does the same, but models know it from other tools.
     #[serde(default, alias = "ignoreCase", alias = "case_insensitive", alias = "-i")]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[schemars(skip)]
     ignore_case: bool,
 }
 
-impl Tool for Grep {
-    fn name(&self) -> &str {
-        "grep"
-    }
+impl BuiltIn for Grep {
+    const NAME: &str = "grep";
+    const DESCRIPTION: &str =
+        "Search file contents by regex; (?i) ignores case. glob picks files, e.g. *.py";
+    const IS_PARALLEL: bool = true;
 
-    fn spec(&self) -> ToolSpec {
-        tools::spec::<Arguments>(
-            self.name(),
-            "Search file contents by regex; (?i) ignores case. glob picks files, e.g. *.py",
-        )
-    }
-
-    fn is_parallel(&self) -> bool {
-        true
-    }
-
-    fn call(&self, arguments: Value, context: &Context) -> Result<Box<dyn Call>> {
-        let arguments: Arguments = tools::parse(arguments)?;
-        Ok(Box::new(Search { target: Target::new(arguments.path.as_deref(), context)?, arguments }))
+    fn call(self, context: &Context) -> Result<Box<dyn Call>> {
+        Ok(Box::new(Search {
+            target: Target::new(self.path.as_deref(), context)?,
+            arguments: self,
+        }))
     }
 }
 
 struct Search {
     target: Target,
-    arguments: Arguments,
+    arguments: Grep,
 }
 
 #[async_trait]
@@ -71,7 +60,7 @@ impl Call for Search {
     }
 
     async fn run(self: Box<Self>, context: &Context) -> Result<Output> {
-        let Arguments { pattern, glob, ignore_case, .. } = self.arguments;
+        let Grep { pattern, glob, ignore_case, .. } = self.arguments;
         let (pattern, glob) = offload(move || {
             let glob = glob.filter(|glob| !glob.is_empty()).map(|glob| Glob::new(&glob, false));
             Ok((Pattern::new(&pattern, ignore_case)?, glob.transpose()?))

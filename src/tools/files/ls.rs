@@ -3,42 +3,29 @@
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
 
 use super::Target;
 use super::listing::{self, Advice};
 use crate::base::text::code_span;
 use crate::journal::{Card, Kind};
-use crate::model::ToolSpec;
 use crate::policy::Access;
-use crate::tools::{self, Call, Context, Output, Tool};
+use crate::tools::{BuiltIn, Call, Context, Output};
 use crate::workspace::files::walk::on_one_line;
 
-pub struct Ls;
-
-#[derive(Deserialize, JsonSchema)]
-struct Arguments {
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Ls {
     #[serde(alias = "file_path", alias = "directory", alias = "dir")]
     path: Option<String>,
 }
 
-impl Tool for Ls {
-    fn name(&self) -> &str {
-        "ls"
-    }
+impl BuiltIn for Ls {
+    const NAME: &str = "ls";
+    const DESCRIPTION: &str = "List a folder.";
+    const IS_PARALLEL: bool = true;
 
-    fn spec(&self) -> ToolSpec {
-        tools::spec::<Arguments>(self.name(), "List a folder.")
-    }
-
-    fn is_parallel(&self) -> bool {
-        true
-    }
-
-    fn call(&self, arguments: Value, context: &Context) -> Result<Box<dyn Call>> {
-        let Arguments { path } = tools::parse(arguments)?;
-        Ok(Box::new(Listing(Target::new(path.as_deref(), context)?)))
+    fn call(self, context: &Context) -> Result<Box<dyn Call>> {
+        Ok(Box::new(Listing(Target::new(self.path.as_deref(), context)?)))
     }
 }
 

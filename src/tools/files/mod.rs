@@ -18,7 +18,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 pub use mentions::{attach, find_mentions};
 
-use super::{Context, Tool};
+use super::{BuiltIn, Context, Tool};
 use crate::base::text::{code_span, nearest};
 use crate::journal::{Card, Kind, Location};
 use crate::policy;
@@ -28,12 +28,12 @@ const NOTE_BYTES: usize = 300;
 
 pub fn tools() -> Vec<Arc<dyn Tool>> {
     vec![
-        Arc::new(read::Read),
-        Arc::new(write::Write),
-        Arc::new(edit::Edit),
-        Arc::new(grep::Grep),
-        Arc::new(find::Find),
-        Arc::new(ls::Ls),
+        read::Read::tool(),
+        write::Write::tool(),
+        edit::Edit::tool(),
+        grep::Grep::tool(),
+        find::Find::tool(),
+        ls::Ls::tool(),
     ]
 }
 

@@ -8,15 +8,14 @@ use anyhow::{Context as _, Result, bail, ensure};
 use async_trait::async_trait;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
 
 use super::page::Page;
 use super::{NOTE_BYTES, Target, ls};
 use crate::journal::{Card, Kind};
-use crate::model::{Part, ToolSpec, media};
+use crate::model::{Part, media};
 use crate::policy::Access;
-use crate::tools::{self, Call, Context, Output, Tool};
+use crate::tools::{BuiltIn, Call, Context, Output};
 use crate::workspace::files::search::Cancellable;
 use crate::workspace::files::{
     Found, MAX_FILE, Standing, Text, Version, offload, offload_if_large,
@@ -24,10 +23,8 @@ use crate::workspace::files::{
 
 const STREAM_BUFFER: usize = 64 << 10;
 
-pub struct Read;
-
-#[derive(Deserialize, JsonSchema)]
-struct Arguments {
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Read {
     #[serde(alias = "file_path", alias = "filePath", alias = "file", alias = "filename")]
     path: String,
     #[serde(alias = "start_line", alias = "line")]
@@ -35,24 +32,13 @@ struct Arguments {
     limit: Option<usize>,
 }
 
-impl Tool for Read {
-    fn name(&self) -> &str {
-        "read"
-    }
+impl BuiltIn for Read {
+    const NAME: &str = "read";
+    const DESCRIPTION: &str = "Read a text file, image or PDF. offset is the first line (from 1), limit the number of lines.";
+    const IS_PARALLEL: bool = true;
 
-    fn spec(&self) -> ToolSpec {
-        tools::spec::<Arguments>(
-            self.name(),
-            "Read a text file, image or PDF. offset is the first line (from 1), limit the number of lines.",
-        )
-    }
-
-    fn is_parallel(&self) -> bool {
-        true
-    }
-
-    fn call(&self, arguments: Value, context: &Context) -> Result<Box<dyn Call>> {
-        let Arguments { path, offset, limit } = tools::parse(arguments)?;
+    fn call(self, context: &Context) -> Result<Box<dyn Call>> {
+        let Self { path, offset, limit } = self;
         Ok(Box::new(Reading { target: Target::new(Some(&path), context)?, offset, limit }))
     }
 }

@@ -3,43 +3,33 @@
 use anyhow::{Result, bail};
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
 
 use super::Target;
 use super::changing::{self, Request};
 use crate::base::text::count;
-use crate::model::ToolSpec;
-use crate::tools::{self, Call, Context, Tool};
+use crate::tools::{BuiltIn, Call, Context};
 use crate::workspace::files::{Change, Text};
 
-pub struct Write;
-
-#[derive(Deserialize, JsonSchema)]
-struct Arguments {
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Write {
     #[serde(alias = "file_path", alias = "filePath", alias = "file", alias = "filename")]
     path: String,
     #[serde(alias = "contents", alias = "text", alias = "file_text")]
     content: String,
 }
 
-impl Tool for Write {
-    fn name(&self) -> &str {
-        "write"
-    }
+impl BuiltIn for Write {
+    const NAME: &str = "write";
+    const DESCRIPTION: &str = "Create a file, or replace all of one you have read.";
 
-    fn spec(&self) -> ToolSpec {
-        tools::spec::<Arguments>(self.name(), "Create a file, or replace all of one you have read.")
-    }
-
-    fn call(&self, arguments: Value, context: &Context) -> Result<Box<dyn Call>> {
-        let arguments: Arguments = tools::parse(arguments)?;
-        changing::call(&arguments.path.clone(), Box::new(arguments), context)
+    fn call(self, context: &Context) -> Result<Box<dyn Call>> {
+        changing::call(&self.path.clone(), Box::new(self), context)
     }
 }
 
 #[async_trait]
-impl Request for Arguments {
+impl Request for Write {
     fn verb(&self) -> &str {
         "Write"
     }

@@ -5,46 +5,37 @@ use std::time::Duration;
 use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 
 use super::with_notes;
 use crate::journal::{Card, Kind};
-use crate::model::ToolSpec;
 use crate::policy::Access;
-use crate::tools::{self, Call, Context, Output, Tool};
+use crate::tools::{BuiltIn, Call, Context, Output};
 use crate::workspace::process::Jobs;
 
 /// Waiting a little for news spares the model a run of empty calls.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-pub struct Job;
-
-#[derive(Deserialize, JsonSchema)]
-struct Arguments {
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Job {
     #[serde(alias = "job", alias = "job_id")]
     id: usize,
     #[serde(alias = "kill")]
     stop: Option<bool>,
 }
 
-impl Tool for Job {
-    fn name(&self) -> &str {
-        "job"
-    }
+impl BuiltIn for Job {
+    const NAME: &str = "job";
+    const DESCRIPTION: &str = "Get a background job's new output, or stop it.";
 
-    fn spec(&self) -> ToolSpec {
-        tools::spec::<Arguments>(self.name(), "Get a background job's new output, or stop it.")
-    }
-
-    fn call(&self, arguments: Value, _: &Context) -> Result<Box<dyn Call>> {
-        Ok(Box::new(tools::parse::<Arguments>(arguments)?))
+    fn call(self, _: &Context) -> Result<Box<dyn Call>> {
+        Ok(Box::new(self))
     }
 }
 
 #[async_trait]
-impl Call for Arguments {
+impl Call for Job {
     fn card(&self) -> Card {
         let verb = if self.stop == Some(true) { "Stop" } else { "Check on" };
         Card::new(Kind::Other, format!("{verb} job {}", self.id))

@@ -6,10 +6,10 @@ mod view;
 
 use std::sync::Arc;
 
-use super::Tool;
+use super::{BuiltIn, Tool};
 
 pub fn tools() -> Vec<Arc<dyn Tool>> {
-    vec![Arc::new(run::Shell), Arc::new(job::Job)]
+    vec![run::Shell::tool(), job::Job::tool()]
 }
 
 /// Sets kit's own remarks apart from a command's output, each on a line.

@@ -5,15 +5,14 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, ensure};
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
+use serde_json::Number;
 
 use super::view::View;
 use super::with_notes;
 use crate::journal::{Card, Kind};
-use crate::model::ToolSpec;
 use crate::policy::Access;
-use crate::tools::{self, Call, Context, Output, Tool};
+use crate::tools::{BuiltIn, Call, Context, Output};
 use crate::workspace::process::{Command, Ending, Script};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -21,14 +20,12 @@ const MAX_COMMAND: usize = 1 << 20;
 /// Left free in a result for the exit code and other notes.
 const ROOM_FOR_NOTES: usize = 1000;
 
-pub struct Shell;
-
-#[derive(Deserialize, JsonSchema)]
-struct Arguments {
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Shell {
     #[serde(alias = "cmd", alias = "script")]
     command: String,
     /// Seconds, default 120
-    timeout: Option<f64>,
+    timeout: Option<Number>,
     /// Return a job id at once
     #[serde(alias = "run_in_background")]
     background: Option<bool>,
@@ -40,27 +37,21 @@ struct Run {
     background: bool,
 }
 
-impl Tool for Shell {
-    fn name(&self) -> &str {
-        "shell"
-    }
+impl BuiltIn for Shell {
+    const NAME: &str = "shell";
+    const DESCRIPTION: &str =
+        "Run a bash command. Each starts afresh in the working directory, with no input.";
 
-    fn spec(&self) -> ToolSpec {
-        tools::spec::<Arguments>(
-            self.name(),
-            "Run a bash command. Each starts afresh in the working directory, with no input.",
-        )
-    }
-
-    fn call(&self, arguments: Value, _: &Context) -> Result<Box<dyn Call>> {
-        let Arguments { command, timeout, background } = tools::parse(arguments)?;
+    fn call(self, _: &Context) -> Result<Box<dyn Call>> {
+        let Self { command, timeout, background } = self;
         ensure!(!command.trim().is_empty(), "The command is empty.");
         ensure!(!command.contains('\0'), "A command cannot hold a NUL byte. Use printf '\\0'.");
         ensure!(
             command.len() <= MAX_COMMAND,
             "The command is longer than the limit of 1 MiB. Write it to a file, and run that."
         );
-        let timeout = timeout.filter(|seconds| *seconds != 0.0).map(Duration::try_from_secs_f64);
+        let seconds = timeout.and_then(|seconds| seconds.as_f64());
+        let timeout = seconds.filter(|seconds| *seconds != 0.0).map(Duration::try_from_secs_f64);
         let timeout =
             timeout.transpose().ok().context("`timeout` is a number of seconds above 0.")?;
         Ok(Box::new(Run { command, timeout, background: background.unwrap_or_default() }))

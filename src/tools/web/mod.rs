@@ -9,15 +9,14 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result, ensure};
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
 use serde_json_path::JsonPath;
 use url::Url;
 
-use super::{Call, Context, Output, Tool};
+use super::{BuiltIn, Call, Context, Output, Tool};
 use crate::base::text;
 use crate::journal::{Card, Content, Kind};
-use crate::model::{Part, ToolSpec};
+use crate::model::Part;
 use crate::policy::Access;
 
 const MAX_URL_BYTES: usize = 8 << 10;
@@ -27,13 +26,11 @@ const MAX_JSON_PATH_DEPTH: usize = 6;
 const CONSULTED_RESULTS: usize = 4;
 
 pub fn tools() -> Vec<Arc<dyn Tool>> {
-    vec![Arc::new(Fetch)]
+    vec![Fetch::tool()]
 }
 
-struct Fetch;
-
-#[derive(Deserialize, JsonSchema)]
-struct Arguments {
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct Fetch {
     #[serde(alias = "uri", alias = "link")]
     url: String,
     format: Option<Format>,
@@ -43,7 +40,7 @@ struct Arguments {
     ask: Option<String>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Format {
     #[default]
@@ -62,25 +59,14 @@ struct Request {
     question: Option<String>,
 }
 
-impl Tool for Fetch {
-    fn name(&self) -> &str {
-        "fetch"
-    }
+impl BuiltIn for Fetch {
+    const NAME: &str = "fetch";
+    const DESCRIPTION: &str = "Get a URL, as Markdown by default. json_path: e.g. $.items[*].id. \
+        ask: return only the answer to this question.";
+    const IS_PARALLEL: bool = true;
 
-    fn spec(&self) -> ToolSpec {
-        super::spec::<Arguments>(
-            self.name(),
-            "Get a URL, as Markdown by default. json_path: e.g. $.items[*].id. ask: return only \
-             the answer to this question.",
-        )
-    }
-
-    fn is_parallel(&self) -> bool {
-        true
-    }
-
-    fn call(&self, arguments: Value, _: &Context) -> Result<Box<dyn Call>> {
-        let Arguments { url, format, json_path, ask } = super::parse(arguments)?;
+    fn call(self, _: &Context) -> Result<Box<dyn Call>> {
+        let Self { url, format, json_path, ask } = self;
         let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
         Ok(Box::new(Request {
             url: parse_url(url.trim())?,
