@@ -107,6 +107,8 @@ pub enum Progress {
     Terminal(String),
     /// More of a local command's output, without escape codes.
     Output(String),
+    /// The same, for output that the editor's terminal is about to show.
+    InTerminal(String),
     /// A local command ended; there is no code if a signal ended it.
     Exited(Option<i32>),
     /// Replaces the card's content for now.

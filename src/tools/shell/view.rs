@@ -56,9 +56,9 @@ impl<'a> View<'a> {
             }
             self.bytes_shown += text.len();
             self.is_mid_line = !text.ends_with('\n');
-            match &mut self.terminal {
-                Some(terminal) => terminal.write(&text).await,
-                None => self.report(Progress::Output(text)).await,
+            self.report_output(&text).await;
+            if let Some(terminal) = &mut self.terminal {
+                terminal.write(&text).await;
             }
         }
     }
@@ -73,13 +73,20 @@ impl<'a> View<'a> {
             rest.push('\n');
         }
         let text = text::printable(&with_notes(rest, notes)).into_owned();
-        if let Some(terminal) = self.terminal.take() {
-            return terminal.finish(&text, code).await;
-        }
         if !text.is_empty() {
-            self.report(Progress::Output(text)).await;
+            self.report_output(&text).await;
         }
-        self.report(Progress::Exited(code)).await;
+        match self.terminal.take() {
+            Some(terminal) => terminal.finish(&text, code).await,
+            None => self.report(Progress::Exited(code)).await,
+        }
+    }
+
+    fn report_output(&self, text: &str) -> impl Future<Output = ()> + use<'a> {
+        self.report(match self.terminal {
+            Some(_) => Progress::InTerminal(text.into()),
+            None => Progress::Output(text.into()),
+        })
     }
 
     fn report(&self, progress: Progress) -> impl Future<Output = ()> + use<'a> {
