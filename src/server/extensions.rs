@@ -15,7 +15,6 @@ use super::replay::replay;
 use super::updates::Translator;
 use super::{Peer, Server, auth, prompt};
 use crate::agent::Turn;
-
 use crate::journal::{Entries, EntryId};
 use crate::model::Assistant;
 use crate::protocol::acp;

@@ -3,18 +3,20 @@
 mod audience;
 mod auth;
 mod client_tools;
+mod closing;
 mod commands;
 mod editor;
 mod extensions;
 mod hosted;
 mod lasting;
+mod listing;
 mod methods;
+mod opening;
 mod options;
 mod peer;
 mod prompt;
 mod questions;
 mod replay;
-mod sessions;
 mod updates;
 
 use std::collections::HashMap;
@@ -31,6 +33,8 @@ use peer::Peer;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::base::text;
+use crate::journal::UnknownSession;
 use crate::protocol::lasting::Introduce;
 use crate::protocol::{self, Launch, Pipe, acp};
 
@@ -85,6 +89,19 @@ impl Server {
 
     fn launch_for(&self, client: Launch) -> Launch {
         if self.is_for_remote { client.for_another_machine() } else { client }.or(&self.launch)
+    }
+
+    fn hosted(&self, id: &acp::SessionId) -> Result<Arc<Hosted>, UnknownSession> {
+        self.shared
+            .sessions
+            .lock()
+            .get(&*id.0)
+            .cloned()
+            .ok_or_else(|| UnknownSession(text::one_line(&id.0, 80)))
+    }
+
+    fn all_hosted(&self) -> Vec<Arc<Hosted>> {
+        self.shared.sessions.lock().values().cloned().collect()
     }
 
     /// The client's end of a pipe to this server.

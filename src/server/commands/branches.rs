@@ -9,7 +9,7 @@ use super::{Invocation, Outcome};
 use crate::agent::Destination;
 use crate::base::text;
 use crate::journal::Entries;
-use crate::server::{extensions, sessions};
+use crate::server::{extensions, opening};
 
 const COMMANDS_STAY: &str = "What commands did stays as it is.";
 
@@ -58,7 +58,7 @@ pub async fn tree(invocation: &mut Invocation<'_>, arguments: &str) -> Result<Ou
 
 pub async fn fork(invocation: &mut Invocation<'_>, before: &str) -> Result<Outcome> {
     let before = Some(before).filter(|id| !id.is_empty()).map(prompt_id).transpose()?;
-    let entries = sessions::fork_of(invocation.session().journal().entries(), before)?;
+    let entries = opening::fork_of(invocation.session().journal().entries(), before)?;
     invocation.start_another("Forked into", entries)
 }
 

@@ -1,23 +1,21 @@
-//! Opening, listing and closing sessions.
+//! Opening sessions: new, stored and forked.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::methods::Invalid;
 use super::{Hosted, Peer, Server, client_tools, commands, options};
 use crate::agent::{self, Destination, Opening};
-use crate::base::text;
 use crate::config::Config;
-use crate::journal::{Entries, Header, Journal, Store, UnknownSession};
+use crate::journal::{Entries, Journal, Store};
 use crate::model::providers::Models;
 use crate::protocol::lasting::{Bookmark, Position};
 use crate::protocol::messages::ForkPoint;
 use crate::protocol::{self, Launch, acp};
 
-const PAGE: usize = 50;
 /// The flags that mean nothing to a session.
 const CLIENTS_OWN: [&str; 4] = ["theme", "debug", "daemon-mode", "relay"];
 
@@ -35,19 +33,6 @@ macro_rules! opening_of {
 }
 
 impl Server {
-    pub(super) fn hosted(&self, id: &acp::SessionId) -> Result<Arc<Hosted>, UnknownSession> {
-        self.shared
-            .sessions
-            .lock()
-            .get(&*id.0)
-            .cloned()
-            .ok_or_else(|| UnknownSession(text::one_line(&id.0, 80)))
-    }
-
-    pub(super) fn all_hosted(&self) -> Vec<Arc<Hosted>> {
-        self.shared.sessions.lock().values().cloned().collect()
-    }
-
     pub(super) fn new_session(
         &self,
         request: acp::NewSessionRequest,
@@ -226,95 +211,6 @@ impl Server {
         }
         Ok((hosted, damage))
     }
-
-    pub(super) fn list_sessions(
-        &self,
-        request: &acp::ListSessionsRequest,
-    ) -> Result<acp::ListSessionsResponse> {
-        let cwd = request.cwd.as_deref();
-        ensure!(
-            cwd.is_none_or(|cwd| cwd.is_absolute()),
-            Invalid("cwd is not an absolute path".into())
-        );
-        let position = |cursor: &str| {
-            cursor.split_once(' ').and_then(|(time, id)| Some((time.parse().ok()?, id.to_owned())))
-        };
-        let after = request
-            .cursor
-            .as_deref()
-            .map(|cursor| {
-                position(cursor).context(Invalid("the cursor is not one that kit gave".into()))
-            })
-            .transpose()?;
-        let store = Store::of_user(&self.launch.env);
-
-        let mut sessions = Vec::new();
-        for hosted in self.all_hosted().iter().filter(|_| after.is_none()) {
-            let header = hosted.session.journal().header.clone();
-            if cwd.is_none_or(|cwd| header.cwd == cwd) && store.find(&header.id).is_err() {
-                sessions.push(info(header.created, header, hosted.session.title()));
-            }
-        }
-        let mut stored = store.list(cwd, after)?;
-        let page: Vec<_> = stored.by_ref().take(PAGE).collect();
-        let cursor = stored
-            .next()
-            .and(page.last())
-            .map(|last| format!("{} {}", last.updated, last.header.id));
-        sessions.extend(
-            page.into_iter().map(|summary| info(summary.updated, summary.header, summary.title)),
-        );
-        Ok(acp::ListSessionsResponse::new(sessions).next_cursor(cursor))
-    }
-
-    /// A session that is already gone counts as deleted.
-    pub(super) async fn delete_session(
-        &self,
-        id: &acp::SessionId,
-    ) -> Result<acp::DeleteSessionResponse> {
-        let mut store = Store::of_user(&self.launch.env);
-        if let Ok(hosted) = self.hosted(id) {
-            store = hosted.session.project.store.clone().unwrap_or(store);
-            self.close(&hosted).await;
-        }
-        match store.delete(&id.0) {
-            Err(error) if !error.is::<UnknownSession>() => Err(error),
-            _ => Ok(acp::DeleteSessionResponse::new()),
-        }
-    }
-
-    /// Takes a client out of a session. The last one to leave closes it.
-    pub(super) async fn release(&self, hosted: &Arc<Hosted>, peer: &Arc<Peer>) {
-        if hosted.audience.peers().iter().all(|other| Arc::ptr_eq(other, peer)) {
-            self.close(hosted).await;
-        }
-        hosted.audience.detach(peer);
-    }
-
-    /// The client has gone without closing its sessions.
-    pub(super) async fn leave(&self, peer: &Arc<Peer>) {
-        peer.mark_gone();
-        let mut sessions = self.all_hosted();
-        if self.is_lasting {
-            // Editors open sessions ahead of need, which nobody would come back to.
-            sessions.retain(|it| {
-                it.audience.detach(peer) && it.is_blank() && it.stored_journal().is_none()
-            });
-        }
-        futures::future::join_all(sessions.iter().map(|hosted| self.release(hosted, peer))).await;
-    }
-
-    /// Ends every turn and process, for a server that is told to stop.
-    pub async fn close_all(&self) {
-        futures::future::join_all(self.all_hosted().iter().map(|hosted| self.close(hosted))).await;
-    }
-
-    pub(super) async fn close(&self, hosted: &Hosted) {
-        let was_open = self.shared.sessions.lock().remove(&hosted.session.id).is_some();
-        if was_open {
-            hosted.close().await;
-        }
-    }
 }
 
 /// A session whose own folder is gone may go on in another.
@@ -343,11 +239,4 @@ fn seat(hosted: &Arc<Hosted>, peer: &Arc<Peer>, replay_from: Option<Position>) -
 pub fn fork_of(entries: &Entries, before: Option<u32>) -> Result<Entries> {
     let end = before.map_or(Ok(entries.head()), |id| Destination::Before(id).find(entries))?;
     Ok(agent::excerpt(entries, end))
-}
-
-fn info(updated: jiff::Timestamp, header: Header, title: Option<String>) -> acp::SessionInfo {
-    acp::SessionInfo::new(header.id, header.cwd)
-        .additional_directories(header.additional_directories)
-        .title(title)
-        .updated_at(updated.to_string())
 }
