@@ -13,6 +13,8 @@ pub const BYTES_PER_TOKEN: u64 = 3;
 const BYTES_PER_ATTACHMENT: u64 = 1_500 * BYTES_PER_TOKEN;
 /// No real tokenizer packs text tighter than this, whatever a server reports.
 const MOST_BYTES_PER_TOKEN: u64 = 6;
+pub const INTERRUPTED: &str =
+    "The call was interrupted before it finished. It may have taken effect in part.";
 const PRUNED: &str = "[Old output, removed to save room. Call again if you need it.]";
 
 /// The part of the current branch that the model still sees.
@@ -83,10 +85,14 @@ impl<'a> View<'a> {
                         message.clone()
                     }));
                     messages.extend(message.calls().map(|call| {
+                        let named =
+                            |result| Arc::new(ToolResult { tool: call.name.clone(), ..result });
                         Message::Result(match results.get(call.id.as_str()) {
                             Some((id, result)) if self.prunes(*id, result) => pruned(result),
                             Some((_, result)) if result.tool == call.name => Arc::clone(result),
-                            _ => interrupted(&call.id, &call.name),
+                            // One that was written on the call's behalf names no tool.
+                            Some((_, result)) => named(ToolResult::clone(result)),
+                            None => named(interrupted(&call.id)),
                         })
                     }));
                 }
@@ -192,14 +198,9 @@ fn json_bytes(value: &Value) -> u64 {
     }
 }
 
-pub fn interrupted(call_id: &str, tool: &str) -> Arc<ToolResult> {
-    let text = "The call was interrupted before it finished. It may have taken effect in part.";
-    Arc::new(ToolResult {
-        call_id: call_id.into(),
-        tool: tool.into(),
-        parts: vec![Part::Text(text.into())],
-        failed: true,
-    })
+pub fn interrupted(call_id: &str) -> ToolResult {
+    let parts = vec![Part::Text(INTERRUPTED.into())];
+    ToolResult { call_id: call_id.into(), tool: String::new(), parts, failed: true }
 }
 
 fn pruned(ToolResult { call_id, tool, failed, .. }: &ToolResult) -> Arc<ToolResult> {

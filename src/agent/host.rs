@@ -33,10 +33,15 @@ impl Host for SessionHost {
     }
 
     async fn progress(&self, call_id: &str, progress: Progress) {
-        if let Ok(session) = self.session() {
-            session.frontend.live(Live::Progress { call_id, progress });
-            session.frontend.caught_up().await;
+        let Ok(session) = self.session() else { return };
+        // A journal that fails here fails the call's result too, which is reported.
+        if let Progress::Output(text) = &progress
+            && session.journal().stream_output(call_id, text).is_err()
+        {
+            return;
         }
+        session.frontend.live(Live::Progress { call_id, progress });
+        session.frontend.caught_up().await;
     }
 
     async fn consult(&self, instruction: &str, material: Vec<Part>) -> Result<String> {

@@ -1,6 +1,6 @@
 //! Notices a model that goes round in circles.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
@@ -12,8 +12,9 @@ const STOP_AT: u32 = 5;
 /// Progress is a step that is new in its calls or in their results.
 #[derive(Default)]
 pub struct Repetition {
-    /// How often each step of the turn has come up since the last progress.
-    steps: HashMap<u64, u32>,
+    seen: HashSet<u64>,
+    /// How often each step has come up since the last progress.
+    counts: HashMap<u64, u32>,
 }
 
 pub enum Repeats {
@@ -33,10 +34,10 @@ impl Repetition {
             }
         }
         let step = hasher.finish();
-        if !self.steps.contains_key(&step) {
-            self.steps.values_mut().for_each(|count| *count = 0);
+        if self.seen.insert(step) {
+            self.counts.clear();
         }
-        let count = self.steps.entry(step).or_default();
+        let count = self.counts.entry(step).or_default();
         *count += 1;
         match *count {
             WARN_AT => Repeats::Warn(

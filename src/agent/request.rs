@@ -9,7 +9,7 @@ use async_trait::async_trait;
 
 use super::history::View;
 use super::{Live, Session, Turn};
-use crate::journal::{Entry, Event, Severity};
+use crate::journal::{Event, Severity};
 use crate::model::{
     self, Assistant, BlockContent, Failure, FailureKind, Finish, Listener, Model, Progress, Reply,
     Request,
@@ -87,8 +87,7 @@ impl Turn {
         let mut in_this_reply = HashSet::new();
         for block in &mut message.blocks {
             let BlockContent::Call(call) = &mut block.content else { continue };
-            let uses_it = |entry: &Entry| matches!(&entry.event, Event::Reply { message, .. } if message.calls().any(|earlier| earlier.id == call.id));
-            if journal.entries().all().iter().any(uses_it)
+            if journal.entries().has_call(&call.id)
                 || call.id.is_empty()
                 || !in_this_reply.insert(call.id.clone())
             {

@@ -1,6 +1,6 @@
 //! One conversation: its journal, and whoever watches it.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ use crate::base::text;
 use crate::config::{Approval, Config};
 use crate::customize::AgentProfile;
 use crate::customize::hooks::{HookEvent, HookSession, Outcome};
-use crate::journal::{Event, Journal, Prompt, Severity, keys};
+use crate::journal::{Content, Event, Journal, Prompt, Severity, keys};
 use crate::model::{Part, Usage};
 use crate::policy::Policy;
 use crate::workspace::files::Files;
@@ -25,6 +25,8 @@ use crate::workspace::{Editor, Workspace};
 
 /// An extension that never lets the turn end must not spend the user's money for ever.
 const MAX_EXTENSION_MESSAGES: u32 = 8;
+/// The bytes of an interrupted call's output that the model is shown. They fit any window.
+const MAX_LEFT_OUTPUT: usize = 2_000;
 
 pub struct Session {
     pub id: String,
@@ -42,7 +44,7 @@ pub struct Session {
 /// What joins the conversation at its next step.
 #[derive(Default)]
 struct Inbox {
-    events: Vec<Event>,
+    events: VecDeque<Event>,
     takes_steering: bool,
     extension_messages: u32,
     has_started: bool,
@@ -132,7 +134,7 @@ impl Session {
 
     /// Holds an event until the conversation's next step, so that it never splits one.
     pub fn post(&self, event: Event) {
-        self.inbox.lock().events.push(event);
+        self.inbox.lock().events.push_back(event);
     }
 
     /// Posts a folder's instructions, unless the model has them already.
@@ -152,7 +154,7 @@ impl Session {
             .iter()
             .any(|event| matches!(event, Event::Context { parts, .. } if parts.contains(&part)));
         if !is_known && !is_posted {
-            inbox.events.push(Event::Context { parts: [part].into(), pinned: true });
+            inbox.events.push_back(Event::Context { parts: [part].into(), pinned: true });
         }
     }
 
@@ -160,7 +162,7 @@ impl Session {
     pub fn steer(&self, prompt: Prompt) -> bool {
         let mut inbox = self.inbox.lock();
         if inbox.takes_steering {
-            inbox.events.push(Event::Prompt(Prompt { steering: true, ..prompt }));
+            inbox.events.push_back(Event::Prompt(Prompt { steering: true, ..prompt }));
         }
         inbox.takes_steering
     }
@@ -187,9 +189,13 @@ impl Session {
         !inbox.takes_steering
     }
 
+    /// What cannot be stored now waits for the next step.
     pub(super) fn read_inbox(&self) -> Result<()> {
-        let events = std::mem::take(&mut self.inbox.lock().events);
-        events.into_iter().try_for_each(|event| self.record(event))
+        loop {
+            let Some(event) = self.inbox.lock().events.front().cloned() else { return Ok(()) };
+            self.record(event)?;
+            self.inbox.lock().events.pop_front();
+        }
     }
 
     /// True the first time that it is called.
@@ -210,9 +216,8 @@ impl Session {
                 _ => {}
             }
         }
-        let interrupted =
-            |id: String| Event::Result { result: history::interrupted(&id, ""), shown: None };
-        open.into_iter().rev().try_for_each(|id| self.record(interrupted(id)))
+        let mut output = self.journal().take_left_output();
+        open.into_iter().rev().try_for_each(|id| self.record(cut_short(&id, output.remove(&id))))
     }
 
     /// Makes a reply of what was streamed so far. The model never sees a `void` one.
@@ -264,4 +269,15 @@ impl Session {
         self.project.shut_down().await;
         self.journal().close();
     }
+}
+
+/// The end of a call that gave no result, and had shown this much.
+fn cut_short(call_id: &str, output: Option<String>) -> Event {
+    let mut result = history::interrupted(call_id);
+    let shown = output.map(|output| {
+        let whole = format!("{}\n{}", output.trim_end(), history::INTERRUPTED);
+        result.parts = vec![Part::Text(text::elide(&whole, MAX_LEFT_OUTPUT).into())];
+        vec![Content::Plain(whole)]
+    });
+    Event::Result { result: Arc::new(result), shown }
 }

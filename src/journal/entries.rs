@@ -1,5 +1,7 @@
 //! A session's entries, and the tree that their parents make.
 
+use std::collections::{HashMap, HashSet};
+
 use serde_json::Value;
 
 use super::{Entry, EntryId, Event, keys};
@@ -7,22 +9,28 @@ use crate::model::Usage;
 
 /// Ids rise, and every parent is an earlier entry.
 #[derive(Clone, Default)]
-pub struct Entries(Vec<Entry>);
+pub struct Entries {
+    all: Vec<Entry>,
+    // Every step asks for these, and must not slow down as the session grows.
+    latest_values: HashMap<String, Value>,
+    call_ids: HashSet<String>,
+    usage: Usage,
+}
 
 impl Entries {
     pub fn all(&self) -> &[Entry] {
-        &self.0
+        &self.all
     }
 
     pub fn get(&self, id: EntryId) -> Option<&Entry> {
-        let without_gaps = self.0.get(id as usize).filter(|entry| entry.id == id);
+        let without_gaps = self.all.get(id as usize).filter(|entry| entry.id == id);
         without_gaps
-            .or_else(|| self.0.get(self.0.binary_search_by_key(&id, |entry| entry.id).ok()?))
+            .or_else(|| self.all.get(self.all.binary_search_by_key(&id, |entry| entry.id).ok()?))
     }
 
     /// Where the conversation stands.
     pub fn head(&self) -> Option<EntryId> {
-        self.0.last().map(|entry| entry.id)
+        self.all.last().map(|entry| entry.id)
     }
 
     pub fn next_id(&self) -> EntryId {
@@ -35,7 +43,20 @@ impl Entries {
             entry.parent = self.head();
         }
         entry.id = entry.id.max(self.next_id());
-        self.0.push_mut(entry)
+        self.tally(&entry.event);
+        self.all.push_mut(entry)
+    }
+
+    fn tally(&mut self, event: &Event) {
+        match event {
+            Event::Set { key, .. } if key == keys::USAGE_RESET => self.usage = Usage::default(),
+            Event::Set { key, value } => _ = self.latest_values.insert(key.clone(), value.clone()),
+            Event::Reply { message, .. } => {
+                self.call_ids.extend(message.calls().map(|call| call.id.clone()))
+            }
+            _ => {}
+        }
+        self.usage += event.usage();
     }
 
     /// From `end` back to the start of its branch.
@@ -62,15 +83,15 @@ impl Entries {
     }
 
     /// Every value ever set, oldest first.
-    pub fn values(&self) -> impl DoubleEndedIterator<Item = (&str, &Value)> {
-        self.0.iter().filter_map(|entry| match &entry.event {
+    pub fn values(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.all.iter().filter_map(|entry| match &entry.event {
             Event::Set { key, value } => Some((key.as_str(), value)),
             _ => None,
         })
     }
 
     pub fn value(&self, key: &str) -> Option<&Value> {
-        self.values().rfind(|(name, _)| *name == key).map(|(_, value)| value)
+        self.latest_values.get(key)
     }
 
     pub fn text(&self, key: &str) -> Option<String> {
@@ -79,20 +100,12 @@ impl Entries {
 
     /// All that was spent, on any branch, since the count was last reset.
     pub fn usage(&self) -> Usage {
-        self.usage_since(0)
+        self.usage
     }
 
-    /// The same, leaving out the first `skipped` entries.
-    pub fn usage_since(&self, skipped: usize) -> Usage {
-        let mut total = Usage::default();
-        for entry in self.0.iter().skip(skipped).rev() {
-            match &entry.event {
-                Event::Reply { usage, .. } | Event::Spent(usage) => total += *usage,
-                Event::Set { key, .. } if key == keys::USAGE_RESET => break,
-                _ => {}
-            }
-        }
-        total
+    /// Whether the model has made a call of this id, on any branch.
+    pub fn has_call(&self, id: &str) -> bool {
+        self.call_ids.contains(id)
     }
 }
 

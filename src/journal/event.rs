@@ -1,5 +1,6 @@
 //! The journal's format. Stored sessions must keep opening, so only add to it.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -88,6 +89,28 @@ pub enum Event {
     },
 }
 
+/// A piece of what is still streaming. It is no entry, since the whole supersedes it.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Chunk<'a> {
+    Text(Cow<'a, str>),
+    Thought(Cow<'a, str>),
+    /// What a running call has shown.
+    Output {
+        call: Cow<'a, str>,
+        text: Cow<'a, str>,
+    },
+}
+
+impl Chunk<'_> {
+    /// Chunks are most of the lines, and are nearly always superseded unread.
+    pub fn begins(line: &[u8]) -> bool {
+        [&br#"{"text":"#[..], br#"{"thought":"#, br#"{"output":"#]
+            .iter()
+            .any(|tag| line.starts_with(tag))
+    }
+}
+
 impl Entry {
     /// The prompt, if this entry begins a turn.
     pub fn turn_start(&self) -> Option<&Prompt> {
@@ -101,6 +124,13 @@ impl Entry {
 impl Event {
     pub fn context(text: impl Into<String>) -> Self {
         Self::Context { parts: [Part::Text(text.into())].into(), pinned: false }
+    }
+
+    pub fn usage(&self) -> Usage {
+        match self {
+            Self::Reply { usage, .. } | Self::Spent(usage) => *usage,
+            _ => Usage::default(),
+        }
     }
 }
 

@@ -1,14 +1,15 @@
-//! A journal as JSON lines: a header, then entries, with the chunks of each reply before it.
+//! A journal as JSON lines: a header, then entries, with the chunks of each reply or result before it.
 
+use std::collections::HashMap;
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Entries, Entry, Event};
+use super::{Chunk, Entries, Entry, Event};
 use crate::base::text;
-use crate::model::Assistant;
+use crate::model::{Assistant, BlockContent};
 
 const VERSION: u32 = 1;
 
@@ -56,6 +57,8 @@ pub struct Stored {
     pub entries: Entries,
     /// A reply that was still streaming.
     pub draft: Assistant,
+    /// What the calls since the last reply showed while they ran, by their ids.
+    pub output: HashMap<String, String>,
     /// The numbers of the lines that could not be read.
     pub damaged: Vec<usize>,
     /// The length of the file without a torn last line.
@@ -73,12 +76,13 @@ impl Stored {
             header: Header::parse(&line)?,
             entries: Entries::default(),
             draft: Assistant::default(),
+            output: HashMap::new(),
             damaged: Vec::new(),
             whole_bytes,
             torn: None,
             ends_in_newline: line.ends_with(b"\n"),
         };
-        // Chunks are most of the lines, and their reply nearly always supersedes them unread.
+
         let mut chunks = Vec::new();
         for number in 2.. {
             line.clear();
@@ -88,9 +92,7 @@ impl Stored {
             // A crash can leave a run of zeros in front of a good record.
             let record = line.rsplit(|byte| *byte == 0).next().unwrap_or_default();
             let is_whole = line.ends_with(b"\n");
-            let is_chunk =
-                record.starts_with(br#"{"text":"#) || record.starts_with(br#"{"thought":"#);
-            let is_readable = if is_chunk && is_whole {
+            let is_readable = if is_whole && Chunk::begins(record) {
                 chunks.extend_from_slice(record);
                 true
             } else {
@@ -106,10 +108,16 @@ impl Stored {
             stored.whole_bytes += line.len() as u64;
             stored.ends_in_newline = is_whole;
         }
-        let chunks = chunks
-            .split(|byte| *byte == b'\n')
-            .filter_map(|chunk| serde_json::from_slice(chunk).ok());
-        chunks.for_each(|chunk| stored.draft.append(chunk));
+        for line in chunks.split(|byte| *byte == b'\n') {
+            match serde_json::from_slice(line) {
+                Ok(Chunk::Text(text)) => stored.draft.append(BlockContent::Text(text.into())),
+                Ok(Chunk::Thought(text)) => stored.draft.append(BlockContent::Thought(text.into())),
+                Ok(Chunk::Output { call, text }) => {
+                    *stored.output.entry(call.into()).or_default() += &text;
+                }
+                Err(_) => {}
+            }
+        }
         Ok(stored)
     }
 

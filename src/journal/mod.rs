@@ -8,6 +8,7 @@ pub mod format;
 mod store;
 mod writer;
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::Result;
@@ -15,6 +16,7 @@ pub use card::*;
 pub use entries::Entries;
 pub use event::*;
 pub use format::Header;
+use format::Stored;
 use serde_json::Value;
 pub use store::{Store, Summary, UnknownSession};
 use writer::Writer;
@@ -37,6 +39,8 @@ pub struct Journal {
     entries: Entries,
     /// The reply that is being streamed.
     draft: Assistant,
+    /// What calls had shown when an earlier process died, by their ids.
+    left_output: HashMap<String, String>,
     /// Absent when the session is not to be stored.
     writer: Option<Writer>,
 }
@@ -45,7 +49,13 @@ impl Journal {
     /// Nothing is written until the user has said something.
     pub fn new(header: Header, store: Option<&Store>) -> Self {
         let writer = store.map(|store| Writer::unopened(store.journal_path(&header.id)));
-        Self { header, entries: Entries::default(), draft: Assistant::default(), writer }
+        Self {
+            header,
+            entries: Entries::default(),
+            draft: Assistant::default(),
+            left_output: HashMap::new(),
+            writer,
+        }
     }
 
     /// Takes the session's lock and reads it. Also returns a notice of any damage.
@@ -54,10 +64,8 @@ impl Journal {
         let damage = stored.damage_notice();
         // The file's name wins, so that a copied file is a session of its own.
         let header = Header { id: id.into(), ..stored.header };
-        Ok((
-            Self { header, entries: stored.entries, draft: stored.draft, writer: Some(writer) },
-            damage,
-        ))
+        let Stored { entries, draft, output: left_output, .. } = stored;
+        Ok((Self { header, entries, draft, left_output, writer: Some(writer) }, damage))
     }
 
     /// Stores `entries` as a new session, all or nothing.
@@ -125,11 +133,26 @@ impl Journal {
 
     /// Keeps a piece of the reply in progress, so that a crash cannot lose what was shown.
     pub fn stream(&mut self, chunk: BlockContent) -> Result<()> {
-        if let Some(writer) = &mut self.writer {
-            writer.append_chunk(&chunk, &self.draft)?;
+        match &chunk {
+            BlockContent::Text(text) => self.append_chunk(Chunk::Text(text.into()))?,
+            BlockContent::Thought(text) => self.append_chunk(Chunk::Thought(text.into()))?,
+            BlockContent::Call(_) => {}
         }
         self.draft.append(chunk);
         Ok(())
+    }
+
+    /// The same for the output of a running call.
+    pub fn stream_output(&mut self, call_id: &str, text: &str) -> Result<()> {
+        self.append_chunk(Chunk::Output { call: call_id.into(), text: text.into() })
+    }
+
+    pub fn take_left_output(&mut self) -> HashMap<String, String> {
+        std::mem::take(&mut self.left_output)
+    }
+
+    fn append_chunk(&mut self, chunk: Chunk<'_>) -> Result<()> {
+        self.writer.as_mut().map_or(Ok(()), |writer| writer.append_chunk(chunk))
     }
 }
 

@@ -6,23 +6,23 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use serde::Serialize;
 
 use super::format::{self, Stored};
-use super::{Entries, Header, keys, store};
+use super::{Chunk, Entries, Entry, Event, Header, keys, store};
 use crate::base::{files, text};
-use crate::model::{Assistant, BlockContent};
 
 pub struct Writer {
     path: PathBuf,
     file: Option<File>,
     length: u64,
     secrets: Vec<String>,
+    /// The end of their text, for finding a key that goes on in the next.
+    latest_chunks: String,
 }
 
 impl Writer {
     pub fn unopened(path: PathBuf) -> Self {
-        Self { path, file: None, length: 0, secrets: Vec::new() }
+        Self { path, file: None, length: 0, secrets: Vec::new(), latest_chunks: String::new() }
     }
 
     pub fn open(path: PathBuf) -> Result<(Self, Stored)> {
@@ -78,33 +78,34 @@ impl Writer {
     }
 
     /// Does nothing until the file is created, which writes every entry so far.
-    pub fn append(&mut self, record: &impl Serialize) -> Result<()> {
-        self.write(&text::redact(format::line(record)?, &self.secrets))
+    pub fn append(&mut self, entry: &Entry) -> Result<()> {
+        if matches!(entry.event, Event::Reply { .. } | Event::Result { .. }) {
+            self.latest_chunks.clear();
+        }
+        self.write(&text::redact(format::line(entry)?, &self.secrets))
     }
 
     /// A key can be spread over several chunks, so those that go on with half of one are masked.
-    pub fn append_chunk(&mut self, chunk: &BlockContent, draft: &Assistant) -> Result<()> {
-        let (so_far, more) = (
-            draft.blocks.last().and_then(|block| block.content.prose()).unwrap_or_default(),
-            chunk.prose().unwrap_or_default(),
-        );
+    pub fn append_chunk(&mut self, mut chunk: Chunk<'_>) -> Result<()> {
+        let (Chunk::Text(more) | Chunk::Thought(more) | Chunk::Output { text: more, .. }) =
+            &mut chunk;
+        let secrets = self.secrets.iter().filter(|secret| secret.len() >= text::SHORTEST_SECRET);
+        let longest = secrets.clone().map(String::len).max().unwrap_or(0);
         let goes_on_with = |secret: &String| {
-            let (before, half) =
-                (text::tail(so_far, secret.len() - 1), text::head(secret, secret.len() / 2));
+            let before = text::tail(&self.latest_chunks, secret.len() - 1);
+            let half = text::head(secret, secret.len() / 2);
             [before, text::head(more, secret.len())]
                 .concat()
                 .find(half)
                 .is_some_and(|at| at < before.len())
         };
-        if self
-            .secrets
-            .iter()
-            .filter(|secret| secret.len() >= text::SHORTEST_SECRET)
-            .any(goes_on_with)
-        {
-            return self.append(&BlockContent::Text("…".into()));
+        let is_masked = secrets.clone().any(goes_on_with);
+        self.latest_chunks =
+            text::tail(&self.latest_chunks, longest).to_owned() + text::tail(more, longest);
+        if is_masked {
+            *more = "…".into();
         }
-        self.append(chunk)
+        self.write(&text::redact(format::line(&chunk)?, &self.secrets))
     }
 
     /// Listings read this copy, so that they need not read the journal. Opening it makes the copy

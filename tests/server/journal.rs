@@ -63,6 +63,22 @@ fn after_a_kill_the_half_streamed_reply_is_still_there() {
 }
 
 #[test]
+fn after_a_kill_a_running_commands_output_is_still_there() {
+    let rig = Rig::new().offering(json!({"_meta": {"terminal_output": true}}));
+    let mut session = rig.session(&["--approval", "auto"]);
+    rig.model.say([shell("echo step $((6 * 7)); sleep 600")]);
+    session.begin("go");
+    session.wait_for_update(|update| update.to_string().contains("step 42"));
+    session.client.kill();
+    for _ in 0..2 {
+        let mut loaded = rig.load(&session.id, &[]);
+        assert_has(loaded.everything().updates("tool_call_update")[0].to_string(), "step 42");
+        loaded.converse("again", [Reply::text("ok")]);
+    }
+    assert_has(&rig.model.last_request().tool_results()[0], "step 42\nThe call was interrupted");
+}
+
+#[test]
 fn damage_is_reported_and_every_good_record_is_kept() {
     let rig = Rig::new();
     let id = stored(&rig, &["one", "two", "three"]);

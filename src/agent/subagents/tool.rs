@@ -16,7 +16,7 @@ use crate::agent::{Session, Setup, Stop, Turn};
 use crate::base::text;
 use crate::customize::AgentProfile;
 use crate::journal::{Card, Content, Event, Journal, Kind, Prompt, keys};
-use crate::model::ToolSpec;
+use crate::model::{ToolSpec, Usage};
 use crate::policy::Access;
 use crate::tools::{self, Call, Context, Output, Tool};
 
@@ -184,7 +184,10 @@ impl Drop for Accounting<'_> {
     fn drop(&mut self) {
         self.parent.subagents.0.lock().remove(&self.child.id);
         self.child.journal().close();
-        let spent = self.child.journal().entries().usage_since(self.entries_before);
+        let mut spent = Usage::default();
+        for entry in self.child.journal().entries().all().iter().skip(self.entries_before) {
+            spent += entry.event.usage();
+        }
         // A journal that fails here fails the call's result next, which is reported.
         let _ = self.parent.record(Event::Spent(spent));
     }
