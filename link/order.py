@@ -1,6 +1,7 @@
-"""Writes order.ld, which keeps the functions that every run uses on neighbouring pages.
+"""Writes order.txt: the functions that most runs use, which build.rs keeps on neighbouring pages.
 
-A stale order.ld costs only speed and memory. To renew it, with valgrind installed:
+A stale list costs only speed and memory. Its hashes change with kit's version, its dependencies
+and the compiler, so renew it for each release. With valgrind installed:
 
     cargo rustc --release --bin kit -- -C strip=none
     python3 link/order.py target/release/kit
@@ -41,9 +42,14 @@ class Model(BaseHTTPRequestHandler):
             function = {"name": "read", "arguments": json.dumps({"path": "a.txt"})}
             delta["tool_calls"] = [{"id": "1", "function": function}]
         event = {"choices": [{"delta": delta, "finish_reason": "stop"}], "usage": {}}
-        body = f"data: {json.dumps(event)}\n\ndata: [DONE]\n\n".encode()
+        self.answer("text/event-stream", f"data: {json.dumps(event)}\n\ndata: [DONE]\n\n".encode())
+
+    def do_GET(self) -> None:
+        self.answer("application/json", b'{"data": [{"id": "any"}]}')
+
+    def answer(self, kind: str, body: bytes) -> None:
         self.send_response(200)
-        self.send_header("content-type", "text/event-stream")
+        self.send_header("content-type", kind)
         self.send_header("content-length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
@@ -94,8 +100,8 @@ def functions_used(kit: str, url: str, scene: Callable[[Launch, Path], None]) ->
 
         scene(launch, cwd)
         names = re.findall(r"^c?fn=\(\d+\) (_[ZR][\w$.]+)", profile.read_text(), re.MULTILINE)
-    # Hashes change with every build; the rest of a name lasts, and its start is enough.
-    return {re.sub(r"17h[0-9a-f]{16}E.*", "17h", name)[:160] + "*" for name in names}
+    # The start of a name and its hash are enough.
+    return {re.sub(r"^(.{1,100}).*(17h[0-9a-f]{16}E).*", r"\1*\2", name) for name in names}
 
 
 def main(kit: str) -> None:
@@ -111,9 +117,7 @@ def main(kit: str) -> None:
     order: dict[str, None] = {}
     for scene in scenes:
         order |= dict.fromkeys(sorted(functions_used(os.path.abspath(kit), url, scene)))
-    patterns = "".join(f"*(.text.{name})\n" for name in order)
-    script = f"SECTIONS {{ .text.used : {{\n{patterns}}} }} INSERT BEFORE .text;\n"
-    Path(__file__).with_suffix(".ld").write_text(f"/* Written by order.py. */\n{script}")
+    Path(__file__).with_suffix(".txt").write_text("".join(f"{name}\n" for name in order))
 
 
 if __name__ == "__main__":
