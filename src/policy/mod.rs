@@ -191,3 +191,8 @@ impl Judge<'_> {
         }
     }
 }
+
+/// Whether `name` is one of the words of `list`.
+fn is_in(list: &str, name: &str) -> bool {
+    list.split_whitespace().any(|known| known == name)
+}

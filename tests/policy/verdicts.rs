@@ -86,6 +86,13 @@ fn allowing_one_program_allows_nothing_that_comes_with_it() {
 }
 
 #[test]
+fn a_program_named_by_its_path_has_the_same_escapes() {
+    let bench = Bench::new(json!({"allow": ["shell(/usr/bin/find *)"]}));
+    bench.expect(ASK, "shell", "runs", &["/usr/bin/find . -name a"]);
+    bench.expect(ASK, "shell", "asks", &["/usr/bin/find . -delete"]);
+}
+
+#[test]
 fn a_redirection_needs_an_edit_rule_for_where_it_leads() {
     let rules = json!({"allow": ["shell(echo *)", "shell(cd *)", "edit(out/**)"], "deny": ["edit(*.lock)"]});
     let bench = Bench::new(rules);
@@ -97,6 +104,8 @@ fn a_redirection_needs_an_edit_rule_for_where_it_leads() {
         &["echo > out/../a", "cd /; echo > out/a", "echo > out/.git/config"],
     );
     bench.expect(AUTO, "shell", "refused", &["echo > out/a.lock"]);
+    let Verdict::Ask { reason, .. } = bench.judge(ASK, "shell", "ls > a") else { panic!() };
+    assert_eq!(reason, "No rule allows `ls` or writing to `a`.");
 }
 
 #[test]
@@ -119,13 +128,33 @@ fn a_denied_command_is_found_wherever_it_stands() {
                 "find . -exec rm {} +",
                 "case a in a) rm x;; esac",
                 "export A=$(rm x)",
+                "sh -eu -c 'rm x'",
+                "bash -euo pipefail -c 'rm x'",
+                "bash -c -e -- 'rm x'",
+                "eval -- rm x",
+                "trap -- 'rm x' EXIT",
+                "su me -c 'rm x'",
+                "flock lock -c 'rm x'",
+                "env -S 'rm x'",
+                "watch -n 1 'rm x'",
             ],
         );
         bench.expect(
             mode,
             "shell",
             "asks",
-            &["git -C . push", "git $verb", "$program x", "echo rm | sh", "sudo $it"],
+            &[
+                "git -C . push",
+                "git $verb",
+                "$program x",
+                "sudo $it",
+                "sh -ec \"$it\"",
+                "echo rm | sh",
+                "echo rm | sh -es file",
+                "echo rm | sh -o stdin file",
+                "echo rm | bash -o pipefail",
+                "echo rm | bash -x /dev/stdin",
+            ],
         );
         bench.expect(
             mode,
@@ -140,9 +169,21 @@ fn a_denied_command_is_found_wherever_it_stands() {
                 "timeout 5 cargo test $name",
                 "while read -r line; do echo \"$line\"; done < list",
                 "bash scripts/check.sh",
+                "bash -x scripts/check.sh",
+                "bash --version",
+                "sh -eu -c 'ls'",
+                "bash --norc -o pipefail -c 'ls | wc -l' name",
+                "command -v rm",
             ],
         );
     }
+}
+
+#[test]
+fn a_denied_file_is_found_inside_a_nested_script() {
+    let rules = json!({"deny": ["read(*.pem)", "edit(*.lock)"]});
+    let bench = Bench::with(rules, |cwd| fs::write(cwd.join("a.pem"), "").unwrap());
+    bench.expect(AUTO, "shell", "refused", &["sh -c 'cat a.pem'", "eval 'echo > a.lock'"]);
 }
 
 #[test]
@@ -167,6 +208,7 @@ fn always_records_narrow_rules_that_then_cover_the_call() {
         ("shell", "rm -rf 'old build'", &["shell(rm -rf 'old build')"]),
         ("shell", "python3 tools/gen.py", &["shell(python3 tools/gen.py)"]),
         ("shell", "DB=test pytest -x", &["shell(DB=test pytest *)"]),
+        ("shell", ".venv/bin/python -m pytest a.py", &["shell(.venv/bin/python -m pytest *)"]),
         ("shell", "timeout 9 make", &["shell(timeout 9 make)"]),
         ("shell", "ls > list.txt", &["edit(./list.txt)", "shell(ls *)"]),
         ("edit", "README.md", &["edit(./README.md)"]),

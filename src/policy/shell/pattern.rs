@@ -3,13 +3,11 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::nested::invocations;
 use super::programs;
 use super::syntax::{Command, Script};
-use super::word::Word;
+use super::word::{Word, base_name};
 use crate::policy::rules::wildcard;
-
-/// How many scripts within one command, as for `bash -c`, are read.
-const MAX_SHELLS: usize = 8;
 
 pub struct CommandPattern {
     /// In each, `*` stands for any characters.
@@ -58,28 +56,14 @@ impl CommandPattern {
             || covers(command.assignments.iter().chain(&command.words).collect())
     }
 
-    /// Whether any part of a script is this command, also behind `sudo`, `xargs` or `bash -c`.
+    /// Whether any part of a script is this command, also behind `sudo` or `xargs`.
     pub(super) fn search(&self, script: &Script) -> Match {
-        self.search_within(script, &mut 0)
-    }
-
-    fn search_within(&self, script: &Script, shells: &mut usize) -> Match {
         let mut found = if script.is_opaque { Match::Maybe } else { Match::No };
         for command in &script.commands {
             if !command.assignments.is_empty() && self.allows(command) {
                 return Match::Yes;
             }
-            for words in programs::invocations(&command.words) {
-                found = found.max(self.compare(words));
-                found = found.max(match programs::inline_script(words) {
-                    Some(Some(text)) if *shells < MAX_SHELLS => {
-                        *shells += 1;
-                        self.search_within(&Script::parse(&text), shells)
-                    }
-                    Some(_) => Match::Maybe,
-                    None => Match::No,
-                });
-            }
+            found = invocations(&command.words).map(|it| self.compare(it)).fold(found, Match::max);
         }
         found
     }
@@ -91,8 +75,7 @@ impl CommandPattern {
             return Match::No;
         };
         let Some(program) = program else { return Match::Maybe };
-        let is_program = wildcard(name, program)
-            || wildcard(programs::base_name(name), programs::base_name(program));
+        let is_program = wildcard(name, program) || wildcard(base_name(name), base_name(program));
         if !is_program {
             return Match::No;
         }

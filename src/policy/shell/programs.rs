@@ -1,7 +1,9 @@
 //! What kit knows of particular programs and variables.
 
+use super::nested::{SHELLS, WRAPPERS, invocations};
 use super::syntax::Command;
-use super::word::Word;
+use super::word::{Word, program_of};
+use crate::policy::is_in;
 use crate::policy::rules::check_rule;
 
 const MAX_RULE_BYTES: usize = 200;
@@ -9,13 +11,6 @@ const MAX_RULE_BYTES: usize = 200;
 /// They change how output looks, never what runs.
 const HARMLESS_VARIABLES: &str = "CARGO_TERM_COLOR CI COLUMNS FORCE_COLOR LANG LC_ALL NODE_ENV \
     NO_COLOR PYTHONDONTWRITEBYTECODE PYTHONUNBUFFERED RUST_BACKTRACE RUST_LOG TZ";
-
-/// They run the command that their arguments name.
-const WRAPPERS: &str = "builtin busybox caffeinate chroot chrt command doas env exec flock ionice \
-    nice nohup nsenter parallel pkexec setsid stdbuf strace su sudo taskset time timeout unshare \
-    watch xargs";
-
-const SHELLS: &str = "ash bash dash fish ksh sh zsh";
 
 /// They run their input, unless they are given a program.
 const INTERPRETERS: &str = ". bun deno lua node perl php pwsh python Rscript ruby source";
@@ -51,18 +46,6 @@ const ESCAPES: [(&str, &str); 9] = [
     ("test", "-v"),
 ];
 
-fn is_in(list: &str, name: &str) -> bool {
-    list.split_whitespace().any(|known| known == name)
-}
-
-pub fn base_name(program: &str) -> &str {
-    program.rsplit('/').next().unwrap_or(program)
-}
-
-fn program_of(words: &[Word]) -> &str {
-    base_name(words.first().and_then(Option::as_deref).unwrap_or_default())
-}
-
 /// Whether setting it cannot affect any program: those read names such as `PATH` or `http_proxy`.
 pub fn is_local_variable(name: &str) -> bool {
     name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
@@ -91,55 +74,10 @@ pub fn may_escape(command: &Command, further: &[&Word]) -> bool {
 
 fn starts_with(words: &[Word], start: &str) -> bool {
     start.split(' ').enumerate().all(|(index, expected)| match words.get(index) {
+        Some(Some(_)) if index == 0 => program_of(words) == expected,
         Some(Some(word)) => word == expected || expected == "*" && !word.starts_with('-'),
         _ => false,
     })
-}
-
-/// The command itself, and each tail of it that it may run as a command.
-pub fn invocations(words: &[Word]) -> impl Iterator<Item = &[Word]> {
-    let is_wrapper = is_in(WRAPPERS, program_of(words));
-    let finds = program_of(words) == "find";
-    let mut has_program = false;
-    (0..words.len()).filter_map(move |start| {
-        let (before, tail) = words.split_at(start);
-        let starts_command = match (before.last(), tail.first()?) {
-            (None, _) => true,
-            (Some(Some(option)), _) if finds => {
-                option.starts_with("-exec") || option.starts_with("-ok")
-            }
-            // An unknown word is no longer a doubt once the wrapped program has surely begun.
-            (_, None) => is_wrapper && !has_program,
-            (Some(previous), Some(word)) => {
-                has_program |= word.starts_with(char::is_alphabetic)
-                    && !word.contains('=')
-                    && !is_in(WRAPPERS, word)
-                    && previous.as_deref().is_some_and(|it| !it.starts_with('-'));
-                is_wrapper
-            }
-        };
-        starts_command.then_some(tail)
-    })
-}
-
-/// The shell code that a command such as `bash -c` or `eval` runs, if it is such a command.
-pub fn inline_script(words: &[Word]) -> Option<Word> {
-    let (program, arguments) = (program_of(words), words.get(1..)?);
-    if program == "eval" {
-        let parts: Option<Vec<_>> = arguments.iter().map(Option::as_deref).collect();
-        return Some(parts.map(|parts| parts.join(" ")));
-    }
-    if program == "trap" {
-        return arguments.first().cloned();
-    }
-    match arguments {
-        _ if !is_in(SHELLS, program) => None,
-        [Some(file), ..] if !file.starts_with(['-', '+']) && !file.starts_with("/dev/") => None,
-        [Some(option), code, ..] if option.ends_with('c') && !option.starts_with("--") => {
-            Some(code.clone())
-        }
-        _ => Some(None),
-    }
 }
 
 /// The narrow rule that "always" records for a command, if any is safe.

@@ -146,6 +146,15 @@ pub fn ends_here(source: &str, offset: usize) -> bool {
     !goes_on && (rest.is_empty() || rest.starts_with(SEPARATORS))
 }
 
+pub fn base_name(program: &str) -> &str {
+    program.rsplit('/').next().unwrap_or(program)
+}
+
+/// The name of the program that these words run; empty if it is unknown.
+pub fn program_of(words: &[Word]) -> &str {
+    base_name(words.first().and_then(Option::as_deref).unwrap_or_default())
+}
+
 pub fn is_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }

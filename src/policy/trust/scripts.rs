@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
+use crate::policy::is_in;
 use crate::policy::paths::followed;
 
 const MAX_WORDS: usize = 5000;
@@ -86,8 +87,4 @@ fn locate(word: &str, folder: &Path, root: &Path) -> Option<PathBuf> {
     };
     let path = folder.join(relative);
     path.exists().then(|| followed(&path)).filter(|path| path.starts_with(root))
-}
-
-fn is_in(list: &str, name: &str) -> bool {
-    list.split(' ').any(|known| known == name)
 }
