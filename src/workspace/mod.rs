@@ -1,6 +1,7 @@
 //! A session's files and processes, reached through its editor or directly.
 
 pub mod files;
+mod git;
 pub mod process;
 pub mod protected;
 mod sandbox;

@@ -4,14 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Workspace;
+use super::git::Repository;
 use crate::base::Environment;
 
 /// What a project configures kit with, at its root. It needs trust, and the model cannot change it.
 pub const PROJECT_CONFIG: [&str; 6] =
     [".kit.yml", ".kit.yaml", ".kit.json", ".mcp.json", ".kit", ".agents"];
-
-/// What in a git folder decides which programs git runs. `commondir` can lead git to other such.
-pub const GIT_CONTROLS: [&str; 4] = ["hooks", "config", "config.worktree", "commondir"];
 
 const STORES_IN_HOME: &[&str] = &[
     // These may hold `provider-api-key`, and the tokens of MCP servers.
@@ -83,5 +81,13 @@ pub fn roots(workspace: &Workspace) -> Vec<PathBuf> {
 /// What makes git run programs in the checkout that holds `folder`: its config, the files which
 /// that includes, and its hooks wherever they are.
 pub fn git_controls(folder: &Path, home: &Path) -> Vec<PathBuf> {
-    super::sandbox::Repository::at(folder, home).map(|it| it.controls()).unwrap_or_default()
+    Repository::at(folder, home).iter().flat_map(|it| it.controls().into_paths()).collect()
+}
+
+/// `path` without links, as far as it exists.
+pub(super) fn resolved(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => resolved(parent).join(name),
+        _ => path.into(),
+    })
 }

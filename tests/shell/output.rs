@@ -13,7 +13,7 @@ fn long_output_keeps_both_ends_and_the_model_can_read_the_rest() {
     let mut session = rig.session(SANDBOXED);
     let output = sh(&mut session, "seq 100000");
     assert!(output.starts_with("1\n2\n") && output.ends_with("99999\n100000\n"));
-    assert!(output.len() <= 50 << 10);
+    assert!(output.len() <= 25 << 10);
     let path = saved_file(&output);
     assert_eq!(std::fs::read_to_string(path).unwrap().lines().count(), 100_000);
     assert_has(session.call("read", json!({"path": path, "offset": 50_000, "limit": 2})), "50001");
@@ -86,9 +86,9 @@ fn any_output_is_bounded_free_of_controls_and_kept_whole() {
         let bytes = phrase.concat().repeat(times);
         rig.write("out", &bytes);
         let output = sh(&mut rig.session(UNCONFINED), "cat out");
-        prop_assert!(output.len() <= 50 << 10);
+        prop_assert!(output.len() <= 25 << 10);
         prop_assert!(!output.contains(|c: char| c.is_control() && !matches!(c, '\n' | '\t')));
-        if bytes.len() > 50 << 10 {
+        if bytes.len() > 25 << 10 {
             prop_assert!(std::fs::read(saved_file(&output)).unwrap() == bytes);
         }
         Ok(())

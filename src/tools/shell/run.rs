@@ -17,6 +17,8 @@ use crate::workspace::process::{Command, Ending, Script};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_COMMAND: usize = 1 << 20;
+/// Long output is rarely useful whole, and a file holds the rest.
+const MAX_OUTPUT: usize = 24 << 10;
 /// Left free in a result for the exit code and other notes.
 const ROOM_FOR_NOTES: usize = 1000;
 
@@ -69,12 +71,13 @@ impl Call for Run {
     }
 
     async fn run(self: Box<Self>, context: &Context) -> Result<Output> {
+        let room = context.max_bytes.saturating_sub(ROOM_FOR_NOTES).max(context.max_bytes / 2);
         let script = Script {
             text: self.command,
             confinement: context.confinement,
             timeout: self.timeout.or((!self.background).then_some(DEFAULT_TIMEOUT)),
             background: self.background,
-            max_bytes: context.max_bytes.saturating_sub(ROOM_FOR_NOTES).max(context.max_bytes / 2),
+            max_bytes: room.min(MAX_OUTPUT),
         };
         if script.background {
             context.processes.jobs().ensure_room()?;
@@ -98,7 +101,7 @@ async fn attend(command: Command, mut view: View<'_>, context: &Context) -> Outp
     let (ending, advice) = tokio::select! {
         biased;
         ending = command.ended() => (ending, ""),
-        () = context.cancel.cancelled() => (Ending::Stopped, " It was cancelled."),
+        () = context.cancel.cancelled() => (Ending::Stopped, " The user cancelled it."),
         () = view.follow(&command) => (Ending::Stopped, " Its terminal was closed in the editor."),
     };
     let advice = match ending {

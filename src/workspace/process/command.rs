@@ -1,7 +1,6 @@
 //! One running shell command: its output, its deadline and its end.
 
 use std::fmt;
-
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::ExitStatus;
@@ -198,6 +197,7 @@ impl Shared {
                 exit.map_or_else(|error| Ending::Failed(format!("{error:#}")), Ending::Exited)
             }
             () = self.stop.cancelled() => Ending::Stopped,
+            () = watch.alarm() => Ending::Stopped,
             () = sleep(limit) => Ending::TimedOut(limit),
         };
         let has_survivors = match ending {
@@ -217,7 +217,13 @@ impl Shared {
             has_survivors,
         });
         if has_survivors {
-            if self.stop.run_until_cancelled(keeper.finished()).await.is_none() {
+            let must_stop = tokio::select! {
+                biased;
+                () = keeper.finished() => false,
+                () = self.stop.cancelled() => true,
+                () = watch.alarm() => true,
+            };
+            if must_stop {
                 let _ = timeout(GIVE_UP, keeper.stop()).await;
             }
             let _ = timeout(SETTLE, drained.cancelled()).await;

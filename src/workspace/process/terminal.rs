@@ -6,7 +6,6 @@
 //! terminal is sent the text, then a NUL and the code to exit with.
 
 use std::io::{BufRead, BufReader, Read, Write};
-
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;

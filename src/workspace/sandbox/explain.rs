@@ -12,13 +12,7 @@ pub const HOME_IS_READ_ONLY: &str = "the working folder is read-only, because th
 type Symptoms = [&'static [&'static str]; 2];
 
 const FILES: Symptoms = [
-    &[
-        "Read-only file system",
-        "read-only file system",
-        "EROFS",
-        "could not write config file",
-        "unable to unlink old",
-    ],
+    &["Read-only file system", "read-only file system", "EROFS"],
     &[
         "ermission denied",
         "peration not permitted",
@@ -28,6 +22,27 @@ const FILES: Symptoms = [
         "EBUSY",
         "failed to sign",
     ],
+];
+
+/// git carries on past these refusals, and may even report success.
+const HALF_DONE: [(&str, &str); 3] = [
+    (
+        "could not write config file",
+        "The sandbox keeps git's config read-only. git did the rest, but stored no setting, such as \
+         a branch's upstream: name the remote and branch when you push or pull. The user can allow \
+         `.git/config` with `sandbox-write`.",
+    ),
+    (
+        "unable to unlink old",
+        "The sandbox kept git from updating the files that it names, though git may have done the \
+         rest. Do not commit their old content. The user can finish with `git restore` on them, or \
+         allow them with `sandbox-write`.",
+    ),
+    (
+        ".git/worktrees/",
+        "The sandbox keeps git's record of a worktree. If its folder is gone, the user can finish \
+         with `git worktree prune`.",
+    ),
 ];
 
 const NETWORK: Symptoms = [
@@ -51,6 +66,9 @@ pub fn explain(confinement: Confinement, output: &str, failed: bool) -> Vec<Stri
         let any = |symptoms: &[&str]| symptoms.iter().any(|symptom| output.contains(symptom));
         any(sure) || (failed && any(likely))
     };
+    let half_done = HALF_DONE.iter().filter(|(symptom, _)| {
+        output.lines().any(|line| line.starts_with("error: ") && line.contains(symptom))
+    });
     let mut notes = Vec::new();
     match confinement {
         Confinement::None => {}
@@ -60,11 +78,12 @@ pub fn explain(confinement: Confinement, output: &str, failed: bool) -> Vec<Stri
         ),
         Confinement::ReadOnly => {}
         Confinement::Workspace { online } => {
-            notes.extend(shows(FILES).then_some(
+            notes.extend(half_done.map(|(_, note)| *note));
+            notes.extend((notes.is_empty() && shows(FILES)).then_some(
                 "The sandbox may have blocked this. Commands write only to the workspace, \
-                 temporary folders and caches, never to git's hooks and config or kit's files, and \
-                 reach no secret store or outside socket. The user can allow a path, such as `.git/config`, with `sandbox-write`, or all \
-                 with `--sandbox off`.",
+                 temporary folders and caches, never to git's hooks and config or kit's files, \
+                 and reach no secret store or outside socket. The user can allow a path with \
+                 `sandbox-write`, or all with `--sandbox off`.",
             ));
             notes.extend((!online && shows(NETWORK)).then_some(
                 "The sandbox is offline: commands reach no server but those that this session's \

@@ -5,8 +5,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::plan::{Options, Place, Plan, resolved};
+use super::Backend;
+use super::plan::{Options, Place, Plan};
 use crate::base::files::project_root;
+use crate::workspace::git::{Controls, WORKTREE_CONFIG};
+use crate::workspace::protected::resolved;
 use crate::workspace::{Workspace, protected};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -34,7 +37,7 @@ pub fn own_folders(workspace: &Workspace) -> Vec<PathBuf> {
     protected::own_folders(env).into_iter().chain(more).collect()
 }
 
-pub fn find(workspace: &Workspace, options: &Options, plan: &Plan) -> Vec<Guard> {
+pub fn find(workspace: &Workspace, options: &Options, plan: &Plan, backend: Backend) -> Vec<Guard> {
     let env = &workspace.env;
     let mut paths = Vec::new();
     let git_settings = [plan.home.join(".gitconfig"), env.config_home().join("git/config")];
@@ -49,7 +52,11 @@ pub fn find(workspace: &Workspace, options: &Options, plan: &Plan) -> Vec<Guard>
     let newer =
         plan.repositories_now().filter(|repository| !plan.repositories.contains(repository));
     for repository in newer.chain(plan.repositories.iter().cloned()) {
-        paths.extend(repository.controls().into_iter().map(|path| (path, Kind::Git)));
+        let controls = repository.controls();
+        if backend.needs_placeholders() {
+            add_placeholders(&controls, plan);
+        }
+        paths.extend(controls.into_paths().map(|path| (path, Kind::Git)));
     }
     // A config file may hold a key, but git would take a hidden one in the project for emptied.
     paths.extend(options.config_file.iter().map(|file| {
@@ -62,6 +69,19 @@ pub fn find(workspace: &Workspace, options: &Options, plan: &Plan) -> Vec<Guard>
     paths.dedup();
     let guards = paths.into_iter().flat_map(|(path, kind)| through_links(path, kind));
     guards.filter(|guard| !plan.granted.contains(&guard.place.path)).collect()
+}
+
+/// Makes those of the missing controls that mean nothing to git, or to `git status`, while empty.
+fn add_placeholders(controls: &Controls, plan: &Plan) {
+    let is_exposed =
+        |path: &&PathBuf| fs::symlink_metadata(path).is_err() && plan.is_writable(&resolved(path));
+    for folder in controls.hooks.iter().filter(is_exposed) {
+        _ = fs::create_dir_all(folder);
+    }
+    for file in controls.files.iter().filter(|it| it.ends_with(WORKTREE_CONFIG)).filter(is_exposed)
+    {
+        _ = fs::File::create_new(file);
+    }
 }
 
 /// A link is held in its place, and what it leads to is guarded.

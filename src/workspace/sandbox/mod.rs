@@ -2,7 +2,6 @@
 //! that confinement is forked from there.
 
 mod explain;
-mod git;
 mod guards;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -17,7 +16,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 pub use explain::explain;
-pub(super) use git::Repository;
 #[cfg(target_os = "linux")]
 use linux as system;
 #[cfg(target_os = "macos")]
@@ -33,6 +31,7 @@ use self::guards::Guard;
 use self::plan::{Options, Plan};
 use super::Workspace;
 use super::process::{Confinement, Launcher, Line, Shells, temporary_folder};
+use super::protected::resolved;
 use crate::config::Settings;
 
 /// What a launcher needs to confine itself.
@@ -133,12 +132,13 @@ impl Sandboxes {
         let needs_scratch = confinement == Confinement::ReadOnly || backend.needs_scratch();
         let scratch = needs_scratch.then(|| state.scratch(&workspace)).transpose()?;
         let plan = Plan::new(&workspace, &options, confinement, scratch);
-        let setup = Setup { backend, guards: guards::find(&workspace, &options, &plan), plan };
+        let setup =
+            Setup { backend, guards: guards::find(&workspace, &options, &plan, backend), plan };
         backend.shield_kit();
         let (launcher, mut line) = Launcher::confined(&setup)?;
         let entered = tokio::time::timeout(Duration::from_secs(20), line.reply());
         let mut gaps: Vec<String> = entered.await.context("it did not start")??;
-        let is_home = || !setup.plan.is_writable(&plan::resolved(&workspace.cwd));
+        let is_home = || !setup.plan.is_writable(&resolved(&workspace.cwd));
         if confinement != Confinement::ReadOnly && is_home() {
             gaps.push(explain::HOME_IS_READ_ONLY.into());
         }
@@ -165,7 +165,7 @@ impl State {
             Some(scratch) => scratch,
             None => temporary_folder(&workspace.env)?,
         };
-        Ok(plan::resolved(self.scratch.insert(scratch).path()))
+        Ok(resolved(self.scratch.insert(scratch).path()))
     }
 }
 
@@ -185,7 +185,8 @@ impl Sandbox {
         if !self.shells.launcher.is_alive() || !self.setup.plan.is_current() {
             return false;
         }
-        let guards = guards::find(&self.workspace, &self.options, &self.setup.plan);
+        let Setup { plan, backend, .. } = &self.setup;
+        let guards = guards::find(&self.workspace, &self.options, plan, *backend);
         if guards == self.setup.guards {
             return true;
         }

@@ -8,17 +8,18 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::git::Repository;
 use crate::base::Environment;
 use crate::base::files::create_private_dir;
 use crate::config::Settings;
+use crate::workspace::git::Repository;
 use crate::workspace::process::Confinement;
+use crate::workspace::protected::resolved;
 use crate::workspace::{Workspace, protected};
 
 const TEMPORARY: [&str; 2] = ["/tmp", "/dev/shm"];
 
-/// A build tool (or any), the variable that moves its folder, that folder, and the caches in it. Never the
-/// whole of a folder that also holds programs or settings.
+/// A build tool (or any), the variable that moves its folder, that folder, and the caches in it.
+/// Never the whole of a folder that also holds programs or settings.
 const CACHES: &[(&str, &str, &str, &[&str])] = &[
     ("", "XDG_CACHE_HOME", ".cache", &[""]),
     ("xcrun", "", "Library/Caches", &[""]),
@@ -191,14 +192,6 @@ impl Identity {
         let changed = || metadata.modified().ok().filter(|_| metadata.is_file());
         Some(Self { inode: metadata.ino(), born: metadata.created().ok().or_else(changed) })
     }
-}
-
-/// `path` without links, as far as it exists.
-pub fn resolved(path: &Path) -> PathBuf {
-    fs::canonicalize(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => resolved(parent).join(name),
-        _ => path.into(),
-    })
 }
 
 /// The temporary folders and the caches. A tool cannot make its own cache in a read-only home, so

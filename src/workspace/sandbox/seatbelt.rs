@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Setup;
 use super::guards::Kind;
-use super::plan::resolved;
 use crate::workspace::process::FarEnd;
+use crate::workspace::protected::resolved;
 
 const BASE: &str = r#"(version 1)
 (deny default)
@@ -52,6 +52,10 @@ impl Backend {
     /// Commands get a folder of their own for sockets, as the usual one holds other programs'.
     pub fn needs_scratch(self) -> bool {
         true
+    }
+
+    pub fn needs_placeholders(self) -> bool {
+        false
     }
 
     /// The profile already keeps commands from other programs' arguments.

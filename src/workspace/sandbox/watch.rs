@@ -1,14 +1,18 @@
-//! Protected files that do not exist yet. Linux can guard only what is there, and placeholders
-//! would litter the project, so one that a command makes is moved out when the command ends.
+//! Protected files that do not exist yet. Linux can guard only what is there, and for these a
+//! placeholder would mislead git or litter the project, so one that a command makes is moved out.
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::Setup;
 use super::guards::{Guard, Kind};
-use super::plan::resolved;
 use crate::base::files::create_private_dir;
 use crate::workspace::Workspace;
+use crate::workspace::git::COMMON_DIR;
+use crate::workspace::protected::resolved;
+
+const PATROL: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub struct Watch {
@@ -43,6 +47,20 @@ impl Watch {
                 .filter(|it| it.starts_with(workspace.env.data_dir())),
             hidden_note,
         }
+    }
+
+    /// Returns if a file appears that would lead the user's own git, at its next run, to another
+    /// config. No ordinary work makes one, so the command is not left to go on.
+    pub async fn alarm(&self) {
+        let absent = self.absent.iter().map(|guard| &guard.place.path);
+        let watched: Vec<_> = absent.filter(|path| path.ends_with(COMMON_DIR)).collect();
+        while !watched.is_empty() {
+            tokio::time::sleep(PATROL).await;
+            if watched.iter().any(|path| fs::symlink_metadata(path).is_ok()) {
+                return;
+            }
+        }
+        std::future::pending().await
     }
 
     /// Says what it moved. While a long job runs the user may well add settings for kit, which

@@ -45,6 +45,38 @@ fn hooks_and_config_cannot_be_changed() {
 }
 
 #[test]
+fn hooks_and_config_that_do_not_exist_yet_cannot_be_made() {
+    let rig = repository();
+    outside(&rig, "rm -r .git/hooks; git config core.hooksPath tools/hooks");
+    let mut session = System::Full.session(&rig, &[]);
+    for file in [".git/hooks/pre-commit", "tools/hooks/pre-commit", ".git/config.worktree"] {
+        fails(&mut session, &format!("mkdir -p $(dirname {file}); echo x >{file}"));
+    }
+    passes(&mut session, "test -z \"$(git status --short)\"");
+}
+
+#[test]
+fn a_command_that_points_git_elsewhere_is_stopped() {
+    let rig = repository();
+    let output = sh(&mut System::Full.session(&rig, &[]), "echo .. >.git/commondir; sleep 600");
+    assert_has(&output, "was stopped");
+    assert_has(&output, "moved to");
+    assert!(!rig.path(".git/commondir").exists());
+}
+
+#[test]
+fn the_model_is_told_what_git_left_undone() {
+    let rig = repository();
+    rig.write(".agents/notes", "one");
+    outside(&rig, "git add .; git commit -qm one; git branch old; git worktree add -q linked");
+    outside(&rig, "echo two >.agents/notes; git commit -qam two");
+    let mut session = System::Full.session(&rig, &[]);
+    assert_has(sh(&mut session, "git branch -u old"), "stored no setting");
+    assert_has(sh(&mut session, "git worktree remove linked"), "`git worktree prune`");
+    assert_has(sh(&mut session, "git switch old"), "`git restore`");
+}
+
+#[test]
 fn a_config_that_the_user_rewrites_is_guarded_again() {
     let rig = repository();
     let mut session = System::Full.session(&rig, &[]);

@@ -11,9 +11,10 @@ use ::landlock::{
 use anyhow::{Result, ensure};
 
 use super::privileges::{self, HARMLESS_DEVICES, Sockets};
+use crate::workspace::protected::resolved;
 use crate::workspace::sandbox::Setup;
 use crate::workspace::sandbox::guards::{Guard, Kind};
-use crate::workspace::sandbox::plan::{Plan, resolved};
+use crate::workspace::sandbox::plan::Plan;
 
 /// The versions of Landlock that first stop each of these.
 const TRUNCATION: i64 = 3;

@@ -29,6 +29,11 @@ impl Backend {
         self == Self::Landlock
     }
 
+    /// A mount can guard only what exists.
+    pub fn needs_placeholders(self) -> bool {
+        self == Self::Namespaces
+    }
+
     /// Runs in kit. Landlock keeps commands from kit's environment and memory, but not from its
     /// arguments.
     pub fn shield_kit(self) {

@@ -16,9 +16,9 @@ use nix::unistd::{ForkResult, fork, getegid, geteuid};
 use super::mounts::{self, Mounts};
 use super::{landlock, privileges};
 use crate::workspace::process::FarEnd;
+use crate::workspace::protected::resolved;
 use crate::workspace::sandbox::Setup;
 use crate::workspace::sandbox::guards::Guard;
-use crate::workspace::sandbox::plan::resolved;
 
 pub fn enter(setup: &Setup, line: &FarEnd, socket: &UnixStream) -> Result<Vec<&'static str>> {
     let plan = &setup.plan;

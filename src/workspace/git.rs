@@ -5,12 +5,23 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::plan::resolved;
+use super::protected::resolved;
 use crate::base::files::{project_root, read_text};
-use crate::workspace::protected::GIT_CONTROLS;
 
 /// Submodules' names may hold slashes, and they have submodules of their own.
 const MAX_DEPTH: usize = 8;
+
+/// The settings of one worktree alone. git takes an empty file for none.
+pub const WORKTREE_CONFIG: &str = "config.worktree";
+/// It leads git to the config and hooks of another folder.
+pub const COMMON_DIR: &str = "commondir";
+
+/// What decides which programs git runs. None of it need exist.
+#[derive(Default)]
+pub struct Controls {
+    pub hooks: Vec<PathBuf>,
+    pub files: Vec<PathBuf>,
+}
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Repository {
@@ -39,15 +50,21 @@ impl Repository {
         })
     }
 
-    pub fn controls(&self) -> Vec<PathBuf> {
-        let mut controls = Vec::new();
+    pub fn controls(&self) -> Controls {
+        let mut controls = Controls::default();
         add_controls(&self.common, Some(&self.checkout), 0, &mut controls);
         controls
     }
 }
 
-fn add_controls(folder: &Path, checkout: Option<&Path>, depth: usize, all: &mut Vec<PathBuf>) {
-    let inside = |folder: &Path, all: &mut Vec<PathBuf>| {
+impl Controls {
+    pub fn into_paths(self) -> impl Iterator<Item = PathBuf> {
+        self.hooks.into_iter().chain(self.files)
+    }
+}
+
+fn add_controls(folder: &Path, checkout: Option<&Path>, depth: usize, all: &mut Controls) {
+    let inside = |folder: &Path, all: &mut Controls| {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         for entry in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())) {
             add_controls(&entry.path(), None, depth + 1, all);
@@ -59,13 +76,14 @@ fn add_controls(folder: &Path, checkout: Option<&Path>, depth: usize, all: &mut 
     if depth > 0 && !folder.join("HEAD").exists() {
         return inside(folder, all);
     }
-    all.extend(GIT_CONTROLS.map(|name| folder.join(name)));
+    all.hooks.push(folder.join("hooks"));
+    all.files.extend(["config", WORKTREE_CONFIG, COMMON_DIR].map(|name| folder.join(name)));
     let config = Config::of(folder);
-    all.extend(config.values("path").map(|included| resolved(&folder.join(included))));
+    all.files.extend(config.values("path").map(|included| resolved(&folder.join(included))));
     if let Some(checkout) = checkout.map(PathBuf::from).or_else(|| config.checkout()) {
         let hooks = config.values("hookspath").map(|hooks| resolved(&checkout.join(hooks)));
-        all.extend(hooks.filter(|hooks| !checkout.starts_with(hooks)));
-        all.extend(
+        all.hooks.extend(hooks.filter(|hooks| !checkout.starts_with(hooks)));
+        all.files.extend(
             Some(checkout.join(".git")).filter(|marker| marker != folder && marker.exists()),
         );
     }
