@@ -1,6 +1,7 @@
 //! Plumbing that every layer shares. It knows nothing of agents.
 
 pub mod callback;
+pub mod diff;
 mod environment;
 pub mod files;
 pub mod http;

@@ -1,14 +1,17 @@
 //! A tool's argument type gives both its schema and a forgiving parser.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use serde_path_to_error::Segment;
 
 use crate::model::ToolSpec;
+
+const MAX_ALIASES_MENDED: usize = 32;
 
 /// Describes a tool in as few bytes as will do, since every request carries it.
 pub fn spec<Arguments: JsonSchema>(name: &str, description: &str) -> ToolSpec {
@@ -22,11 +25,22 @@ pub fn spec<Arguments: JsonSchema>(name: &str, description: &str) -> ToolSpec {
 /// Takes a number, boolean or list that came as a string, and a lone item for a list.
 /// Other names for a field are `#[serde(alias)]`es on the type.
 pub fn parse<Arguments: DeserializeOwned + JsonSchema>(mut arguments: Value) -> Result<Arguments> {
-    Arguments::deserialize(&arguments).or_else(|_| {
-        coerce(&mut arguments, &schema::<Arguments>());
-        serde_path_to_error::deserialize(arguments)
-            .map_err(|error| anyhow!("Invalid arguments: {error}. Correct them and call again."))
-    })
+    if let Ok(parsed) = Arguments::deserialize(&arguments) {
+        return Ok(parsed);
+    }
+    coerce(&mut arguments, &schema::<Arguments>());
+    let mut tries = 0..MAX_ALIASES_MENDED;
+    loop {
+        let error = match serde_path_to_error::deserialize(&arguments) {
+            Ok(parsed) => return Ok(parsed),
+            Err(error) => error,
+        };
+        // The schema knows no alias, so there the error shows what was not meant as a string.
+        let pointer: String = error.path().iter().map(pointer_step).collect();
+        let is_mended =
+            tries.next().is_some() && arguments.pointer_mut(&pointer).is_some_and(unquote);
+        ensure!(is_mended, "Invalid arguments: {error}. Correct them and call again.");
+    }
 }
 
 /// What [`parse`] understands, under the schema's own names and types. Arguments that it would
@@ -62,10 +76,8 @@ fn schema<Arguments: JsonSchema>() -> Value {
 
 fn coerce(value: &mut Value, schema: &Value) {
     let wanted = schema["type"].as_str().unwrap_or("string");
-    if let Some(parsed) =
-        value.as_str().filter(|_| wanted != "string").and_then(|text| text.parse().ok())
-    {
-        *value = parsed;
+    if wanted != "string" {
+        unquote(value);
     }
     if wanted == "array" && !value.is_array() && !value.is_null() {
         *value = Value::Array(vec![value.take()]);
@@ -77,5 +89,18 @@ fn coerce(value: &mut Value, schema: &Value) {
         }
         Value::Array(items) => items.iter_mut().for_each(|item| coerce(item, &schema["items"])),
         _ => {}
+    }
+}
+
+/// Replaces a string by the JSON that it holds, and says whether it did.
+fn unquote(value: &mut Value) -> bool {
+    let parsed = value.as_str().and_then(|text| text.parse().ok());
+    parsed.map(|parsed| *value = parsed).is_some()
+}
+
+fn pointer_step(segment: &Segment) -> String {
+    match segment {
+        Segment::Seq { index } => format!("/{index}"),
+        other => format!("/{other}"),
     }
 }

@@ -195,6 +195,48 @@ fn the_question_shows_the_diff_and_of_a_big_file_only_the_changed_region() {
 }
 
 #[test]
+fn the_diff_of_a_very_long_line_shows_only_what_is_near_the_change() {
+    let rig = Rig::new();
+    let filler = "語".repeat(100_000);
+    rig.write("a.js", format!("{filler}old{filler}"));
+    let turn = turn_with(&mut rig.session(&[]), "edit", replacing("a.js", "old", "newer"));
+    let diff = &turn.questions()[0]["toolCall"]["content"][0];
+    let [old, new] = ["oldText", "newText"].map(|side| diff[side].as_str().unwrap());
+    assert!(old.len() < 5000 && old.starts_with('⋯'));
+    assert_eq!(old.replace("old", "newer"), new);
+    assert!(rig.read("a.js") == format!("{filler}newer{filler}"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn access_lists_and_other_attributes_survive() {
+    use rustix::fs::{XattrFlags, getxattr, setxattr};
+    const ACCESS: &str = "system.posix_acl_access";
+    // The owner and user 4242 may read and write, and the group nothing.
+    let entries = [(1u16, 6u16, !0u32), (2, 6, 4242), (4, 0, !0), (16, 6, !0), (32, 0, !0)];
+    let mut list = 2u32.to_le_bytes().to_vec();
+    for (tag, rights, id) in entries {
+        list.extend([&tag.to_le_bytes()[..], &rights.to_le_bytes(), &id.to_le_bytes()].concat());
+    }
+    let rig = Rig::new();
+    let [listed, plain] = ["listed", "plain"].map(|name| rig.write(name, "one"));
+    setxattr(&listed, ACCESS, &list, XattrFlags::empty()).unwrap();
+    setxattr(&listed, "user.tag", b"red", XattrFlags::empty()).unwrap();
+    setxattr(&rig.cwd, "system.posix_acl_default", &list, XattrFlags::empty()).unwrap();
+    let mut session = rig.session(AUTO);
+    for name in ["listed", "plain"] {
+        assert_has(edit(&mut session, name, "one", "two"), "Edited");
+    }
+    let attribute = |path: &std::path::Path, name: &str| {
+        let mut value = [0; 100];
+        getxattr(path, name, &mut value[..]).ok().map(|length| value[..length].to_vec())
+    };
+    assert_eq!(attribute(&listed, ACCESS), Some(list));
+    assert_eq!(attribute(&listed, "user.tag"), Some(b"red".into()));
+    assert_eq!(attribute(&plain, ACCESS), None);
+}
+
+#[test]
 fn a_file_past_the_limit_is_refused() {
     let rig = Rig::new();
     File::create(rig.path("big")).unwrap().set_len(17 << 20).unwrap();

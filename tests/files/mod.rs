@@ -1,5 +1,8 @@
+mod arguments;
 mod changing;
 mod editor;
+#[cfg(target_os = "linux")]
+mod killed;
 mod mentions;
 mod properties;
 mod reading;

@@ -1,6 +1,7 @@
 //! What must hold for any file and any edit.
 
 use crate::support::seeded;
+use kit::base::diff::{ChangeTag, LineDiff};
 use kit::tools::files::matching::replace;
 use kit::workspace::files::Text;
 use proptest::collection::vec;
@@ -33,6 +34,14 @@ proptest! {
     }
 
     #[test]
+    fn a_diff_holds_every_line_of_both_texts_in_order(old in "[ab\r\n]{0,40}", new in "[ab\r\n]{0,40}") {
+        let diff = LineDiff::new(&old, &new);
+        let without = |tag| diff.changes().filter(|it| it.tag() != tag).map(|it| it.value()).collect::<String>();
+        prop_assert_eq!(&without(ChangeTag::Insert), &old);
+        prop_assert_eq!(&without(ChangeTag::Delete), &new);
+    }
+
+    #[test]
     fn an_edit_replaces_old_text_and_at_most_adjusts_whitespace(
         text in "[ab語 \t\r\n\u{a0}]{0,24}",
         old in "[ab語 \t\n]{0,5}",
@@ -51,7 +60,7 @@ proptest! {
             depths.iter().enumerate().map(line).collect()
         };
         let spaces = " ".repeat(width);
-        let changed = replace(&block("\t", "old"), &block(&spaces, "old"), &block(&spaces, "new"), false);
+        let changed = replace(block("\t", "old"), &block(&spaces, "old"), &block(&spaces, "new"), false);
         prop_assert_eq!(changed.unwrap(), block("\t", "new"));
     }
 }

@@ -52,6 +52,16 @@ fn undo_and_redo_restore_exact_bytes_after_a_crash() {
 }
 
 #[test]
+fn redo_brings_a_created_file_back_with_the_mode_that_it_had_come_to_have() {
+    let (rig, mut session) = after_a_turn();
+    fs::set_permissions(rig.path("c"), Permissions::from_mode(0o700)).unwrap();
+    command(&mut session, "/undo");
+    session.client.kill();
+    command(&mut rig.load(&session.id, AUTO), "/redo");
+    assert_eq!(rig.path("c").metadata().unwrap().permissions().mode() & 0o777, 0o700);
+}
+
+#[test]
 fn diff_shows_the_net_effect() {
     let (_rig, mut session) = after_a_turn();
     let diff = command(&mut session, "/diff");

@@ -57,7 +57,10 @@ impl Request for Vec<Replacement> {
     }
 
     fn summary(&self, name: &str, change: &Change) -> String {
-        format!("Edited {name} at line {}.", change.line)
+        match self.as_slice() {
+            [edit] if !edit.replace_all => format!("Edited {name} at line {}.", change.line),
+            _ => format!("Edited {name}: made every replacement, from line {} on.", change.line),
+        }
     }
 
     async fn plan(&self, target: &Target, context: &Context) -> Result<Change> {
@@ -67,7 +70,7 @@ impl Request for Vec<Replacement> {
             let mut text = old.with_context(missing)?.as_str().to_owned();
             for (index, edit) in edits.iter().enumerate() {
                 let [old, new] = [&edit.old_text, &edit.new_text].map(|t| t.replace("\r\n", "\n"));
-                let replaced = matching::replace(&text, &old, &new, edit.replace_all);
+                let replaced = matching::replace(text, &old, &new, edit.replace_all);
                 text = replaced.with_context(|| match edits.len() {
                     1 => format!("{name} is unchanged"),
                     all => format!("{name} is unchanged, as edit {} of {all} failed", index + 1),

@@ -11,7 +11,7 @@ use crate::base::text::{code_span, one_line};
 use crate::journal::{Card, Kind};
 use crate::policy::Access;
 use crate::tools::{BuiltIn, Call, Context, Output};
-use crate::workspace::files::search::Glob;
+use crate::workspace::files::Glob;
 use crate::workspace::files::walk::Entry;
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -11,8 +11,8 @@ use crate::base::text::{code_span, one_line};
 use crate::journal::{Card, Kind};
 use crate::policy::Access;
 use crate::tools::{BuiltIn, Call, Context, Output};
-use crate::workspace::files::offload;
-use crate::workspace::files::search::{Glob, Pattern, grep};
+use crate::workspace::files::search::{Pattern, grep};
+use crate::workspace::files::{Glob, offload};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Grep {

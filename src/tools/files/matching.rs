@@ -14,23 +14,28 @@ const TAB_WIDTHS: [usize; 4] = [4, 2, 8, 3];
 const PLACES_SHOWN: usize = 8;
 const NEAREST_BYTES: usize = 2000;
 
-pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<String> {
+pub fn replace(text: impl Into<String>, old: &str, new: &str, all: bool) -> Result<String> {
+    let mut text = text.into();
     if old.is_empty() {
         ensure!(text.is_empty(), "old_text is empty. To insert, give the text next to the place.");
         return Ok(new.into());
     }
-    match occurrences(text, old).as_slice() {
-        [] => replace_loosely(text, old, new),
-        [_] => Ok(text.replacen(old, new, 1)),
+    match occurrences(&text, old).as_slice() {
+        [] => replace_loosely(&text, old, new),
+        [at] => {
+            text.replace_range(*at..at + old.len(), new);
+            Ok(text)
+        }
         _ if all => {
-            let growth =
-                text.matches(old).count().saturating_mul(new.len().saturating_sub(old.len()));
-            ensure!(growth <= MAX_FILE, "it would pass the limit of {} MiB.", MAX_FILE >> 20);
+            let count = memmem::find_iter(text.as_bytes(), old).count();
+            let size =
+                count.saturating_mul(new.len()).saturating_add(text.len() - count * old.len());
+            ensure!(size <= MAX_FILE, "it would pass the limit of {} MiB.", MAX_FILE >> 20);
             Ok(text.replace(old, new))
         }
         several => bail!(
             "old_text occurs more than once (lines {}). Add nearby lines to it, or set replace_all.",
-            line_numbers(text, several)
+            line_numbers(&text, several)
         ),
     }
 }

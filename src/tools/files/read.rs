@@ -16,9 +16,8 @@ use crate::journal::{Card, Kind};
 use crate::model::{Part, media};
 use crate::policy::Access;
 use crate::tools::{BuiltIn, Call, Context, Output};
-use crate::workspace::files::search::Cancellable;
 use crate::workspace::files::{
-    Found, MAX_FILE, Standing, Text, Version, offload, offload_if_large,
+    Cancellable, Found, MAX_FILE, Standing, Text, Version, offload, offload_if_large,
 };
 
 const STREAM_BUFFER: usize = 64 << 10;

@@ -8,13 +8,9 @@ use anyhow::{Context, Result, bail, ensure};
 use parking_lot::Mutex;
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
-use super::text::diff_lines;
-use super::{Files, MAX_FILE, Standing, Text, Version, disk, offload};
+use super::replace::replace_recoverably;
+use super::{Files, MAX_FILE, Standing, Text, Version, disk, offload, preview};
 use crate::journal::{Content, FileChange};
-
-/// A diff of a larger file shows only the changed regions.
-const WHOLE_DIFF_BYTES: usize = 8 << 10;
-const CONTEXT_LINES: usize = 3;
 
 pub struct Change {
     base: Version,
@@ -43,14 +39,8 @@ impl Change {
         let old = base.text().map(Text::as_str);
         let pairs = old.unwrap_or_default().lines().zip(text.lines());
         let line = pairs.take_while(|(old, new)| old == new).count() as u32 + 1;
-        let (old, new) = match old {
-            Some(old) if old.len() > WHOLE_DIFF_BYTES => {
-                let (old, new) = changed_regions(old, &text);
-                (Some(old), new)
-            }
-            old => (old.map(String::from), text.clone()),
-        };
-        Ok(Self { base, text, bytes, diff: Content::Diff { path: editor_path, old, new }, line })
+        let diff = preview::diff(editor_path, old, &text);
+        Ok(Self { base, text, bytes, diff, line })
     }
 
     /// The text that the change starts from; `None` if it creates the file.
@@ -194,8 +184,10 @@ impl Files {
         old: Option<Vec<u8>>,
         new: Option<Vec<u8>>,
     ) -> Result<()> {
-        let target = path.to_owned();
-        offload(move || Ok(disk::replace(&target, old.as_deref(), new.as_deref())?)).await?;
+        let (target, env) = (path.to_owned(), self.workspace.env.clone());
+        let write =
+            move || replace_recoverably(&target, old.as_deref(), new.as_deref(), Some(&env));
+        offload(move || Ok(write()?)).await?;
         self.expect_reload(path);
         Ok(())
     }
@@ -212,21 +204,4 @@ pub(super) async fn take_turn(path: &Path) -> OwnedMutexGuard<()> {
         turn
     };
     turn.lock_owned().await
-}
-
-/// Both texts without their long common stretches.
-fn changed_regions(old: &str, new: &str) -> (String, String) {
-    let diff = diff_lines(old, new);
-    let (mut before, mut after) = (String::new(), String::new());
-    for (index, region) in diff.grouped_ops(CONTEXT_LINES).iter().enumerate() {
-        if index > 0 {
-            before.push_str("⋯\n");
-            after.push_str("⋯\n");
-        }
-        for op in region {
-            before.extend(op.old_range().filter_map(|line| diff.old_slice(line)));
-            after.extend(op.new_range().filter_map(|line| diff.new_slice(line)));
-        }
-    }
-    (before, after)
 }

@@ -2,8 +2,13 @@
 
 mod change;
 mod disk;
+mod draft;
 mod fuzzy;
 mod ignores;
+mod names;
+mod preview;
+mod recovery;
+mod replace;
 pub mod search;
 mod snapshots;
 mod text;
@@ -19,8 +24,11 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 use async_trait::async_trait;
 pub use change::Change;
-pub use disk::{MAX_FILE, replace};
+pub use disk::{Cancellable, MAX_FILE};
+pub use names::Glob;
 use parking_lot::Mutex;
+pub use recovery::recover;
+pub use replace::replace;
 pub use text::Text;
 pub use version::{Found, Standing, Version};
 

@@ -1,4 +1,4 @@
-//! Finding the lines that match a pattern, and the names that match a glob.
+//! Finding the lines that match a pattern.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -6,13 +6,12 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail};
-use globset::{GlobBuilder, GlobMatcher};
 use grep_regex::{ErrorKind, RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
 use regex::bytes::Regex;
-use tokio_util::sync::CancellationToken;
 
-use super::disk;
+use super::Glob;
+use super::disk::{self, Cancellable};
 use super::walk::{Entry, Tree, on_one_line};
 
 /// A smaller file takes three system calls: open, one read, close.
@@ -68,40 +67,6 @@ impl Pattern {
         let mark = |is_cut| if is_cut { "…" } else { "" };
         let whole_characters = text.trim_matches(char::REPLACEMENT_CHARACTER);
         format!("{}{whole_characters}{}", mark(start > 0), mark(end < line.len()))
-    }
-}
-
-/// Without a slash, a glob is for names at any depth. A leading `!` turns it around.
-pub struct Glob {
-    matcher: GlobMatcher,
-    is_for_paths: bool,
-    is_negated: bool,
-}
-
-impl Glob {
-    pub fn new(glob: &str, ignore_case: bool) -> Result<Self> {
-        let positive = glob.strip_prefix('!');
-        let glob = positive.unwrap_or(glob).trim_end_matches('/');
-        let mut builder = GlobBuilder::new(glob.trim_start_matches("./"));
-        let built = builder.literal_separator(true).case_insensitive(ignore_case).build()?;
-        Ok(Self {
-            matcher: built.compile_matcher(),
-            is_for_paths: glob.contains('/'),
-            is_negated: positive.is_some(),
-        })
-    }
-
-    /// A path may be given from the tree's root, from the session's folder, or in full.
-    pub fn picks(&self, tree: &Tree, entry: &Entry) -> bool {
-        let is_match = if self.is_for_paths {
-            let from_root = entry.path.strip_prefix(&tree.root).unwrap_or(entry.path);
-            [from_root, tree.relative(entry.path), entry.path]
-                .iter()
-                .any(|path| self.matcher.is_match(path))
-        } else {
-            self.matcher.is_match(entry.name)
-        };
-        is_match != self.is_negated
     }
 }
 
@@ -168,17 +133,5 @@ impl<'a> Scanner<'a> {
         }
         let rest = Cancellable(file, self.tree.cancel.clone());
         self.searcher.search_reader(&self.matcher, start.chain(rest), sink)
-    }
-}
-
-/// A file whose reading fails once the token is cancelled.
-pub struct Cancellable(pub File, pub CancellationToken);
-
-impl Read for Cancellable {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.1.is_cancelled() {
-            return Err(io::Error::other("cancelled"));
-        }
-        self.0.read(buffer)
     }
 }

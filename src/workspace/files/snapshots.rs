@@ -1,14 +1,15 @@
 //! Copies of the files that tools changed, named by their content and kept under a quota.
 
 use std::cmp::Reverse;
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io;
-use std::path::PathBuf;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
-use super::{Files, MAX_FILE, offload};
+use super::{Files, MAX_FILE, disk, offload};
 use crate::base::files::{digest, read_up_to, write_private};
 
 /// For each session. The snapshots that were used longest ago go first.
@@ -42,6 +43,25 @@ impl Snapshots {
     pub(super) fn load(&self, name: &str) -> Option<Vec<u8>> {
         let content = read_up_to(&self.0.join(name), 2 * MAX_FILE as u64).ok()??;
         (digest(&content) == name).then_some(content)
+    }
+
+    /// Notes the mode of a file that undo is about to remove. Undo goes on if this fails.
+    pub(super) fn keep_mode(&self, path: &Path) {
+        if let Ok(metadata) = fs::symlink_metadata(path) {
+            _ = write_private(&self.mode_of(path), format!("{:o}", metadata.mode() & 0o777));
+        }
+    }
+
+    /// Gives a file that has been brought back the mode that it had.
+    pub(super) fn restore_mode(&self, path: &Path) {
+        let kept = fs::read_to_string(self.mode_of(path)).unwrap_or_default();
+        if let (Ok(mode), Ok(Some((file, _)))) = (u32::from_str_radix(&kept, 8), disk::open(path)) {
+            _ = file.set_permissions(Permissions::from_mode(mode));
+        }
+    }
+
+    fn mode_of(&self, path: &Path) -> PathBuf {
+        self.0.join(format!("mode-{}", digest(path.as_os_str().as_encoded_bytes())))
     }
 
     fn prune(&self) -> io::Result<()> {

@@ -1,21 +1,17 @@
 //! A file's text as the model sees it, and the way back to the file's own bytes.
 
-use std::time::Duration;
-
 use anyhow::{Context, Result};
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
-use similar::{DiffTag, TextDiff};
 
 use super::Fingerprint;
+use crate::base::diff::{ChangeTag, LineDiff};
 
 const BOM: char = '\u{feff}';
 /// How far into a file a zero byte marks it as binary.
 const BINARY_WINDOW: usize = 8 << 10;
 /// How much of a file, beyond its ASCII start, tells its encoding. Guessing is slow.
 const GUESS_WINDOW: usize = 8 << 10;
-/// After this, a diff settles for being right without being the shortest.
-const DIFF_PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Debug)]
 pub struct Text {
@@ -105,21 +101,26 @@ impl Text {
 
     /// Kept lines keep their endings, and new ones take their neighbour's.
     fn with_mixed_endings(&self, plain: &str, crlf: &[bool]) -> String {
-        let old: Vec<&str> = self.plain.split_inclusive('\n').collect();
-        let new: Vec<&str> = plain.split_inclusive('\n').collect();
-        let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_slices(&old, &new);
-        let mut raw = String::with_capacity(plain.len() + new.len());
-        for (tag, from, to) in diff.ops().iter().map(|op| op.as_tag_tuple()) {
-            let last = from.end.saturating_sub(1);
-            for (step, line) in new.iter().skip(to.start).take(to.len()).enumerate() {
-                let neighbour =
-                    if tag == DiffTag::Insert { last } else { last.min(from.start + step) };
-                match line.strip_suffix('\n') {
-                    Some(body) if crlf.get(neighbour).or(crlf.last()) == Some(&true) => {
-                        raw.extend([body, "\r\n"])
-                    }
-                    _ => raw.push_str(line),
+        let mut raw = String::with_capacity(plain.len() + crlf.len());
+        // The old lines whose endings the next new lines take; the last serves all the rest.
+        let mut donors = 0..1;
+        let mut previous = ChangeTag::Equal;
+        for change in LineDiff::new(&self.plain, plain).changes() {
+            donors = match (change.old_index(), previous, change.tag()) {
+                (Some(at), ChangeTag::Delete, ChangeTag::Delete) => donors.start..at + 1,
+                (Some(at), ..) => at..at + 1,
+                (None, ..) => donors,
+            };
+            previous = change.tag();
+            if change.tag() == ChangeTag::Delete {
+                continue;
+            }
+            let donor = donors.next().unwrap_or(donors.end - 1);
+            match change.value().strip_suffix('\n') {
+                Some(body) if crlf.get(donor).or(crlf.last()) == Some(&true) => {
+                    raw.extend([body, "\r\n"])
                 }
+                _ => raw.push_str(change.value()),
             }
         }
         raw
@@ -136,10 +137,6 @@ impl Text {
     pub(super) fn has_mixed_endings(&self) -> bool {
         matches!(self.endings, Endings::Mixed(_))
     }
-}
-
-pub(super) fn diff_lines<'a>(old: &'a str, new: &'a str) -> TextDiff<'a, 'a, str> {
-    TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(old, new)
 }
 
 fn guess_encoding(bytes: &[u8]) -> &'static Encoding {

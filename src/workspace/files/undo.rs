@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::change::take_turn;
-use super::text::diff_lines;
 use super::{Files, Standing, Text};
+use crate::base::diff::LineDiff;
 use crate::base::files::digest;
 use crate::journal::FileChange;
 
@@ -74,8 +74,10 @@ impl Files {
             };
             for (before, after) in spans {
                 let ((old_label, old), (new_label, new)) = (side("a", before)?, side("b", after)?);
-                let diff = diff_lines(&old, &new);
-                patch += &diff.unified_diff().header(&old_label, &new_label).to_string();
+                let hunks = LineDiff::new(&old, &new).unified();
+                if !hunks.is_empty() {
+                    patch += &format!("--- {old_label}\n+++ {new_label}\n{hunks}");
+                }
             }
         }
         Ok(patch)
@@ -119,6 +121,9 @@ impl Files {
         let attempt = async {
             let now = self.version(path).await?;
             ensure!(now.bytes()? == *from, "something else has just changed it");
+            if to.is_none() {
+                self.snapshots().keep_mode(path);
+            }
             let mut on_disk = now.disk.clone();
             if let Some(text) = to.as_deref().and_then(Text::decode).filter(Text::is_utf8)
                 && self.write_through_editor(&now, text.as_str()).await?
@@ -127,6 +132,9 @@ impl Files {
             }
             if on_disk != *to {
                 self.write_to_disk(path, on_disk, to.clone()).await?;
+            }
+            if from.is_none() {
+                self.snapshots().restore_mode(path);
             }
             self.expect_reload(path);
             Ok(())
