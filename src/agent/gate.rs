@@ -138,10 +138,12 @@ impl Turn {
         }
         self.ensure_not_stopped()?;
         let tool = self.tool(name).ok_or_else(|| self.unknown_tool(name))?;
+        // A guard that knows the schema's names must not be passed by an alias.
+        *arguments = tool.normalize(arguments.take());
         let hooks =
             self.fire(HookEvent::PreToolUse { tool: name, call_id: id, input: arguments }).await;
         if let Some(rewritten) = &hooks.rewritten {
-            arguments.clone_from(rewritten);
+            *arguments = tool.normalize(rewritten.clone());
         }
         passage.context.mode = self.session.project.mode();
         let mut call = tool.call(arguments.clone(), &passage.context)?;

@@ -35,7 +35,7 @@ impl Host for SessionHost {
     async fn progress(&self, call_id: &str, progress: Progress) {
         let Ok(session) = self.session() else { return };
         // A journal that fails here fails the call's result too, which is reported.
-        if let Progress::Output(text) = &progress
+        if let Progress::Output(text) | Progress::InTerminal(text) = &progress
             && session.journal().stream_output(call_id, text).is_err()
         {
             return;

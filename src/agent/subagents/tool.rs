@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Record;
@@ -26,7 +26,7 @@ pub struct SubagentTool {
     setup: Arc<Setup>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 struct Arguments {
     #[serde(alias = "prompt")]
     task: String,
@@ -70,6 +70,10 @@ impl Tool for SubagentTool {
 
     fn is_parallel(&self) -> bool {
         true
+    }
+
+    fn normalize(&self, arguments: Value) -> Value {
+        tools::canonical::<Arguments>(arguments)
     }
 
     fn call(&self, arguments: Value, _: &Context) -> Result<Box<dyn Call>> {
