@@ -122,7 +122,7 @@ impl Turn {
             Severity::Info,
             format!("Compacted the conversation from about {was} tokens to {now}."),
         )?;
-        self.session.show_usage(model, None);
+        self.session.show_usage(model.info.context, None);
         Ok(true)
     }
 
@@ -257,7 +257,7 @@ fn verbatim(entries: &Entries, keep_from: EntryId, room_for_pins: u64) -> Vec<Pa
             Event::Prompt(prompt) if entry.id >= latest_turn => {
                 request.extend_from_slice(&prompt.parts)
             }
-            Event::Plan(steps) => plan = Some(steps),
+            Event::Plan(steps) => plan = Some(steps).filter(|steps| !steps.is_empty()),
             Event::Prompt(prompt) if prompt.pinned => pin(&prompt.parts),
             Event::Context { parts, pinned: true } => pin(parts),
             Event::Result { result, .. } if history::holds_skill(result) => pin(&result.parts),
@@ -266,10 +266,10 @@ fn verbatim(entries: &Entries, keep_from: EntryId, room_for_pins: u64) -> Vec<Pa
     }
     kept.extend(plan.map(|steps| Part::Text(format!("Your plan:\n{}", Step::checklist(steps)))));
     if !request.is_empty() {
-        kept.push(Part::Text(
-            "The user's latest request, of which the notes say what is done:".into(),
-        ));
+        let opening = "The user's latest request until then, of which the notes say what is done:";
+        kept.push(Part::Text(format!("{opening}\n<request>")));
         kept.append(&mut request);
+        kept.push(Part::Text("</request>".into()));
     }
     kept
 }

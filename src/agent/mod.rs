@@ -1,5 +1,6 @@
 //! The engine: a session, and the loop that runs its turns. It knows no wire, ACP type or screen.
 
+mod attachments;
 mod clearance;
 mod compaction;
 mod extensions;
@@ -17,6 +18,7 @@ mod request;
 mod selection;
 mod session;
 mod subagents;
+mod submission;
 mod turn;
 
 pub use extensions::Commanded;

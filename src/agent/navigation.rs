@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::Session;
 use crate::customize::extensions::STATE_KEY;
-use crate::journal::{Entries, Entry, EntryId, Event, FileChange, keys};
+use crate::journal::{Entries, Entry, EntryId, Event, FileChange, Step, keys};
 
 #[derive(Clone, Copy)]
 pub enum Destination {
@@ -82,7 +82,13 @@ impl Session {
             from: journal.entries().head(),
             undo: matches!(destination, Destination::Undo),
         };
+        let plan_left = plan_of(journal.entries());
         self.frontend.show(&journal.append_after(target, moved)?.event);
+        // Clients go on showing the latest plan that they were sent.
+        let plan = plan_of(journal.entries());
+        if plan != plan_left {
+            self.frontend.show(&journal.append(Event::Plan(plan))?.event);
+        }
         Ok(restored)
     }
 
@@ -115,6 +121,14 @@ pub fn excerpt(entries: &Entries, end: Option<EntryId>) -> Entries {
         });
     }
     excerpt
+}
+
+fn plan_of(entries: &Entries) -> Vec<Step> {
+    let latest = entries.backwards().find_map(|entry| match &entry.event {
+        Event::Plan(steps) => Some(steps.clone()),
+        _ => None,
+    });
+    latest.unwrap_or_default()
 }
 
 fn file_changes<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Vec<FileChange> {

@@ -18,15 +18,15 @@ use crate::tools::{self, Tool};
 const SYSTEM_PROMPT: &str = include_str!("system_prompt.md");
 const PLANNING: &str =
     "Plan mode is on: explore, change nothing, and end with a plan for the user to approve.";
+const PLANNING_FOR_PARENT: &str = "Plan mode is on: do your task, but change nothing.";
 const DONE_PLANNING: &str = "Plan mode is off: you may make changes now.";
 
 impl Session {
     pub(super) fn is_told_to_plan(&self) -> bool {
         let latest =
             View::of(self.journal().entries()).contexts().rev().find_map(|part| match part {
-                Part::Text(text) if text == PLANNING || text == DONE_PLANNING => {
-                    Some(text == PLANNING)
-                }
+                Part::Text(text) if text == PLANNING || text == PLANNING_FOR_PARENT => Some(true),
+                Part::Text(text) if text == DONE_PLANNING => Some(false),
                 _ => None,
             });
         latest.unwrap_or(false)
@@ -144,6 +144,10 @@ impl Turn {
         if is_planning == self.session.is_told_to_plan() {
             return Ok(());
         }
-        self.session.record(Event::context(if is_planning { PLANNING } else { DONE_PLANNING }))
+        self.session.record(Event::context(match (is_planning, &self.session.delegate) {
+            (true, None) => PLANNING,
+            (true, Some(_)) => PLANNING_FOR_PARENT,
+            (false, _) => DONE_PLANNING,
+        }))
     }
 }

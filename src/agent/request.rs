@@ -77,7 +77,8 @@ impl Turn {
         let message = Arc::new(message);
         self.session.project.tally.lock().usage += usage;
         self.session.record(Event::Reply { message: message.clone(), usage, void: false })?;
-        self.session.show_usage(model, Some(usage.total()).filter(|_| usage.input > 0));
+        self.session
+            .show_usage(model.info.context, Some(usage.total()).filter(|_| usage.input > 0));
         Ok((message, finish))
     }
 
@@ -123,14 +124,10 @@ impl Turn {
 
 impl Session {
     /// Without the provider's `count`, shows an estimate.
-    pub(super) fn show_usage(&self, model: &Model, count: Option<u64>) {
+    pub fn show_usage(&self, window: u64, count: Option<u64>) {
         let journal = self.journal();
         let used = count.unwrap_or_else(|| View::of(journal.entries()).context_use().total);
-        self.frontend.live(Live::Usage {
-            used,
-            window: model.info.context,
-            cost: journal.entries().usage().cost,
-        });
+        self.frontend.live(Live::Usage { used, window, cost: journal.entries().usage().cost });
     }
 }
 

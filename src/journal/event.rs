@@ -167,7 +167,7 @@ pub struct Prefix {
     pub tools: Vec<ToolSpec>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Step {
     #[serde(alias = "step")]
     pub content: String,

@@ -221,6 +221,7 @@ impl Drop for Waiting<'_> {
 impl Frontend for Audience {
     fn show(&self, event: &Event) {
         let mut state = self.state.lock();
+        let number = state.position.entry;
         state.position.pass_event(event);
         let speaker = match event {
             Event::Prompt(Prompt { steering: true, .. }) => state.steerers.pop_front(),
@@ -230,8 +231,7 @@ impl Frontend for Audience {
         let speaker = speaker.unwrap_or_default();
         self.send(|seat| {
             let is_speaker = speaker.as_ptr() == Arc::as_ptr(&seat.peer);
-            let echo = if is_speaker { Vec::new() } else { updates::said_by_user(event) };
-            echo.into_iter().chain(seat.translator.event(event))
+            seat.translator.event(event, number, !is_speaker)
         });
         if matches!(event, Event::Reply { void: true, .. }) {
             self.tell_kit_clients(ReplyDropped { session_id: self.id.clone() });

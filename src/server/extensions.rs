@@ -100,7 +100,7 @@ impl Server {
             return Ok(Steered::PromptRequired);
         }
         let turn = self.aside(&session_id).await?;
-        let mut prompt = turn.prepare(prompt::input(prompt), None).await?;
+        let mut prompt = turn.prepare(prompt::input(prompt, &turn.session), None).await?;
         if let Some(reason) = turn.screen(&mut prompt).await {
             bail!("A hook blocked the message: {reason}");
         }

@@ -10,9 +10,11 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::audience::Audience;
+use super::options;
 use crate::agent::{Frontend, Live, Opening, Session};
 use crate::config::Config;
 use crate::journal::Journal;
+use crate::protocol::messages::Activity;
 
 /// Zed drops a command list that follows the reply to `session/new` too closely.
 const ADVERTISING_DELAY: Duration = Duration::from_millis(100);
@@ -52,21 +54,28 @@ impl Hosted {
         }))
     }
 
-    /// Once the client has its reply: loads the project, and says which commands and models there are.
+    /// Once the client has its reply: loads the project, and says which commands and models there are,
+    /// and how full the window is.
     pub fn advertise_soon(self: &Arc<Self>) {
-        let hosted = self.clone();
+        let (hosted, has_history) = (self.clone(), self.session.title().is_some());
         tokio::spawn(self.closed.clone().run_until_cancelled_owned(async move {
             tokio::time::sleep(ADVERTISING_DELAY).await;
             let Self { session, audience, .. } = &*hosted;
-            let options = audience.options(session);
+            let offered = audience.options(session);
             // The first prompt reports a setup that fails.
             let _ = session.project.setup().await;
             audience.live(Live::CommandsChanged);
             if !session.project.is_unattended() {
                 *audience.discovered.lock() = session.project.models().discover().await;
             }
-            if audience.options(session) != options {
+            if audience.options(session) != offered {
                 audience.live(Live::OptionsChanged);
+            }
+            let model = options::current_model(session, &audience.discovered.lock());
+            if let Some(model) =
+                model.filter(|_| has_history && audience.activity() == Activity::Idle)
+            {
+                session.show_usage(model.context, None);
             }
         }));
     }

@@ -1,5 +1,6 @@
 //! `session/prompt`: a command, a `!command` or a turn, once those ahead of it are done.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -10,7 +11,8 @@ use super::audience::SPEAKER;
 use super::commands::{self, Invocation};
 use super::hosted::Ticket;
 use super::{Hosted, Peer, Server};
-use crate::agent::{Frontend, Input, Live, Piece, Stop, Turn};
+use crate::agent::{Frontend, Input, Live, Piece, Session, Stop, Turn};
+use crate::base::text;
 use crate::journal::Severity;
 use crate::protocol::messages::{Attachment, TurnReport, TurnUsage};
 use crate::protocol::{self, acp};
@@ -24,7 +26,8 @@ impl Server {
         ticket: Ticket,
         dropped: RequestCancellation,
     ) -> Result<acp::PromptResponse> {
-        let work = Box::pin(self.take_turn(&hosted, &peer, input(blocks), &ticket));
+        let work =
+            Box::pin(self.take_turn(&hosted, &peer, input(blocks, &hosted.session), &ticket));
         let mut work = Box::pin(SPEAKER.scope(peer.clone(), work));
         // A client that has detached drops its request, and means nothing by it.
         let withdrawn = async {
@@ -114,19 +117,20 @@ impl Server {
     }
 }
 
-pub fn input(blocks: Vec<acp::ContentBlock>) -> Input {
-    Input(blocks.into_iter().filter_map(piece).collect())
+pub fn input(blocks: Vec<acp::ContentBlock>, session: &Session) -> Input {
+    let cwd = &session.project.workspace.cwd;
+    Input::new(blocks.into_iter().filter_map(|block| piece(block, cwd)).collect())
 }
 
-fn piece(block: acp::ContentBlock) -> Option<Piece> {
+fn piece(block: acp::ContentBlock, cwd: &Path) -> Option<Piece> {
     use acp::EmbeddedResourceResource::{BlobResourceContents, TextResourceContents};
     let path_of = |uri: &str| {
         url::Url::parse(uri).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()
     };
     // The fragment of a selection's address names its lines.
     let name_of = |uri: &str| match (path_of(uri), uri.split_once('#')) {
-        (Some(path), Some((_, lines))) => format!("{}#{lines}", path.display()),
-        (Some(path), None) => path.display().to_string(),
+        (Some(path), Some((_, lines))) => format!("{}#{lines}", text::relative(&path, cwd)),
+        (Some(path), None) => text::relative(&path, cwd),
         (None, _) => uri.to_owned(),
     };
     Some(match block {

@@ -34,7 +34,7 @@ pub fn replay(
     for entry in entries.branch() {
         if entry.id < seen.entry {
             // Later updates depend on earlier events.
-            translator.event(&entry.event);
+            translator.event(&entry.event, entry.id, false);
             continue;
         }
         at.entry = entry.id;
@@ -43,15 +43,13 @@ pub fn replay(
         }
         at.pass_event(&entry.event);
         if !matches!(entry.event, Event::Set { .. }) {
-            let updates = updates::said_by_user(&entry.event).into_iter();
-            updates.chain(translator.event(&entry.event)).for_each(|update| send(update, at));
+            let updates = translator.event(&entry.event, entry.id, true);
+            updates.into_iter().for_each(|update| send(update, at));
         }
     }
     rest_of(streaming, &mut at, &mut send);
-    let title = entries.value(keys::TITLE).cloned();
-    let title = title.map(|value| Event::Set { key: keys::TITLE.into(), value });
-    if let Some(update) = title.and_then(|title| translator.event(&title)) {
-        send(update, at);
+    if let Some(title) = entries.text(keys::TITLE) {
+        send(updates::titled(&title), at);
     }
 }
 

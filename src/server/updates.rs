@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 
 use super::peer::Abilities;
 use crate::base::text;
-use crate::journal::{Card, Content, Event, Kind, Prompt, Severity, Step, StepStatus, keys};
+use crate::journal::{
+    Card, Content, EntryId, Event, Kind, Prompt, Severity, Step, StepStatus, keys,
+};
 use crate::model::{Assistant, BlockContent, Part, ToolResult, text_of};
 use crate::protocol::acp::{self, SessionUpdate};
 use crate::tools::Progress;
@@ -21,6 +23,7 @@ pub struct Translator {
     in_terminal: HashSet<String>,
     /// The commands of the calls that have not ended.
     commands: HashMap<String, String>,
+    user_spoke_last: bool,
 }
 
 impl Translator {
@@ -30,11 +33,38 @@ impl Translator {
             latest_reply: Arc::default(),
             in_terminal: HashSet::new(),
             commands: HashMap::new(),
+            user_spoke_last: false,
         }
     }
 
-    /// Leaves out the user's own words and a reply's chunks, which a live client has seen.
-    pub fn event(&mut self, event: &Event) -> Option<SessionUpdate> {
+    /// What an event shows, but for a reply's chunks. Its `number` tells it from its neighbours.
+    pub fn event(&mut self, event: &Event, number: EntryId, with_echo: bool) -> Vec<SessionUpdate> {
+        let mut updates = if with_echo { self.said_by_user(event, number) } else { Vec::new() };
+        let said_by_agent = self.said_by_agent(event, number);
+        if matches!(event, Event::Reply { .. })
+            || (said_by_agent.is_some() && !matches!(event, Event::Set { .. }))
+        {
+            self.user_spoke_last = false;
+        }
+        updates.extend(said_by_agent);
+        updates
+    }
+
+    fn said_by_user(&mut self, event: &Event, number: EntryId) -> Vec<SessionUpdate> {
+        let mut blocks = match event {
+            Event::Prompt(prompt) => prompt_blocks(prompt),
+            Event::Command { typed, .. } => vec![typed.into()],
+            _ => return Vec::new(),
+        };
+        // Editors that ignore ids would run the two messages together.
+        if std::mem::replace(&mut self.user_spoke_last, true) && !self.can.is_kit {
+            blocks.insert(0, "\n\n".into());
+        }
+        let chunk = |block| acp::ContentChunk::new(block).message_id(message_id("user", number));
+        blocks.into_iter().map(chunk).map(SessionUpdate::UserMessageChunk).collect()
+    }
+
+    fn said_by_agent(&mut self, event: &Event, number: EntryId) -> Option<SessionUpdate> {
         Some(match event {
             Event::Reply { message, .. } => {
                 self.latest_reply = message.clone();
@@ -50,7 +80,10 @@ impl Translator {
                 SessionUpdate::Plan(acp::Plan::new(steps.iter().map(plan_entry).collect()))
             }
             Event::Notice { severity, text } => self.notice(*severity, text),
-            Event::Command { answer, .. } if !answer.is_empty() => agent_text(answer),
+            Event::Command { answer, .. } if !answer.is_empty() => {
+                let chunk = acp::ContentChunk::new(answer.into());
+                SessionUpdate::AgentMessageChunk(chunk.message_id(message_id("answer", number)))
+            }
             Event::Set { key, value: Value::String(title) } if key == keys::TITLE => titled(title),
             _ => return None,
         })
@@ -177,18 +210,6 @@ pub fn chunk(content: &BlockContent) -> Option<SessionUpdate> {
     }
 }
 
-pub fn said_by_user(event: &Event) -> Vec<SessionUpdate> {
-    let blocks = match event {
-        Event::Prompt(prompt) => prompt_blocks(prompt),
-        Event::Command { typed, .. } => vec![typed.into()],
-        _ => Vec::new(),
-    };
-    blocks
-        .into_iter()
-        .map(|block| SessionUpdate::UserMessageChunk(acp::ContentChunk::new(block)))
-        .collect()
-}
-
 pub fn started(call_id: &str) -> SessionUpdate {
     update(call_id, acp::ToolCallUpdateFields::new().status(acp::ToolCallStatus::InProgress))
 }
@@ -214,11 +235,15 @@ fn prompt_blocks(prompt: &Prompt) -> Vec<acp::ContentBlock> {
         .collect()
 }
 
+fn message_id(kind: &str, number: EntryId) -> acp::MessageId {
+    acp::MessageId::new(format!("{kind}-{number}"))
+}
+
 fn agent_text(text: &str) -> SessionUpdate {
     SessionUpdate::AgentMessageChunk(acp::ContentChunk::new(text.into()))
 }
 
-fn titled(title: &str) -> SessionUpdate {
+pub fn titled(title: &str) -> SessionUpdate {
     SessionUpdate::SessionInfoUpdate(acp::SessionInfoUpdate::new().title(title.to_owned()))
 }
 

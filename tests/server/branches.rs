@@ -60,3 +60,19 @@ fn clear_and_new_start_afresh() {
     session.prompt("again");
     assert_eq!(rig.model.last_request().texts("user"), ["again"]);
 }
+
+#[test]
+fn undo_says_what_it_took_back_and_takes_the_plan_too() {
+    let rig = Rig::new();
+    let mut session = rig.session(&["--approval", "auto"]);
+    let plan = Reply::call("update_plan", json!({"plan": [{"content": "Write it"}]}));
+    let turn = session.converse("add a file", [plan, write("new", "1"), Reply::text("ok")]);
+    assert_eq!(turn.updates("plan").len(), 1);
+    let undo = session.prompt("/undo");
+    assert_has(undo.text(), "the turn `add a file`");
+    assert_has(undo.text(), "Removed `new`.");
+    assert_eq!(undo.updates("plan")[0]["entries"], json!([]));
+    let redo = session.prompt("/redo");
+    assert_has(redo.text(), "Restored `new`.");
+    assert_eq!(redo.updates("plan")[0]["entries"][0]["content"], "Write it");
+}

@@ -52,6 +52,7 @@ fn a_path_is_not_a_command_but_a_slip_is_caught() {
         assert!(rig.model.last_request().mentions(prompt));
     }
     assert_has(session.prompt("/comapct").error(), "did you mean /compact?");
+    assert_has(session.prompt("/nonsense").error(), "/help lists them");
 }
 
 #[test]

@@ -47,6 +47,23 @@ fn load_replays_the_same_cards_before_it_replies_and_resume_replays_nothing() {
 }
 
 #[test]
+fn a_replay_keeps_messages_apart_and_then_gives_the_usage() {
+    let rig = Rig::new();
+    let mut session = rig.session(&[]);
+    rig.model.say([Reply::error(400, "no")]);
+    session.prompt("one").error();
+    session.converse("two", [Reply::text("ok").usage(5_000, 7)]);
+    session.client.hang_up();
+
+    let mut loaded = rig.load(&session.id, &[]);
+    let replay = loaded.everything();
+    assert_eq!(replay.chunks("user_message_chunk"), "one\n\ntwo");
+    let said = replay.updates("user_message_chunk");
+    assert_ne!(said[0]["messageId"], said[2]["messageId"]);
+    assert_eq!(loaded.wait_for_update(|it| it["sessionUpdate"] == "usage_update")["used"], 5_007);
+}
+
+#[test]
 fn after_a_kill_the_half_streamed_reply_is_still_there() {
     let rig = Rig::new();
     let mut session = rig.session(&[]);

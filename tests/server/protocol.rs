@@ -188,6 +188,25 @@ fn prompts_carry_images_resources_and_links() {
 }
 
 #[test]
+fn a_mention_stays_in_its_sentence_and_the_file_follows() {
+    let rig = Rig::new();
+    let uri = format!("file://{}", rig.write("src/a.py", "TODO").display());
+    let mut session = rig.session(&[]);
+    rig.model.say([Reply::text("Done.")]);
+    let pending = session.begin_with(json!([
+        {"type": "text", "text": "Finish "},
+        {"type": "resource", "resource": {"uri": uri, "text": "TODO"}},
+        {"type": "text", "text": " and test it"},
+    ]));
+    let turn = session.finish(pending);
+    assert_eq!(turn.updates("session_info_update")[0]["title"], "Finish @src/a.py and test it");
+    assert_eq!(
+        rig.model.last_request().texts("user"),
+        ["Finish @src/a.py and test it\n\nsrc/a.py:\n```\nTODO\n```"]
+    );
+}
+
+#[test]
 fn the_mode_switches_during_a_session_without_changing_the_prefix() {
     let rig = Rig::new();
     let mut session = rig.session(&[]);

@@ -8,14 +8,19 @@ use super::reports::listing;
 use super::{Invocation, Outcome};
 use crate::agent::Destination;
 use crate::base::text;
-use crate::journal::Entries;
+use crate::journal::{Entries, Entry, Prompt};
 use crate::server::{extensions, opening};
 
 const COMMANDS_STAY: &str = "What commands did stays as it is.";
 
 pub async fn undo(invocation: &mut Invocation<'_>, _: &str) -> Result<Outcome> {
+    let prompt = {
+        let journal = invocation.session().journal();
+        journal.entries().backwards().find_map(Entry::turn_start).map(Prompt::as_typed)
+    };
+    let prompt = text::code_span(&text::one_line(&prompt.unwrap_or_default(), 60));
     let files = go(invocation, Destination::Undo, true).await?;
-    Ok(format!("Took back the last turn; the model no longer sees it. {files} {COMMANDS_STAY} `/redo` brings it back.").into())
+    Ok(format!("Took back the turn {prompt}; the model no longer sees it. {files} {COMMANDS_STAY} `/redo` brings it back.").into())
 }
 
 pub async fn redo(invocation: &mut Invocation<'_>, _: &str) -> Result<Outcome> {
@@ -72,14 +77,15 @@ async fn go(
     with_files: bool,
 ) -> Result<String> {
     let session = invocation.session();
-    let restored = session.go_to(destination, with_files).await?;
-    let names: Vec<_> =
-        restored.iter().map(|path| text::code_span(&session.files.name(path))).collect();
-    Ok(if names.is_empty() {
-        "No file needed restoring.".into()
-    } else {
-        format!("Restored {}.", names.join(", "))
-    })
+    let changed = session.go_to(destination, with_files).await?;
+    let sentence = |(verb, is_there)| {
+        let paths = changed.iter().filter(|path| path.exists() == is_there);
+        let names: Vec<_> = paths.map(|path| text::code_span(&session.files.name(path))).collect();
+        (!names.is_empty()).then(|| format!("{verb} {}.", names.join(", ")))
+    };
+    let sentences: Vec<_> =
+        [("Restored", true), ("Removed", false)].into_iter().filter_map(sentence).collect();
+    Ok(if changed.is_empty() { "No file needed restoring.".into() } else { sentences.join(" ") })
 }
 
 fn prompt_id(word: &str) -> Result<u32> {

@@ -34,6 +34,8 @@ pub struct Invocation<'a> {
 pub enum Outcome {
     /// Markdown for the user.
     Answer(String),
+    /// The command has put itself in the journal, ahead of what it did.
+    Recorded,
     /// The command stands for this prompt.
     Prompt { parts: Vec<Part>, pinned: bool },
 }
@@ -63,6 +65,7 @@ impl Invocation<'_> {
                 Some(Outcome::Answer(answer)) => {
                     return self.session().record(Event::Command { typed, answer }).map(|()| None);
                 }
+                Some(Outcome::Recorded) => return Ok(None),
                 Some(Outcome::Prompt { parts, pinned }) => (Some(parts), pinned),
                 None => (None, false),
             };
@@ -99,12 +102,14 @@ impl Invocation<'_> {
                 pinned: expansion.pinned,
             }));
         }
+        if Path::new("/").join(name).exists() {
+            return Ok(None);
+        }
         let known = available(self.session());
         match text::nearest(name, known.iter().map(|command| command.name.as_str())) {
-            Some(meant) if !Path::new("/").join(name).exists() => {
-                bail!("there is no command /{name}; did you mean /{meant}?")
-            }
-            _ => Ok(None),
+            Some(meant) => bail!("there is no command /{name}; did you mean /{meant}?"),
+            None if arguments.is_empty() => bail!("there is no command /{name}; /help lists them"),
+            None => Ok(None),
         }
     }
 

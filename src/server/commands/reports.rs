@@ -94,8 +94,12 @@ pub async fn context(invocation: &mut Invocation<'_>, _: &str) -> Result<Outcome
         ("Conversation", used.conversation),
         ("Tool output", used.tool_output),
     ];
-    let rows: String =
-        shares.iter().map(|(name, tokens)| format!("| {name} | {tokens} |\n")).collect();
+    // The total may be the provider's count, which the estimates should add up to.
+    let estimated = shares.iter().map(|(_, tokens)| tokens).sum::<u64>().max(1);
+    let row = |(name, tokens): (&str, u64)| {
+        format!("| {name} | {} |\n", tokens.saturating_mul(used.total) / estimated)
+    };
+    let rows = shares.map(row).concat();
     Ok(format!(
         "{} of {window} tokens ({percent}%).\n\n| Part | Estimated tokens |\n|---|--:|\n{rows}",
         used.total

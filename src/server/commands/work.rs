@@ -5,12 +5,15 @@ use anyhow::{Result, bail, ensure};
 use super::reports::{bullet, listing};
 use super::{Invocation, Outcome};
 use crate::base::text;
+use crate::journal::{Event, Severity};
 
 pub async fn compact(invocation: &mut Invocation<'_>, focus: &str) -> Result<Outcome> {
-    // Compaction leaves a notice of its own.
-    let answer =
-        if invocation.turn.compact(focus).await? { "" } else { "There is nothing to compact." };
-    Ok(String::from(answer).into())
+    let typed = format!("/compact {focus}").trim_end().to_owned();
+    invocation.session().record(Event::Command { typed, answer: String::new() })?;
+    if !invocation.turn.compact(focus).await? {
+        invocation.session().notice(Severity::Info, "There is nothing to compact.")?;
+    }
+    Ok(Outcome::Recorded)
 }
 
 pub async fn reload(invocation: &mut Invocation<'_>, _: &str) -> Result<Outcome> {
