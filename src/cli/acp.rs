@@ -2,19 +2,23 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::WrongUsage;
-use crate::client::daemons::{Daemons, Place, Wake};
+use crate::client::daemons::{Place, Wake};
 use crate::config::Config;
 use crate::daemon::Dialer;
 use crate::daemon::bridge::{self, Customs};
 use crate::protocol::{Launch, Pipe};
 use crate::server::Server;
 
-#[derive(clap::Args)]
+/// The editor has had its first replies by then.
+const START_UP: Duration = Duration::from_millis(100);
+
+#[derive(Default, clap::Args)]
 pub struct Args {
     /// Run `kit auth login` instead; editors add this to sign you in
     #[arg(long)]
@@ -29,15 +33,12 @@ pub struct Args {
 
 pub async fn run(args: Args, launch: Launch, hosts_folder: Option<PathBuf>) -> Result<ExitCode> {
     if args.login {
-        return super::log_in().await;
+        return Box::pin(super::auth::run(super::auth::Args::login(), launch)).await;
     }
     if args.daemon || args.host.is_some() {
         return Box::pin(bridge_to(args.host, launch, hosts_folder)).await;
     }
-    // A broken config is reported at `session/new`, where an editor shows it.
-    if Config::load(&launch, None).is_ok_and(|config| config.settings.debug) {
-        super::log_to_stderr();
-    }
+    tokio::spawn(log_if_asked(launch.clone()));
     let server = Server::new(launch);
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
@@ -50,6 +51,17 @@ pub async fn run(args: Args, launch: Launch, hosts_folder: Option<PathBuf>) -> R
     Ok(ExitCode::SUCCESS)
 }
 
+/// The config file is not read for this alone while the editor waits. A broken one is reported at
+/// `session/new`, where an editor shows it.
+async fn log_if_asked(launch: Launch) {
+    if !launch.flags.contains_key("debug") && launch.env.get("KIT_DEBUG").is_none() {
+        tokio::time::sleep(START_UP).await;
+    }
+    if Config::load(&launch, None).is_ok_and(|config| config.settings.debug) {
+        super::log_to_stderr();
+    }
+}
+
 async fn bridge_to(place: Place, launch: Launch, folder: Option<PathBuf>) -> Result<ExitCode> {
     ensure!(
         folder.as_ref().is_none_or(|folder| folder.is_absolute()),
@@ -59,7 +71,7 @@ async fn bridge_to(place: Place, launch: Launch, folder: Option<PathBuf>) -> Res
     if place.is_none() {
         dialer.control(Wake::Always).await?;
     }
-    let daemon = dialer.dial(&place, Wake::Never).await?;
-    bridge::run(Pipe::stdio()?, daemon, place.map(|_| Customs::new(folder))).await?;
+    let customs = place.is_some().then(|| Customs::new(folder));
+    bridge::run(Pipe::stdio()?, &dialer, place, customs).await?;
     Ok(ExitCode::SUCCESS)
 }

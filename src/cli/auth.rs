@@ -1,24 +1,28 @@
 //! `kit auth`
 
-use std::io::{self, BufRead, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 
-use super::models::print_table;
-use crate::base::{files, text};
+use super::terminal::{self, print_table};
+use crate::client::console::say;
 use crate::config::{self, Config};
 use crate::model::providers::{KeySource, Models, ProviderStatus, SignIn};
 use crate::protocol::Launch;
 
-const MAX_LINE: u64 = 1 << 20;
-
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    action: Action,
+    action: Option<Action>,
+}
+
+impl Args {
+    pub fn login() -> Self {
+        Self { action: Some(Action::Login(Login::default())) }
+    }
 }
 
 #[derive(Subcommand)]
@@ -27,14 +31,14 @@ enum Action {
     Login(Login),
     /// Forget a stored key or sign-in
     Logout {
-        /// [default: the provider of the model in use]
+        /// Whose [default: the provider of the model in use]
         provider: Option<String>,
     },
     /// Show which providers are connected, and how
     Status,
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 struct Login {
     /// Such as anthropic, openai, google or openrouter; `kit models --all` lists them [default: ask]
     provider: Option<String>,
@@ -55,7 +59,7 @@ struct Login {
 pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     let models = Models::new(Arc::new(Config::load(&launch, None)?));
     models.check_store()?;
-    match args.action {
+    match args.action.unwrap_or(Action::Status) {
         Action::Login(login) => log_in(&models, login, &launch).await?,
         Action::Logout { provider } => say(models.log_out(provider.as_deref()).await?),
         Action::Status => show_status(&models)?,
@@ -112,7 +116,7 @@ fn choose_sign_in(provider: &ProviderStatus, login: &Login) -> Result<Option<Sig
         match ask("How to connect [1]")?.as_str() {
             "" | "1" => return Ok(Some(method)),
             "2" => return Ok(None),
-            _ => say("Type 1 or 2.".into()),
+            _ => say("Type 1 or 2."),
         }
     }
 }
@@ -142,22 +146,14 @@ fn ask_for_provider(models: &Models) -> Result<ProviderStatus> {
 
 fn ask_for_key(provider: &ProviderStatus) -> Result<String> {
     say(format!("{} takes an API key{}.", provider.name, why_a_key(provider)));
-    if io::stdin().is_terminal() && io::stderr().is_terminal() {
-        return Ok(dialoguer::Password::new().with_prompt("Key (hidden)").interact()?);
-    }
-    read_line().context("no key was given: pipe it in, or use --api-key")
+    let key = terminal::ask_for_key("Key (hidden)")?;
+    ensure!(!key.is_empty(), "no key was given: type it, pipe it in, or use --api-key");
+    Ok(key)
 }
 
 fn ask(question: &str) -> Result<String> {
-    eprint!("{question}: ");
-    read_line().context("there was no answer")
-}
-
-fn read_line() -> Result<String> {
-    let mut line = Vec::new();
-    io::stdin().lock().take(MAX_LINE).read_until(b'\n', &mut line)?;
-    ensure!(!line.is_empty(), "the input has ended");
-    Ok(files::decode(&line).trim().into())
+    let answer = terminal::ask(&format!("{question}:"))?;
+    answer.context("there was no answer; in a script, pipe the key to `kit auth login PROVIDER`")
 }
 
 fn show_status(models: &Models) -> Result<()> {
@@ -171,7 +167,7 @@ fn show_status(models: &Models) -> Result<()> {
     };
     let mut rows = models.providers().into_iter().filter_map(row).peekable();
     if rows.peek().is_none() {
-        say("No provider is connected. Run `kit auth login`.".into());
+        say("No provider is connected. Run `kit auth login`.");
     } else {
         print_table(["PROVIDER", "CONNECTED BY"], rows)?;
     }
@@ -179,8 +175,4 @@ fn show_status(models: &Models) -> Result<()> {
         say(format!("The model in use is {model}."));
     }
     Ok(())
-}
-
-fn say(sentence: String) {
-    eprintln!("{}", text::printable(&sentence));
 }

@@ -1,15 +1,15 @@
 //! `kit --bg`: hands a prompt to the daemon, and returns.
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
 
+use crate::base::text;
+use crate::client::console::{print, say};
 use crate::client::daemons::{Daemons, Wake};
 use crate::client::{Connection, Start};
 use crate::daemon::Dialer;
-use crate::headless::say;
 use crate::protocol::lasting::{Detach, ListLiveSessions};
 use crate::protocol::{Launch, acp};
 
@@ -31,11 +31,10 @@ pub async fn run(prompt: Vec<acp::ContentBlock>, launch: Launch) -> Result<ExitC
     agent.request(Detach { session_id: id.clone() }).await?;
 
     let live = agent.request(ListLiveSessions {}).await?.sessions;
-    writeln!(io::stdout(), "{id}")?;
+    print(&*id.0)?;
     if let Some(own) = live.iter().find(|session| session.session_id == id) {
-        let here =
-            crate::base::text::count(live.iter().filter(|it| it.cwd == cwd).count(), "session");
-        say(&format!(
+        let here = text::count(live.iter().filter(|it| it.cwd == cwd).count(), "session");
+        say(format!(
             "Started in the background; this folder has {here}. To join: kit attach {}",
             own.number
         ));

@@ -1,6 +1,5 @@
 //! `kit completions`: what clap makes of the command line, for shells and for `man`.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -10,6 +9,7 @@ use clap::builder::PossibleValuesParser;
 use clap_complete::Shell;
 
 use super::WrongUsage;
+use crate::client::console::print;
 use crate::protocol::Launch;
 
 const MAN: &str = "man";
@@ -29,7 +29,7 @@ fn targets() -> PossibleValuesParser {
     PossibleValuesParser::new(shells.chain([MAN.into()]))
 }
 
-pub async fn run(Args { target, into }: Args, launch: Launch) -> Result<ExitCode> {
+pub fn run(Args { target, into }: Args, launch: Launch) -> Result<ExitCode> {
     ensure!(target == MAN || into.is_none(), WrongUsage("--into goes with `man` alone".into()));
     // clap_complete would panic on a closed pipe.
     let (mut command, mut text) = (super::command(), Vec::new());
@@ -40,6 +40,8 @@ pub async fn run(Args { target, into }: Args, launch: Launch) -> Result<ExitCode
             .and_then(|()| clap_mangen::generate_to(command, &folder))
             .with_context(|| format!("cannot write to {}", folder.display()))?,
     }
-    io::stdout().write_all(&text)?;
+    if !text.is_empty() {
+        print(String::from_utf8_lossy(&text).trim_end())?;
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,6 +1,5 @@
 //! `kit connect`: adds a provider, stores its key and selects its model, or else does none of it.
 
-use std::io::{self, BufRead, IsTerminal, Read};
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -8,9 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use super::WrongUsage;
-use super::settings::say;
-use crate::base::files;
+use super::{WrongUsage, terminal};
+use crate::client::console::print;
 use crate::config::{self, Config, CustomProvider, Settings, Source, Wire};
 use crate::model::providers::Models;
 use crate::protocol::Launch;
@@ -28,7 +26,7 @@ pub struct Args {
     label: Option<String>,
 }
 
-pub async fn run(Args { id, label }: Args, mut launch: Launch) -> Result<ExitCode> {
+pub fn run(Args { id, label }: Args, mut launch: Launch) -> Result<ExitCode> {
     let (given, _): (Settings, _) = config::decode(&launch.flags.clone().into())?;
     let (Some(url), Some(_)) = (given.provider_url, &given.model) else {
         bail!(WrongUsage(format!("usage: kit connect {id} --provider-url URL --model NAME")));
@@ -57,22 +55,23 @@ pub async fn run(Args { id, label }: Args, mut launch: Launch) -> Result<ExitCod
         }
     }
 
-    let key = given.provider_api_key.map_or_else(|| ask_for_key(&id), Ok)?;
+    let ask = || terminal::ask_for_key(&format!("Key for {id} (Enter for none)"));
+    let key = given.provider_api_key.map_or_else(ask, Ok)?;
     config.settings.providers.insert(id.clone(), provider.clone());
     let config = Arc::new(config);
     save(&config, &id, &provider, &choices, key.trim())?;
 
-    say(format!("Connected {id}, in {}.", config::preferences_file(&launch.env).display()))?;
+    print(format!("Connected {id}, in {}.", config::preferences_file(&launch.env).display()))?;
     for (role, model) in &choices {
         let model = model.as_str().unwrap_or_default();
         match config.source_of(role).filter(|source| !matches!(source, Source::Preferences(_))) {
             Some(source) => {
                 let source = source.name(role);
-                say(format!(
+                print(format!(
                     "{source} still sets the {role}; to use this one, give --{role} {model}"
                 ))?
             }
-            None => say(format!("{role}: {model}"))?,
+            None => print(format!("{role}: {model}"))?,
         }
     }
     Ok(ExitCode::SUCCESS)
@@ -96,16 +95,6 @@ fn reconcile(provider: &mut CustomProvider, id: &str, config: &Config) -> Result
     provider.label = provider.label.take().or(known.label.clone());
     provider.models.clone_from(&known.models);
     Ok(())
-}
-
-fn ask_for_key(id: &str) -> Result<String> {
-    if !io::stdin().is_terminal() {
-        let mut line = Vec::new();
-        io::stdin().lock().take(1 << 20).read_until(b'\n', &mut line)?;
-        return Ok(files::decode(&line));
-    }
-    let prompt = dialoguer::Password::new().with_prompt(format!("Key for {id} (Enter for none)"));
-    prompt.allow_empty_password(true).interact().context("cannot read the key")
 }
 
 /// The key goes last, since a key that it replaces could not be put back.

@@ -3,7 +3,6 @@
 #[cfg(feature = "remote")]
 mod pair;
 
-use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
@@ -11,6 +10,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use crate::base::Environment;
+use crate::client::console::print;
 use crate::client::daemons::NotRunning;
 use crate::config::Config;
 use crate::daemon::control::{Control, Status};
@@ -75,7 +75,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
             format!("Removed {}.", service::remove(env)?.display())
         }
     };
-    writeln!(io::stdout(), "{report}")?;
+    print(report)?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -94,7 +94,7 @@ async fn serve(launch: Launch) -> Result<ExitCode> {
     }
 }
 
-async fn running(env: &Environment) -> Result<Option<Control>> {
+pub async fn running(env: &Environment) -> Result<Option<Control>> {
     match Control::connect(env).await {
         Err(error) if error.is::<NotRunning>() => Ok(None),
         connected => connected.map(Some),

@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::settings::{Project, say};
+use super::project::Project;
 use super::update::Origin;
-use crate::config::{self, Config};
+use crate::client::console::print;
+use crate::config::Config;
 use crate::protocol::Launch;
 
 #[derive(clap::Args)]
@@ -52,9 +53,9 @@ pub async fn run(Args { offline }: Args, launch: Launch) -> Result<ExitCode> {
     list.add("editors", surroundings::editors(&launch))?;
 
     match (&list.first_failure, &list.first_warning) {
-        (Some(fix), _) => say(format!("\nkit cannot work yet. Fix this first: {fix}")),
-        (None, Some(fix)) => say(format!("\nkit can work. Look at this first: {fix}")),
-        (None, None) => say("\nNothing to fix."),
+        (Some(fix), _) => print(format!("\nkit cannot work yet. Fix this first: {fix}")),
+        (None, Some(fix)) => print(format!("\nkit can work. Look at this first: {fix}")),
+        (None, None) => print("\nNothing to fix."),
     }?;
     Ok(if list.first_failure.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
@@ -71,8 +72,7 @@ fn install(launch: &Launch) -> Finding {
 fn load(launch: &Launch) -> Result<(Arc<Config>, Vec<Finding>)> {
     let project = Project::here(launch)?;
     let config = Config::load(launch, project.trusted())?;
-    let unread = config::project_file(&project.root, &launch.env).filter(|_| !project.is_trusted);
-    let unread = unread.map(|path| format!("{}{}", path.display(), Project::UNTRUSTED));
+    let unread = project.unread_config(&launch.env);
     let warnings = config.warnings.iter().cloned().chain(unread).map(Finding::Warning);
     let mut findings: Vec<_> = warnings.collect();
     findings.extend(surroundings::check_rules(&config, launch).err().map(Finding::failure));
@@ -103,7 +103,7 @@ impl Checklist {
                     ('✗', text)
                 }
             };
-            say(format!("{mark} {topic:9}{}", text.replace('\n', &format!("\n{:11}", ""))))?;
+            print(format!("{mark} {topic:9}{}", text.replace('\n', &format!("\n{:11}", ""))))?;
         }
         Ok(())
     }

@@ -3,17 +3,16 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::settings::{Project, say};
-use crate::base::{Environment, text};
+use super::project::{self, Project, UNTRUSTED};
+use crate::base::text;
+use crate::client::console::print;
 use crate::config::Config;
 use crate::customize::extensions::{self, Extensions, Host, Scope, Service, Source};
-use crate::model::providers::Models;
 use crate::protocol::Launch;
 use crate::workspace::process::{self, Program};
 
@@ -67,7 +66,7 @@ enum Action {
 
 pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     let project = Project::here(&launch)?;
-    let root = Some(project.root.as_path()).filter(|root| *root != launch.env.home());
+    let root = project.own_root(&launch.env);
     let action = args.action.unwrap_or_default();
     if let Action::Init { user } = action {
         let projects = root.filter(|_| !user).map(|root| root.join(".kit"));
@@ -89,41 +88,39 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
         .partition(|it| it.scope == Scope::User || project.is_trusted || is_given(it));
 
     if let Action::List = action {
-        untrusted.iter().try_for_each(|source| describe(source, Project::UNTRUSTED))?;
+        untrusted.iter().try_for_each(|source| describe(source, UNTRUSTED))?;
         active.iter().try_for_each(|source| describe(source, ""))?;
-        problems.iter().chain([&count]).try_for_each(say)?;
+        problems.iter().chain([&count]).try_for_each(print)?;
         return Ok(ExitCode::SUCCESS);
     }
     for source in untrusted {
         match extensions::check_syntax(&source.path) {
-            Ok(()) => say(format!("{} has valid syntax, and{}", source.name, Project::UNTRUSTED))?,
+            Ok(()) => print(format!("{} has valid syntax, and{}", source.name, UNTRUSTED))?,
             Err(error) => problems.push(format!("{}: {error:#}", source.path.display())),
         }
     }
     problems.extend(try_out(&active, config, &launch).await?);
-    problems.iter().try_for_each(|problem| say(format!("error: {problem}")))?;
-    say(format!("{count}, {}", text::count(problems.len(), "error")))?;
+    problems.iter().try_for_each(|problem| print(format!("error: {problem}")))?;
+    print(format!("{count}, {}", text::count(problems.len(), "error")))?;
     Ok(u8::from(!problems.is_empty()).into())
 }
 
 fn describe(source: &Source, remark: &str) -> std::io::Result<()> {
     let scope = if source.scope == Scope::Project { "project" } else { "user" };
-    say(format!("{} ({scope}){remark}\n  {}", source.name, source.path.display()))?;
-    source.origin.iter().try_for_each(|origin| say(format!("  from {origin}")))
+    print(format!("{} ({scope}){remark}\n  {}", source.name, source.path.display()))?;
+    source.origin.iter().try_for_each(|origin| print(format!("  from {origin}")))
 }
 
 /// Loads the extensions as a session would, and returns their problems.
 async fn try_out(sources: &[Source], config: Config, launch: &Launch) -> Result<Vec<String>> {
-    let keys = Models::new(Arc::new(config)).secrets().variables;
-    let is_key = |name: &str| name == "KIT_PROVIDER_API_KEY" || keys.iter().any(|it| it == name);
-    let env: Environment = launch.env.iter().filter(|(name, _)| !is_key(name)).collect();
+    let env = project::environment_without_keys(config);
     let spawn = |program: Program| {
         process::spawn(Program { cwd: Some(launch.dir.clone()), ..program }, &env)
     };
     let taken = crate::server::reserved_commands();
     let (loaded, problems) = Extensions::start(sources, &spawn, &NoSession, &taken).await;
     for extension in loaded.all() {
-        say(format!("ok: {} ({})", extension.source.name, extension.summary()))?;
+        print(format!("ok: {} ({})", extension.source.name, extension.summary()))?;
     }
     Ok(problems)
 }
@@ -135,7 +132,7 @@ struct NoSession;
 impl Host for NoSession {
     async fn serve(&self, extension: &str, service: Service) -> Result<Value> {
         match service {
-            Service::Notify { text } => say(format!("{extension}: {text}"))?,
+            Service::Notify { text } => print(format!("{extension}: {text}"))?,
             Service::Get { .. } | Service::Set { .. } | Service::Context { .. } => {}
             _ => bail!("this is not possible while loading"),
         }
@@ -153,7 +150,7 @@ fn init(folder: &Path) -> Result<ExitCode> {
         fs::create_dir_all(path.parent().unwrap_or(folder))
             .and_then(|()| fs::write(&path, content))
             .with_context(|| format!("cannot write {}", path.display()))?;
-        anyhow::Ok(say(format!("Wrote {}", path.display()))?)
+        anyhow::Ok(print(format!("Wrote {}", path.display()))?)
     };
     for (name, content) in [("example.lua", EXAMPLE), (".luarc.json", LANGUAGE_SERVER)] {
         if !folder.join(name).exists() {

@@ -8,12 +8,12 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 
-use super::update::programs;
+use super::{programs, project, prompt};
 use crate::base::Environment;
+use crate::client::Mask;
 use crate::config::{Config, Sandbox};
 use crate::github::{self, Git, GitCall, Job};
 use crate::protocol::Launch;
-use crate::server::Server;
 use crate::workspace::process::Program;
 
 #[derive(clap::Args)]
@@ -45,9 +45,11 @@ async fn answer(mut launch: Launch) -> Result<ExitCode> {
         "without the sandbox, the model's commands could take the runner's token; \
          if they need the network, use `--sandbox online`"
     );
-    let server = Server::new(Launch { env: launch.env.clone(), ..Launch::default() });
+    let server = prompt::own_server(&launch);
     let git = Supervised(launch.env.clone());
-    let job = Job { token, launch, network: config.network(), git: &git };
+    let network = config.network();
+    let mask = Mask::new([vec![token.clone()], project::keys(config)].concat());
+    let job = Job { token, mask, launch, network, git: &git };
     let ending = github::run(server.connect(), job).await;
     server.close_all().await;
     Ok(ExitCode::from(ending? as u8))

@@ -7,8 +7,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 
-use super::settings::{Project, say};
+use super::project::{Project, UNTRUSTED};
 use crate::base::text;
+use crate::client::console::print;
 use crate::customize::hooks;
 use crate::protocol::Launch;
 
@@ -50,7 +51,7 @@ enum Action {
     Validate,
 }
 
-pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+pub fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     let project = Project::here(&launch)?;
     let folders = [project.root.join(".kit"), launch.env.config_dir()];
     let action = args.action.unwrap_or_default();
@@ -66,16 +67,16 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
         let found = hooks::read(&path, &mut problems).hooks;
         count += found.len();
         if matches!(action, Action::List) {
-            say(format!("{}{}", path.display(), if is_active { "" } else { Project::UNTRUSTED }))?;
+            print(format!("{}{}", path.display(), if is_active { "" } else { UNTRUSTED }))?;
             for hook in found {
                 let (event, matcher) = (format!("{:?}", hook.event), hook.matcher.to_string());
                 let command = hook.command.trim().replace('\n', "\n      ");
-                say(format!("  {event:<17} {matcher:<12} {command}  ({:?})", hook.timeout))?;
+                print(format!("  {event:<17} {matcher:<12} {command}  ({:?})", hook.timeout))?;
             }
         }
     }
-    problems.iter().try_for_each(say)?;
-    say(format!("{}, {}", text::count(count, "hook"), text::count(problems.len(), "problem")))?;
+    problems.iter().try_for_each(print)?;
+    print(format!("{}, {}", text::count(count, "hook"), text::count(problems.len(), "problem")))?;
     let failed = matches!(action, Action::Validate) && !problems.is_empty();
     Ok(u8::from(failed).into())
 }
@@ -91,6 +92,6 @@ fn init(folder: PathBuf) -> Result<ExitCode> {
     fs::create_dir_all(&folder)
         .and_then(|()| File::create_new(&path)?.write_all(EXAMPLE.as_bytes()))
         .with_context(|| format!("cannot write {}", path.display()))?;
-    say(format!("Wrote {}. Its examples are commented out.", path.display()))?;
+    print(format!("Wrote {}. Its examples are commented out.", path.display()))?;
     Ok(ExitCode::SUCCESS)
 }

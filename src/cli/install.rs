@@ -1,12 +1,12 @@
 //! `kit install`: extensions from a git repository.
 
-use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
-use super::settings::say;
+use super::terminal::{confirm, is_attended};
 use crate::base::text;
+use crate::client::console::print;
 use crate::customize::extensions::packages::{Package, Shelf};
 use crate::policy::project_of;
 use crate::protocol::Launch;
@@ -54,7 +54,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     );
     if args.uninstall {
         shelf.remove(&place)?;
-        say(format!("Removed {name}."))?;
+        print(format!("Removed {name}."))?;
         return Ok(ExitCode::SUCCESS);
     }
     ensure!(args.update || !place.exists(), "{name} is already installed; -u updates it");
@@ -74,8 +74,8 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     let names = chosen.join(", ");
     draft.package.record.extensions = chosen;
     draft.install(&place).context("nothing was changed")?;
-    say(format!("Installed {names} from {}\n  in {}", draft.package.origin(), place.display()))?;
-    say("Extensions run with your rights. A new session or /reload-ext loads them.")?;
+    print(format!("Installed {names} from {}\n  in {}", draft.package.origin(), place.display()))?;
+    print("Extensions run with your rights. A new session or /reload-ext loads them.")?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -110,18 +110,10 @@ fn choose(offered: Vec<String>) -> Result<Vec<String>> {
         return Ok(offered);
     }
     let labels: Vec<_> = offered.iter().map(|name| text::one_line(name, 80)).collect();
-    ensure!(
-        io::stdin().is_terminal() && io::stderr().is_terminal(),
-        "it has {}; choose in a terminal, or give --all",
-        labels.join(", ")
-    );
-    // Whole lines, since a key-by-key picker takes the signal of git's exit for Ctrl+C.
+    ensure!(is_attended(), "it has {}; choose in a terminal, or give --all", labels.join(", "));
     let mut chosen = Vec::new();
     for (name, label) in offered.into_iter().zip(labels) {
-        write!(io::stderr(), "Install {label}? [y/N] ")?;
-        let mut answer = String::new();
-        io::stdin().read_line(&mut answer)?;
-        chosen.extend(answer.trim_start().starts_with(['y', 'Y']).then_some(name));
+        chosen.extend(confirm(&format!("Install {label}?"))?.then_some(name));
     }
     Ok(chosen)
 }

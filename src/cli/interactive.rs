@@ -12,17 +12,17 @@ use tokio::io::AsyncReadExt;
 use super::WrongUsage;
 use crate::base::{Environment, text};
 use crate::client::Start;
+use crate::client::console::say;
 use crate::client::daemons::{NotRunning, Place, Wake};
 use crate::config::{Config, DaemonMode, Settings};
 use crate::daemon::Dialer;
-use crate::headless::say;
 use crate::protocol::{Launch, Pipe};
 use crate::tui::{self, Agent, Dial, Errand, First, Venue};
 use crate::workspace::process::{self, Program};
 
 const KEPT_STDERR: usize = 2000;
 
-#[derive(clap::Args)]
+#[derive(Default, PartialEq, clap::Args)]
 #[group(id = "interactive", conflicts_with_all = ["words", "prompt", "json", "output"])]
 pub struct Args {
     /// Drive another ACP agent from the terminal UI, such as "ssh host kit acp"
@@ -69,7 +69,7 @@ pub async fn run(args: Args, launch: Launch, start: Start, pick_session: bool) -
         words.extend(args.agent_command.iter().flat_map(|command| ["--agent-command", command]));
         words.extend((*folder != cwd).then_some(["--workdir", &path]).into_iter().flatten());
         words.extend(["--resume", &id]);
-        say(&format!("To go on with this session: {}", shlex::try_join(words)?));
+        say(format!("To go on with this session: {}", shlex::try_join(words)?));
     }
     ended.result.map(ExitCode::from).map_err(|error| match last_words.lock().trim() {
         "" => error,
@@ -89,7 +89,7 @@ pub async fn in_daemon(
         tui::run(tui::Options { agent: Agent::Daemon(venue, errand), settings, launch }).await?;
     if let Some((id, _)) = &ended.session {
         let host = ended.place.flatten().map(|host| format!("--host {host} ")).unwrap_or_default();
-        say(&format!("To go on with this session: kit attach {host}{id}"));
+        say(format!("To go on with this session: kit attach {host}{id}"));
     }
     ended.result.map(ExitCode::from)
 }

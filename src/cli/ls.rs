@@ -1,14 +1,13 @@
 //! `kit ls`: the daemon's sessions.
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
 
 use crate::base::text;
+use crate::client::console::{print, say};
 use crate::client::daemons::{self, Daemons};
-use crate::daemon::Dialer;
-use crate::headless::say;
+use crate::daemon::{Dialer, roster};
 use crate::protocol::Launch;
 
 #[derive(clap::Args)]
@@ -19,17 +18,21 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
-    let dialer = Dialer::new(launch)?;
+    let dialer = Dialer::new(launch.clone())?;
     let places = if args.all { dialer.places()? } else { vec![None] };
-    let (mut out, mut found, mut code) = (io::stdout(), 0, ExitCode::SUCCESS);
+    let (mut found, mut code) = (0, ExitCode::SUCCESS);
     for (place, listed) in daemons::survey(&dialer, places).await {
-        let sessions = listed.unwrap_or_else(|error| {
-            say(&format!("kit: {}: {error:#}", daemons::name_of(&place)));
+        let mut sessions = listed.unwrap_or_else(|error| {
+            say(format!("kit: {}: {error:#}", daemons::name_of(&place)));
             code = ExitCode::FAILURE;
             Vec::new()
         });
+        if place.is_none() && super::daemon::running(&launch.env).await.is_ok_and(|it| it.is_none())
+        {
+            sessions = roster::read(&launch.env);
+        }
         if args.all && !sessions.is_empty() {
-            writeln!(out, "{}:", daemons::name_of(&place))?;
+            print(format!("{}:", daemons::name_of(&place)))?;
         }
         for session in &sessions {
             let row = format!(
@@ -41,7 +44,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
                 text::one_line(session.title.as_deref().unwrap_or("(untitled)"), 60),
                 text::one_line(&session.cwd.to_string_lossy(), 200),
             );
-            writeln!(out, "{}", text::printable(&row))?;
+            print(row)?;
         }
         found += sessions.len();
     }

@@ -1,6 +1,5 @@
 //! `kit mcp`: the MCP servers that sessions use.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -8,13 +7,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
 
+use super::project::{self, Project};
+use crate::base::callback;
 use crate::base::files::project_root;
-use crate::base::text::printable;
-use crate::base::{Environment, callback};
+use crate::client::console::{print, say};
 use crate::config::{self, Config, McpEntry};
 use crate::mcp::{self, Mcp, Surroundings};
-use crate::model::providers::Models;
-use crate::policy::trust;
 use crate::protocol::Launch;
 use crate::workspace::process::{self, Program};
 
@@ -32,17 +30,22 @@ enum Action {
     Add(Add),
     /// Remove a server, and its stored sign-in
     Remove {
+        /// The server
         name: String,
         /// Remove it from this project's files, not from yours
         #[arg(long)]
         project: bool,
     },
     /// Sign in to a remote server through the browser
-    Login { name: String },
+    Login {
+        /// The server
+        name: String,
+    },
 }
 
 #[derive(clap::Args)]
 struct Add {
+    /// What to call it
     #[arg(value_parser = server_name)]
     name: String,
     /// Its address, or the command that starts it
@@ -70,9 +73,9 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
 }
 
 async fn list(launch: &Launch) -> Result<ExitCode> {
-    let (config, entries) = load(launch, &warn)?;
+    let (config, entries) = load(launch, &say)?;
     if entries.is_empty() {
-        say("No MCP servers. Add one with `kit mcp add`.")?;
+        print("No MCP servers. Add one with `kit mcp add`.")?;
         return Ok(ExitCode::SUCCESS);
     }
     let sources: Vec<_> = entries.iter().map(|it| (it.name.clone(), it.source.clone())).collect();
@@ -93,9 +96,9 @@ async fn list(launch: &Launch) -> Result<ExitCode> {
             format!("failed: {cause}")
         });
         let details = textwrap::indent(&[vec![state], report.tools].concat().join("\n"), "  ");
-        say(&format!("{} ({source})\n{details}", report.name))?;
+        print(format!("{} ({source})\n{details}", report.name))?;
     }
-    warnings.lock().drain(..).for_each(warn);
+    warnings.lock().drain(..).for_each(say);
     Ok(code)
 }
 
@@ -108,7 +111,7 @@ fn add(server: &Add, launch: &Launch) -> Result<()> {
         file.display()
     );
     let next = if *project { "Allow it with `kit trust`." } else { "Try it with `kit mcp list`." };
-    say(&format!("Added {name} to {}. {next}", file.display()))
+    Ok(print(format!("Added {name} to {}. {next}", file.display()))?)
 }
 
 impl Add {
@@ -150,58 +153,47 @@ fn remove(name: &str, from_project: bool, launch: &Launch) -> Result<()> {
             if let Some(McpEntry { server: Ok(server), .. }) = entries.into_iter().find(is_it) {
                 mcp::login::forget(&server, env)?;
             }
-            return say(&format!("Removed {name} from {}.", file.display()));
+            return Ok(print(format!("Removed {name} from {}.", file.display()))?);
         }
     }
     bail!("there is no MCP server named {name}; {hint}")
 }
 
 async fn login(name: &str, launch: &Launch) -> Result<()> {
-    let (config, entries) = load(launch, &warn)?;
+    let (config, entries) = load(launch, &say)?;
     let entry = entries.into_iter().find(|entry| entry.name == name);
     let unknown = || format!("there is no MCP server named {name}; add it with `kit mcp add`");
     let server = entry.with_context(unknown)?.server?;
     let show = |page: &url::Url| {
-        warn(format!("Sign in at this address:\n{page}"));
+        say(format!("Sign in at this address:\n{page}"));
         callback::open_browser(page, &launch.env);
     };
     let around = surroundings(config, launch);
     let signed_in = mcp::login::sign_in(name, &server, &around, &show).await;
     signed_in.with_context(|| format!("cannot sign in to {name}"))?;
-    say(&format!("Signed in to {name}."))
+    Ok(print(format!("Signed in to {name}."))?)
 }
 
 /// A project's servers count only if it is trusted.
 pub(super) fn load(launch: &Launch, warn: &dyn Fn(String)) -> Result<(Config, Vec<McpEntry>)> {
-    let own = Config::load(launch, None)?;
-    let offer = trust::inspect(&launch.dir, &launch.env)?;
-    let (config, root) = match offer {
-        Some(offer) if offer.trusted || own.settings.trust_project => {
-            (Config::load(launch, Some(&offer.root))?, Some(offer.root))
-        }
-        Some(_) => {
-            warn(
-                "This project is not trusted, so its servers are left out. See `kit trust`.".into(),
-            );
-            (own, None)
-        }
-        None => (own, None),
-    };
-    let entries = mcp::entries(&config, root.as_deref(), &[], warn);
+    let project = Project::here(launch)?;
+    if project.awaits_trust {
+        warn("This project is not trusted, so its servers are left out. See `kit trust`.".into());
+    }
+    let config = Config::load(launch, project.trusted())?;
+    let entries = mcp::entries(&config, project.trusted(), &[], warn);
     Ok((config, entries))
 }
 
 pub(super) fn surroundings(config: Config, launch: &Launch) -> Surroundings {
     let network = config.network();
-    let keys = Models::new(Arc::new(config)).secrets().variables;
-    let is_key = |name: &str| keys.iter().any(|key| key == name);
-    let env: Environment = launch.env.iter().filter(|(name, _)| !is_key(name)).collect();
+    let env = project::environment_without_keys(config);
     let dir = launch.dir.clone();
     let spawn = move |mut program: Program| {
         program.cwd.get_or_insert_with(|| dir.clone());
         process::spawn(program, &env)
     };
-    let (warn, commands_changed) = (Arc::new(warn), Arc::new(|| ()));
+    let (warn, commands_changed) = (Arc::new(|warning: String| say(warning)), Arc::new(|| ()));
     Surroundings { spawn: Box::new(spawn), network, host: None, warn, commands_changed }
 }
 
@@ -231,12 +223,4 @@ fn pair(text: &str, separator: char) -> Result<(String, Value)> {
     let (name, value) = text.split_once(separator).with_context(|| format!("no `{separator}`"))?;
     let value = if separator == ':' { value.trim() } else { value };
     Ok((name.trim().into(), value.into()))
-}
-
-fn say(line: &str) -> Result<()> {
-    Ok(writeln!(std::io::stdout(), "{}", printable(line))?)
-}
-
-fn warn(line: String) {
-    let _ = writeln!(std::io::stderr(), "{}", printable(&line));
 }

@@ -1,12 +1,13 @@
 //! `kit models`
 
-use std::io::{self, Write};
+use std::io;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::base::text;
+use super::terminal::print_table;
+use crate::client::console::say;
 use crate::config::Config;
 use crate::model::ModelInfo;
 use crate::model::providers::Models;
@@ -41,10 +42,10 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
             }
             if listed.is_empty() {
                 list_providers(&models)?;
-                eprintln!("\nNo provider is connected yet: run `kit auth login`.");
+                say("\nNo provider is connected yet: run `kit auth login`.");
             } else {
                 list_models(&listed)?;
-                eprintln!("\nThese are ready to use. `kit models --all` lists every provider.");
+                say("\nThese are ready to use. `kit models --all` lists every provider.");
             }
         }
     }
@@ -80,23 +81,4 @@ fn list_providers(models: &Models) -> io::Result<()> {
     let unsupported = models.unsupported_providers().into_iter();
     let unsupported = unsupported.map(|(id, name)| [id, name, "", "not supported"].map(Into::into));
     print_table(["PROVIDER", "NAME", "KEY VARIABLE", "STATE"], supported.chain(unsupported))
-}
-
-pub(super) fn print_table<const COLUMNS: usize>(
-    headings: [&str; COLUMNS],
-    rows: impl Iterator<Item = [String; COLUMNS]>,
-) -> io::Result<()> {
-    let rows: Vec<_> = [headings.map(String::from)].into_iter().chain(rows).collect();
-    let widths: [usize; COLUMNS] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
-    });
-    let mut out = io::BufWriter::new(io::stdout().lock());
-    for row in &rows {
-        let cells = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell}{}  ", " ".repeat(width - cell.chars().count())));
-        writeln!(out, "{}", text::printable(cells.collect::<String>().trim_end()))?;
-    }
-    out.flush()
 }

@@ -1,18 +1,17 @@
 //! `kit permissions`: the rules in force here, and what they make of a call.
 
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
 
-use super::settings::{Project, say};
+use super::project;
 use crate::base::text::code_span;
-use crate::config::{Approval, Config, Sandbox};
+use crate::client::console::print;
+use crate::config::{Approval, Sandbox};
 use crate::policy::{self, Access, Mode, Policy, Verdict, store};
 use crate::protocol::Launch;
 use crate::workspace::process::Confinement;
-use crate::workspace::{NoEditor, Workspace};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,7 +29,10 @@ enum Action {
         rule: String,
     },
     /// Remove a rule that "always" or `allow` recorded
-    Remove { rule: String },
+    Remove {
+        /// As `kit permissions` shows it
+        rule: String,
+    },
     /// Explain what each mode does with a command, without running it
     Check {
         /// The command, quoted as one argument; with --tool, a path, URL or agent
@@ -41,24 +43,20 @@ enum Action {
     },
 }
 
-pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+pub fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     let report = match args.action.unwrap_or(Action::List) {
         Action::List => list(&launch)?,
         Action::Allow { rule } => allow(rule.trim(), &launch)?,
         Action::Remove { rule } => remove(rule.trim(), &launch)?,
         Action::Check { subject, tool } => check(&tool, subject, &launch)?,
     };
-    say(report)?;
+    print(report)?;
     Ok(ExitCode::SUCCESS)
-}
-
-fn load(launch: &Launch) -> Result<Config> {
-    Config::load(launch, Project::here(launch)?.trusted())
 }
 
 fn list(launch: &Launch) -> Result<String> {
     let mut lines = Vec::new();
-    for layer in load(launch)?.layers() {
+    for layer in project::config(launch)?.layers() {
         for list in ["deny", "ask", "allow"] {
             let rules = layer.values.get("permissions").and_then(|it| it[list].as_array());
             for rule in rules.into_iter().flatten().filter_map(|rule| rule.as_str()) {
@@ -102,14 +100,8 @@ fn remove(rule: &str, launch: &Launch) -> Result<String> {
 }
 
 fn check(tool: &str, subject: String, launch: &Launch) -> Result<String> {
-    let config = load(launch)?;
-    let workspace = Arc::new(Workspace {
-        cwd: launch.dir.clone(),
-        additional_directories: Vec::new(),
-        env: launch.env.clone(),
-        storage: launch.env.cache_dir(),
-        editor: Arc::new(NoEditor),
-    });
+    let config = project::config(launch)?;
+    let workspace = project::workspace(launch, launch.env.cache_dir());
     let access = match tool {
         "read" => Access::Read(policy::resolve(&workspace, subject)?),
         "edit" => Access::Edit(policy::resolve(&workspace, subject)?),

@@ -5,25 +5,24 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
 
-use super::{WrongUsage, background, interactive};
-use crate::base::text;
-use crate::client::Start;
-use crate::config::{Config, Settings};
-use crate::headless::{self, Request, Stdin, Style};
+use super::{WrongUsage, arguments, background, interactive, project};
+use crate::client::{Mask, Start};
+use crate::config::Settings;
+use crate::headless::{self, Report, Style};
 use crate::protocol::{Launch, acp};
 use crate::server::Server;
 
-#[derive(clap::Args)]
+#[derive(Default, PartialEq, clap::Args)]
 #[group(skip)]
 pub struct Args {
     /// What to do, and @files to attach; `-` reads standard input
     #[arg(value_name = "PROMPT")]
     words: Vec<String>,
     /// Run this prompt once; with none, read it from standard input
-    #[arg(short, long, num_args = 0..=1, default_missing_value = "-")]
+    #[arg(short, long, alias = "print", num_args = 0..=1, default_missing_value = "-")]
     prompt: Option<String>,
     /// Start the prompt in the daemon, and return
     #[arg(long, conflicts_with_all = ["continue_latest", "resume", "json", "output", "no_daemon", "interactive"])]
@@ -34,7 +33,7 @@ pub struct Args {
     interactive: interactive::Args,
 }
 
-#[derive(clap::Args)]
+#[derive(Default, PartialEq, clap::Args)]
 pub struct Once {
     /// Go on with the latest session in this folder
     #[arg(short, long = "continue", conflicts_with = "resume")]
@@ -53,14 +52,14 @@ pub struct Once {
     no_stdin: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Json {
     Object,
     Stream,
 }
 
 impl Args {
-    pub fn is_empty(&self) -> bool {
+    fn is_empty(&self) -> bool {
         self.words.is_empty() && self.prompt.is_none()
     }
 }
@@ -88,9 +87,7 @@ impl Once {
         let asks_for_stdin = arguments.extract_if(.., |argument| argument == "-").count() > 0;
         let reads_stdin = !self.no_stdin
             && (!io::stdin().is_terminal() || (asks_for_stdin && arguments.is_empty()));
-        let request =
-            Request { arguments, stdin: if reads_stdin { Stdin::Read } else { Stdin::Ignore } };
-        let prompt = request.into_prompt(&launch.dir, &launch.env).await?;
+        let prompt = headless::prompt(&arguments, reads_stdin, &launch.dir, &launch.env).await?;
         ensure!(!prompt.is_empty(), WrongUsage(NO_PROMPT.into()));
         Ok(prompt)
     }
@@ -114,8 +111,11 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
         let (start, picks_session) = (args.once.start(), args.once.picks_session());
         return interactive::run(args.interactive, launch, start, picks_session).await;
     }
-    if let ([word], None) = (args.words.as_slice(), &args.prompt) {
-        refuse_mistyped_subcommand(word)?;
+    if let Some(meant) = arguments::meant_by(&args.words).filter(|_| args.prompt.is_none()) {
+        let typed = args.words.join(" ");
+        bail!(WrongUsage(format!(
+            "did you mean `kit {meant}`? To send {typed:?} as a prompt, use -p"
+        )));
     }
     let arguments = args.prompt.into_iter().chain(args.words).collect();
     if args.bg {
@@ -129,7 +129,8 @@ pub async fn run_once(once: Once, arguments: Vec<String>, mut launch: Launch) ->
         "with a prompt, --resume needs a session's id; `kit sessions` lists them";
     ensure!(!once.picks_session(), WrongUsage(NEEDS_ID.into()));
     // The session reports a broken config, so that `--json` has it too.
-    let settings = Config::load(&launch, None).map(|config| config.settings).unwrap_or_default();
+    let config = project::config(&launch).ok();
+    let settings = config.as_ref().map(|config| config.settings.clone()).unwrap_or_default();
     if settings.debug {
         super::log_to_stderr();
     }
@@ -138,8 +139,10 @@ pub async fn run_once(once: Once, arguments: Vec<String>, mut launch: Launch) ->
     launch.unattended = true;
     let (server, style, start) =
         (own_server(&launch), once.style(&settings, &launch), once.start());
-    let options = headless::Options { prompt, start, launch, style, report: once.output };
-    let ending = headless::run(server.connect(), options).await;
+    let mask = Mask::new(config.map(project::keys).unwrap_or_default());
+    let report = once.output.map(|path| Report::begin(launch.dir.join(path)));
+    let options = headless::Options { prompt, start, launch, style, report };
+    let ending = headless::run(server.connect(), options, mask).await;
     server.close_all().await;
     Ok(ExitCode::from(ending? as u8))
 }
@@ -147,16 +150,4 @@ pub async fn run_once(once: Once, arguments: Vec<String>, mut launch: Launch) ->
 /// It gets only the environment from this process: the flags come to it with each session.
 pub fn own_server(launch: &Launch) -> Arc<Server> {
     Server::new(Launch { env: launch.env.clone(), ..Launch::default() })
-}
-
-fn refuse_mistyped_subcommand(word: &str) -> Result<(), WrongUsage> {
-    let command = super::command();
-    let meant = match word {
-        "help" | "version" => Some(format!("--{word}")),
-        _ => text::nearest(word, command.get_subcommands().map(clap::Command::get_name))
-            .map(String::from),
-    };
-    let advice =
-        |meant| format!("did you mean `kit {meant}`? To send {word:?} as a prompt, use -p");
-    meant.map_or(Ok(()), |meant| Err(WrongUsage(advice(meant))))
 }

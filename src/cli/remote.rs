@@ -1,14 +1,13 @@
 //! `kit remote`: the client's side of pairing, and the hosts that it knows.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 
 use super::attach;
+use crate::client::console::{print, say};
 use crate::daemon::remote;
-use crate::headless::say;
 use crate::protocol::Launch;
 
 #[derive(clap::Args)]
@@ -39,20 +38,19 @@ pub async fn run(args: Args, launch: Launch, workdir: Option<PathBuf>) -> Result
     } else if let Some(code) = args.pair {
         let code = code.parse()?;
         let own = remote::own_fingerprint(env)?;
-        say(&format!("Accept this machine on the host. Its fingerprint is {own}."));
+        say(format!("Accept this machine on the host. Its fingerprint is {own}."));
         let name = remote::pair(&launch, code, args.name).await?;
-        writeln!(io::stdout(), "Paired. To work there: kit attach --host {name}")?;
+        print(format!("Paired. To work there: kit attach --host {name}"))?;
     } else if let Some(name) = args.forget {
         remote::forget(env, &name)?;
-        writeln!(
-            io::stdout(),
+        print(format!(
             "Forgot {name}. To unpair there too: kit daemon pair --revoke {}",
             remote::own_fingerprint(env)?
-        )?;
+        ))?;
     } else {
         let hosts = remote::hosts(env)?;
         for host in &hosts {
-            writeln!(io::stdout(), "{}  {}", remote::fingerprint(&host.id), host.name)?;
+            print(format!("{}  {}", remote::fingerprint(&host.id), host.name))?;
         }
         if hosts.is_empty() {
             say("No host is paired. Begin with `kit daemon pair` on the host.");

@@ -1,11 +1,10 @@
 //! `kit script`: a prompt with its settings in one file, filled in from the command line.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 
@@ -26,23 +25,8 @@ pub struct Args {
     once: prompt::Once,
 }
 
-/// clap takes no flags of unknown name, so `--args:NAME VALUE` becomes `--args=NAME=VALUE`.
-pub fn respell(mut words: impl Iterator<Item = OsString>) -> impl Iterator<Item = OsString> {
-    std::iter::from_fn(move || {
-        let word = words.next()?;
-        let Some(name) = word.to_str().and_then(|word| word.strip_prefix("--args:")) else {
-            return Some(word);
-        };
-        let mut joined = OsString::from(format!("--args={name}"));
-        if let Some(value) = (!name.contains('=')).then(|| words.next()).flatten() {
-            joined.extend(["=".into(), value]);
-        }
-        Some(joined)
-    })
-}
-
 pub async fn run(args: Args, mut launch: Launch) -> Result<ExitCode> {
-    let text = files::read_text(&args.file)?
+    let text = files::read_text(&launch.dir.join(&args.file))?
         .with_context(|| format!("there is no script {}", args.file.display()))?;
     // The shebang's newline stays, so that errors name the right line.
     let text =
@@ -55,6 +39,11 @@ pub async fn run(args: Args, mut launch: Launch) -> Result<ExitCode> {
     [&mut settings, &mut body].into_iter().for_each(|value| blanks.fill(value));
     let missing = blanks.missing.into_iter().collect::<Vec<_>>().join(", ");
     ensure!(missing.is_empty(), WrongUsage(format!("{} needs {missing}", args.file.display())));
+
+    // A misspelt name would leave its blank with the default.
+    if let Some(name) = blanks.given.keys().find(|name| !blanks.used.contains(**name)) {
+        bail!(WrongUsage(format!("{} has no ${{{name}}} to fill", args.file.display())));
+    }
 
     let (file, body) = (args.file.display(), body.as_str().unwrap_or_default());
     ensure!(
@@ -87,6 +76,7 @@ struct Blanks<'a> {
     given: BTreeMap<&'a str, &'a str>,
     env: &'a Environment,
     missing: BTreeSet<String>,
+    used: BTreeSet<String>,
 }
 
 impl<'a> Blanks<'a> {
@@ -95,7 +85,8 @@ impl<'a> Blanks<'a> {
             pair.split_once('=').ok_or_else(|| WrongUsage(format!("--args:{pair} needs a value")))
         });
         let pattern = Regex::new(r"\$\{(env://)?([A-Za-z_][A-Za-z0-9_-]*)(?::-([^}]*))?\}")?;
-        Ok(Self { pattern, given: given.collect::<Result<_, _>>()?, env, missing: BTreeSet::new() })
+        let (given, (missing, used)) = (given.collect::<Result<_, _>>()?, Default::default());
+        Ok(Self { pattern, given, env, missing, used })
     }
 
     fn fill(&mut self, value: &mut Value) {
@@ -107,7 +98,10 @@ impl<'a> Blanks<'a> {
                     let name = &blank[2];
                     let (known, how) = match blank.get(1) {
                         Some(_) => (self.env.get(name), format!("the variable {name}")),
-                        None => (self.given.get(name).copied(), format!("--args:{name}")),
+                        None => {
+                            self.used.insert(name.into());
+                            (self.given.get(name).copied(), format!("--args:{name}"))
+                        }
                     };
                     let value = known.or(blank.get(3).map(|default| default.as_str()));
                     self.missing.extend(value.is_none().then_some(how));

@@ -1,6 +1,5 @@
 //! `kit sessions`: find and delete stored sessions.
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -8,6 +7,7 @@ use clap::Subcommand;
 use regex::RegexBuilder;
 
 use crate::base::text;
+use crate::client::console::{print, say};
 use crate::journal::{Event, Store, Summary};
 use crate::protocol::Launch;
 
@@ -16,29 +16,34 @@ pub struct Args {
     #[command(subcommand)]
     action: Option<Action>,
     /// List the sessions of every folder, not just this one
-    #[arg(long)]
+    #[arg(long, global = true)]
     all: bool,
 }
 
 #[derive(Subcommand)]
 enum Action {
+    /// List this folder's sessions, latest first
+    List,
     /// Find the sessions, in any folder, whose title or messages hold this text
     Search {
+        /// In any letter case
         #[arg(required = true)]
         text: Vec<String>,
     },
     /// Delete a session, with its snapshots and subagents
-    Delete { id: String },
+    Delete {
+        /// As `kit sessions` shows it
+        id: String,
+    },
 }
 
 pub fn run(args: Args, launch: &Launch) -> Result<ExitCode> {
     let store = Store::of_user(&launch.env);
-    let mut out = io::stdout().lock();
     let mut found = 0;
     match args.action {
         Some(Action::Delete { id }) => {
             store.delete(&id)?;
-            writeln!(out, "Deleted session {id}.")?;
+            print(format!("Deleted session {id}."))?;
             return Ok(ExitCode::SUCCESS);
         }
         Some(Action::Search { text }) => {
@@ -48,21 +53,19 @@ pub fn run(args: Args, launch: &Launch) -> Result<ExitCode> {
             for summary in store.list(None, None)? {
                 if let Some(passage) = find(&store, &summary, &wanted) {
                     found += 1;
-                    writeln!(out, "{}\n    {}", row(&summary, true), text::printable(&passage))?;
+                    print(format!("{}\n    {}", row(&summary, true), passage))?;
                 }
             }
         }
-        None => {
+        None | Some(Action::List) => {
             for summary in store.list(Some(launch.dir.as_path()).filter(|_| !args.all), None)? {
                 found += 1;
-                writeln!(out, "{}", row(&summary, args.all))?;
+                print(row(&summary, args.all))?;
             }
         }
     }
     if found == 0 {
-        crate::headless::say(
-            "No sessions found. `kit sessions --all` lists those of every folder.",
-        );
+        say("No sessions found. `kit sessions --all` lists those of every folder.");
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -70,12 +73,7 @@ pub fn run(args: Args, launch: &Launch) -> Result<ExitCode> {
 fn row(Summary { header, title, updated }: &Summary, with_folder: bool) -> String {
     let when = updated.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R");
     let folder = if with_folder { format!("  ({})", header.cwd.display()) } else { String::new() };
-    text::printable(&format!(
-        "{}  {when}  {}{folder}",
-        header.id,
-        title.as_deref().unwrap_or("(untitled)")
-    ))
-    .into()
+    format!("{}  {when}  {}{folder}", header.id, title.as_deref().unwrap_or("(untitled)"))
 }
 
 /// The first passage that matches, with a little around it.

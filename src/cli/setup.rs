@@ -9,8 +9,8 @@ use clap::ValueEnum;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 
-use super::settings::say;
 use crate::base::{Environment, files};
+use crate::client::console::print;
 use crate::protocol::Launch;
 use crate::workspace::files::replace;
 
@@ -19,6 +19,7 @@ const MAX_SETTINGS: u64 = 1 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The editor
     #[arg(ignore_case = true)]
     editor: Editor,
     /// The settings file, if it is not in the usual place
@@ -33,13 +34,13 @@ pub(super) enum Editor {
     Vscode,
 }
 
-pub async fn run(Args { editor, file }: Args, launch: Launch) -> Result<ExitCode> {
+pub fn run(Args { editor, file }: Args, launch: Launch) -> Result<ExitCode> {
     let path = file.map_or_else(|| editor.settings_file(&launch.env), |it| launch.dir.join(it));
     let program = program(&launch)?;
     let changed = editor.add(&program, &path);
     let changed = changed.with_context(|| format!("{} was left as it is", path.display()))?;
     let outcome = if changed { "Added kit to" } else { "kit is already in" };
-    say(format!("{outcome} {}.\n{}", path.display(), editor.next_step()))?;
+    print(format!("{outcome} {}.\n{}", path.display(), editor.next_step()))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -5,8 +5,9 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
-use super::settings::{Project, say};
+use super::project::{Project, UNTRUSTED};
 use crate::base::text;
+use crate::client::console::print;
 use crate::config::Config;
 use crate::customize::skills::{self, Skill};
 use crate::protocol::Launch;
@@ -33,7 +34,7 @@ enum Action {
     },
 }
 
-pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+pub fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     match args.action.unwrap_or_default() {
         Action::Install => install(&launch),
         Action::List => list(&launch),
@@ -43,7 +44,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
 
 fn install(launch: &Launch) -> Result<ExitCode> {
     for skill in &skills::OWN {
-        say(format!("Wrote {}", skill.install(&launch.env)?.display()))?;
+        print(format!("Wrote {}", skill.install(&launch.env)?.display()))?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -51,21 +52,25 @@ fn install(launch: &Launch) -> Result<ExitCode> {
 fn list(launch: &Launch) -> Result<ExitCode> {
     let project = Project::here(launch)?;
     let config = Config::load(launch, project.trusted())?;
-    let root = Some(project.root.as_path()).filter(|root| *root != launch.env.home());
+    let root = project.own_root(&launch.env);
     let mut warnings = Vec::new();
     let found = skills::discover(&config, root, &mut warnings)?;
     for skill in &found {
         let hidden = if skill.hidden { ", hidden from the model" } else { "" };
         let is_active = skill.scope != "project" || project.is_trusted;
-        let inactive = if is_active { "" } else { Project::UNTRUSTED };
-        say(format!("{} ({}{hidden}){inactive}", skill.name, skill.scope))?;
-        say(format!("  {}\n  {}", text::one_line(&skill.description, 100), skill.path.display()))?;
+        let inactive = if is_active { "" } else { UNTRUSTED };
+        print(format!("{} ({}{hidden}){inactive}", skill.name, skill.scope))?;
+        print(format!(
+            "  {}\n  {}",
+            text::one_line(&skill.description, 100),
+            skill.path.display()
+        ))?;
         for remark in skill.remarks.iter().copied().chain(skill.unnamed.then_some(UNNAMED)) {
-            say(format!("  warning: {remark}"))?;
+            print(format!("  warning: {remark}"))?;
         }
     }
-    warnings.iter().try_for_each(say)?;
-    say(text::count(found.len(), "skill"))?;
+    warnings.iter().try_for_each(print)?;
+    print(text::count(found.len(), "skill"))?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -80,15 +85,18 @@ fn validate(path: &Path) -> Result<ExitCode> {
         });
         match checked {
             Ok(skill) => {
-                say(format!("ok: {} ({})", skill.name, file.display()))?;
-                skill.remarks.iter().try_for_each(|remark| say(format!("  warning: {remark}")))?;
+                print(format!("ok: {} ({})", skill.name, file.display()))?;
+                skill
+                    .remarks
+                    .iter()
+                    .try_for_each(|remark| print(format!("  warning: {remark}")))?;
             }
             Err(error) => {
                 errors += 1;
-                say(format!("error: {error:#}"))?;
+                print(format!("error: {error:#}"))?;
             }
         }
     }
-    say(format!("{}, {}", text::count(files.len(), "skill"), text::count(errors, "error")))?;
+    print(format!("{}, {}", text::count(files.len(), "skill"), text::count(errors, "error")))?;
     Ok(u8::from(errors > 0).into())
 }

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
-use super::settings::say;
 use crate::base::Environment;
+use crate::client::console::print;
 use crate::policy::{project_of, store, trust};
 use crate::protocol::Launch;
 
@@ -35,7 +35,7 @@ struct Project {
     folder: PathBuf,
 }
 
-pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+pub fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     let env = &launch.env;
     let folder = |project: Project| {
         env.absolute(project.folder, &launch.dir).components().collect::<PathBuf>()
@@ -46,7 +46,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
         Action::Grant(project) => show(&folder(project), env, true)?,
         Action::Revoke(project) => revoke(&folder(project), env)?,
     };
-    say(report)?;
+    print(report)?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -1,7 +1,6 @@
 //! `kit update`. Whatever installed kit does the work, and replaces the program only at the end.
 
 mod origin;
-pub(super) mod programs;
 
 use std::process::ExitCode;
 
@@ -10,15 +9,15 @@ pub(super) use origin::Origin;
 use origin::{CargoInstall, Release, Source};
 use serde::Deserialize;
 
-use super::settings::say;
+use super::programs;
 use crate::base::http::Network;
 use crate::base::{Environment, text};
+use crate::client::console::print;
 use crate::config::Config;
+use crate::daemon::program::{VERSION, is_newer};
 use crate::github::Api;
 use crate::protocol::Launch;
 use crate::workspace::process::Program;
-
-const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -60,7 +59,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
             return done(&format!("{this} cannot be checked. `kit update` builds it again."));
         }
         Standing::Behind(newer) if args.check => {
-            say(format!("{this} can be updated to {newer}. Run `kit update`."))?;
+            print(format!("{this} can be updated to {newer}. Run `kit update`."))?;
             return Ok(ExitCode::FAILURE);
         }
         Standing::Behind(_) | Standing::Unknown => {}
@@ -72,7 +71,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
 }
 
 fn done(message: &str) -> Result<ExitCode> {
-    say(message)?;
+    print(message)?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -130,11 +129,6 @@ impl Release {
         let api = Api::new(&network, &self.repository, None)?;
         let latest = api.get(&["releases", "latest"].map(String::from)).await;
         let Latest { tag_name } = latest.context("cannot look for an update")?;
-        let is_newer = numbers(&tag_name) > numbers(VERSION);
-        Ok(if is_newer { Standing::Behind(tag_name) } else { Standing::Current })
+        Ok(if is_newer(&tag_name) { Standing::Behind(tag_name) } else { Standing::Current })
     }
-}
-
-fn numbers(version: &str) -> Vec<u64> {
-    version.split(|c: char| !c.is_ascii_digit()).filter_map(|it| it.parse().ok()).take(3).collect()
 }

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+use crate::client::console::say;
 use crate::config::Config;
 use crate::model::providers::update_catalogue;
 use crate::protocol::Launch;
@@ -17,6 +18,6 @@ pub struct Args {
 
 pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     let network = Config::load(&launch, None)?.network();
-    eprintln!("{}", update_catalogue(&args.source, &launch.dir, &network).await?);
+    say(update_catalogue(&args.source, &launch.dir, &network).await?);
     Ok(ExitCode::SUCCESS)
 }

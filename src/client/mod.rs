@@ -1,8 +1,13 @@
 //! The ACP client that every front end uses. It knows nothing of the engine.
 
+pub mod console;
 pub mod daemons;
+mod mask;
 pub mod mentions;
 mod record;
+
+use std::path::Path;
+use std::sync::Arc;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::{ConnectionTo, Responder};
@@ -11,6 +16,7 @@ use agent_client_protocol::{
     on_receive_request,
 };
 use anyhow::{Context, Result};
+pub use mask::Mask;
 pub use record::{Ending, Event, Record};
 use tokio::sync::{mpsc, oneshot};
 
@@ -24,7 +30,6 @@ pub enum Incoming {
     Update(acp::SessionNotification),
     Permission(acp::RequestPermissionRequest, Responder<acp::RequestPermissionResponse>),
     Elicitation(acp::CreateElicitationRequest, Responder<acp::CreateElicitationResponse>),
-
     /// A `_kit/` notification, or another that has no variant here.
     Other(agent_client_protocol::UntypedMessage),
 }
@@ -47,7 +52,7 @@ pub enum Start {
 #[derive(Clone)]
 pub struct Connection {
     peer: ConnectionTo<Agent>,
-    pub agent: std::sync::Arc<acp::InitializeResponse>,
+    pub agent: Arc<acp::InitializeResponse>,
     /// The connection closes with the last clone.
     _open: mpsc::Sender<()>,
 }
@@ -89,29 +94,6 @@ impl Connection {
         Self::open_with(pipe, capabilities, run_tool).await
     }
 
-    /// Runs a turn into `record`. `hear` gets each event, and `serve` all that is not one.
-    pub async fn run_turn(
-        &self,
-        inbox: &mut Inbox,
-        prompt: acp::PromptRequest,
-        record: &mut Record,
-        mut hear: impl FnMut(&Event),
-        mut serve: impl FnMut(Incoming),
-    ) -> Result<()> {
-        let mut prompting = Box::pin(self.request(prompt));
-        loop {
-            tokio::select! {
-                biased;
-                Some(incoming) = inbox.recv() => match incoming {
-                    Incoming::Update(update) => record.take(update.update).iter().for_each(&mut hear),
-                    Incoming::Other(message) if message.method() == "_kit/reply_dropped" => hear(&record.drop_reply()),
-                    other => serve(other),
-                },
-                reply = &mut prompting => return record.ended(reply?),
-            }
-        }
-    }
-
     pub fn cancel(&self, session: &acp::SessionId) {
         self.notify(acp::CancelNotification::new(session.clone()));
     }
@@ -134,7 +116,7 @@ impl Connection {
     pub async fn start(
         &self,
         start: Start,
-        cwd: &std::path::Path,
+        cwd: &Path,
         launch: Option<&Launch>,
         replay: bool,
     ) -> Result<Opened> {
@@ -163,7 +145,7 @@ impl Connection {
     pub async fn catch_up(
         &self,
         id: acp::SessionId,
-        cwd: &std::path::Path,
+        cwd: &Path,
         launch: Option<&Launch>,
         seen: Position,
     ) -> Result<Opened, Refused> {
@@ -180,11 +162,7 @@ impl Connection {
         Ok(Opened { id, modes: loaded.modes, options: loaded.config_options.unwrap_or_default() })
     }
 
-    async fn stored_id(
-        &self,
-        start: Start,
-        cwd: &std::path::Path,
-    ) -> Result<Option<acp::SessionId>> {
+    async fn stored_id(&self, start: Start, cwd: &Path) -> Result<Option<acp::SessionId>> {
         Ok(match start {
             Start::New => None,
             Start::Resume(id) => Some(id.into()),

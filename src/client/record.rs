@@ -1,17 +1,15 @@
 //! What happened in a turn, gathered from its updates.
 
 use std::collections::HashMap;
-use std::path::Path;
-use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Opened;
+use super::{Inbox, Incoming, Opened, Refused};
+use crate::protocol;
 use crate::protocol::acp::{self, SessionUpdate};
 use crate::protocol::messages::TurnReport;
-use crate::protocol::{self};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ending {
@@ -65,8 +63,8 @@ struct Message {
 pub struct Record {
     pub error: Option<String>,
     pub report: TurnReport,
-    session_id: Option<acp::SessionId>,
-    mode: String,
+    pub session_id: Option<acp::SessionId>,
+    pub mode: String,
     stop: Option<acp::StopReason>,
     messages: Vec<Message>,
     /// Whether more text belongs to the last message.
@@ -94,12 +92,36 @@ impl Record {
             .unwrap_or_default();
     }
 
-    pub fn ended(&mut self, reply: acp::PromptResponse) -> Result<()> {
+    /// Takes in a turn until its `reply`. `hear` gets each event, and `serve` all that is not one.
+    pub async fn follow(
+        &mut self,
+        reply: impl Future<Output = Result<acp::PromptResponse, Refused>>,
+        inbox: &mut Inbox,
+        mut hear: impl FnMut(&Event),
+        mut serve: impl FnMut(Incoming),
+    ) -> Result<()> {
+        let mut reply = std::pin::pin!(reply);
+        loop {
+            tokio::select! {
+                biased;
+                Some(incoming) = inbox.recv() => match incoming {
+                    Incoming::Update(sent) => self.take(sent.update).iter().for_each(&mut hear),
+                    Incoming::Other(sent) if sent.method() == "_kit/reply_dropped" => {
+                        hear(&self.drop_reply());
+                    }
+                    other => serve(other),
+                },
+                reply = &mut reply => return self.ended(reply?),
+            }
+        }
+    }
+
+    fn ended(&mut self, reply: acp::PromptResponse) -> Result<()> {
         (self.stop, self.report) = (Some(reply.stop_reason), protocol::from_meta(&reply.meta)?);
         Ok(())
     }
 
-    pub fn take(&mut self, update: SessionUpdate) -> Option<Event> {
+    fn take(&mut self, update: SessionUpdate) -> Option<Event> {
         let event = match update {
             SessionUpdate::AgentMessageChunk(chunk) => {
                 Event::Text { text: text_in(&chunk.content)? }
@@ -149,7 +171,7 @@ impl Record {
         Some(event)
     }
 
-    pub fn drop_reply(&mut self) -> Event {
+    fn drop_reply(&mut self) -> Event {
         self.messages.pop_if(|_| std::mem::take(&mut self.is_replying));
         Event::ReplyDropped
     }
@@ -223,44 +245,13 @@ impl Record {
         object
     }
 
-    pub fn write_report(&self, path: &Path, took: Duration) -> Result<()> {
-        let asked =
-            self.messages.iter().take(1).flat_map(|message| &message.parts).filter_map(|part| {
-                match part {
-                    Event::Text { text } => Some(text.as_str()),
-                    _ => None,
-                }
-            });
-        let sections = [
-            ("Prompt", asked.collect::<Vec<_>>().join("\n\n")),
-            (
-                "Needed approval",
-                self.report.needed_approval.iter().map(|call| format!("- {call}\n")).collect(),
-            ),
-            ("Error", self.error.clone().unwrap_or_default()),
-            ("Answer", self.response()),
-        ];
-        let sections = sections
-            .iter()
-            .filter(|(_, text)| !text.is_empty())
-            .map(|(name, text)| format!("\n## {name}\n\n{}\n", text.trim_end()));
-        let report = format!(
-            "# kit run\n\n- Model: {}\n- Approval: {}\n- Session: {}\n- Ended: {}, after {:.1} s\n- Tokens: {} in, {} out\n{}",
-            self.report.model,
-            self.mode,
-            self.session_id.as_ref().map(ToString::to_string).unwrap_or_default(),
-            self.stop_reason(),
-            took.as_secs_f64(),
-            self.report.usage.input_tokens,
-            self.report.usage.output_tokens,
-            sections.collect::<String>(),
-        );
-        let write = || {
-            path.parent()
-                .map_or(Ok(()), std::fs::create_dir_all)
-                .and_then(|()| std::fs::write(path, report))
-        };
-        write().with_context(|| format!("cannot write the report to {}", path.display()))
+    pub fn prompt(&self) -> String {
+        let asked = self.messages.iter().take(1).flat_map(|message| &message.parts);
+        let texts = asked.filter_map(|part| match part {
+            Event::Text { text } => Some(text.as_str()),
+            _ => None,
+        });
+        texts.collect::<Vec<_>>().join("\n\n")
     }
 }
 

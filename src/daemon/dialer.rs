@@ -12,8 +12,8 @@ use tokio::process::{Child, Command};
 
 use super::control::{Control, Freshness};
 use super::{environment, program, socket};
+use crate::client::console::say;
 use crate::client::daemons::{Daemons, NotRunning, Place, Wake};
-use crate::headless::say;
 use crate::protocol::lasting::Introduce;
 use crate::protocol::{Launch, Pipe};
 

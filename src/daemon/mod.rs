@@ -6,9 +6,10 @@ pub mod bridge;
 pub mod control;
 mod dialer;
 mod environment;
-mod program;
+pub mod program;
 #[cfg(feature = "remote")]
 pub mod remote;
+pub mod roster;
 pub mod service;
 mod socket;
 
@@ -25,8 +26,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio_util::task::TaskTracker;
 
+use crate::client::console::say;
 use crate::config::Config;
-use crate::headless::say;
 use crate::protocol::{Launch, Pipe};
 use crate::server::Server;
 
@@ -67,6 +68,7 @@ pub async fn run(config: &Config, launch: Launch) -> Result<Ending> {
     setrlimit(Resource::RLIMIT_NOFILE, hard.min(10_240).max(soft), hard)?;
 
     let (server, clients) = (Server::lasting(launch), TaskTracker::new());
+    let roster = roster::Keeper::start(server.clone(), &config.env);
     let (end, mut ended) = mpsc::unbounded_channel();
     let daemon = Arc::new(Daemon {
         #[cfg(feature = "remote")]
@@ -76,14 +78,19 @@ pub async fn run(config: &Config, launch: Launch) -> Result<Ending> {
         program: Program::running()?,
         end,
     });
-    say(&format!("kit's daemon is listening in {}", folder.display()));
+    say(format!("kit's daemon is listening in {}", folder.display()));
 
     let mut housekeeping = tokio::time::interval(HOUSEKEEPING);
     housekeeping.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     let ending = loop {
         tokio::select! {
             stream = socket::accept(&listeners.acp) => {
-                daemon.clients.spawn(daemon.server.clone().serve(Pipe::from(stream)));
+                let serving = daemon.server.clone().serve(Pipe::from(stream));
+                let (serving, roster) = (daemon.clients.track_future(serving), roster.clone());
+                tokio::spawn(async move {
+                    serving.await;
+                    roster.save().await;
+                });
             }
             stream = socket::accept(&listeners.control) => {
                 tokio::spawn(control::serve(daemon.clone(), stream));
@@ -92,8 +99,11 @@ pub async fn run(config: &Config, launch: Launch) -> Result<Ending> {
                 if let Some(program) = daemon.upgrade() {
                     break Ending::Become(program);
                 }
-                let server = daemon.server.clone();
-                tokio::spawn(async move { server.put_idle_sessions_to_rest().await });
+                let (server, roster) = (daemon.server.clone(), roster.clone());
+                tokio::spawn(async move {
+                    server.put_idle_sessions_to_rest().await;
+                    roster.save().await;
+                });
             }
             Some(ending) = ended.recv() => break ending,
             _ = interrupt.recv() => break Ending::Stop,
@@ -101,6 +111,7 @@ pub async fn run(config: &Config, launch: Launch) -> Result<Ending> {
         }
     };
     let _lock = listeners.close();
+    roster.finish().await;
     daemon.server.close_all().await;
     #[cfg(feature = "remote")]
     daemon.host.stop().await;

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-pub struct Program {
+pub(super) struct Program {
     path: PathBuf,
     stamp: Option<(u64, i64)>,
     /// A later version that a client has shown, installed somewhere else.
@@ -22,10 +22,7 @@ impl Program {
     }
 
     pub fn meet(&self, version: &str, path: PathBuf) {
-        let numbers = |version: &str| -> Vec<u64> {
-            version.split(['.', '-']).map_while(|part| part.parse().ok()).collect()
-        };
-        if numbers(version) > numbers(VERSION) {
+        if is_newer(version) {
             *self.newer.lock() = Some(path);
         }
     }
@@ -37,8 +34,16 @@ impl Program {
     }
 }
 
+/// Whether a version, or a release's tag, comes after this kit.
+pub fn is_newer(version: &str) -> bool {
+    let numbers = |version: &str| -> Vec<u64> {
+        version.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse).take(3).collect()
+    };
+    numbers(version) > numbers(VERSION)
+}
+
 /// Ask early: once an upgrade has replaced the file, Linux no longer gives a path that can be run.
-pub fn path() -> Result<PathBuf> {
+pub(super) fn path() -> Result<PathBuf> {
     std::env::current_exe().context("cannot find kit's own program")
 }
 

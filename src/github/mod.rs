@@ -18,13 +18,15 @@ use thread::Thread;
 
 use crate::base::http::Network;
 use crate::base::{Environment, text};
-use crate::client::{Connection, Ending, Event, Record, Start};
-use crate::headless::say;
+use crate::client::console::say;
+use crate::client::{Connection, Ending, Event, Mask, Record, Start};
 use crate::protocol::{Launch, Pipe, acp};
 
 /// One run of the workflow.
 pub struct Job<'a> {
     pub token: String,
+    /// For the token and the model keys.
+    pub mask: Mask,
     /// Its environment no longer holds the token.
     pub launch: Launch,
     pub network: Network,
@@ -50,7 +52,7 @@ pub async fn run(agent: Pipe, job: Job<'_>) -> Result<Ending> {
         paragraphs.push(reply::failure("I could not finish", &error));
         Ending::Failed
     });
-    let body = reply::body(&paragraphs, &run.job.token);
+    let body = reply::body(&paragraphs, &run.job.mask);
     let posted = run.api.post::<Value>(&run.request.replies(), json!({"body": body})).await;
     if posted.is_err() {
         body.lines().for_each(log);
@@ -97,7 +99,7 @@ impl Run<'_> {
             launch.flags.insert("bare".into(), true.into());
         }
         let prompt = thread.prompt(&self.request, &scratch.path().join("thread.md"))?;
-        let record = converse(agent, &launch, &checkout, prompt).await?;
+        let record = converse(agent, &launch, &checkout, prompt, &self.job.mask).await?;
         reply.extend(reply::account_of(&record));
 
         let title = self.request.title();
@@ -135,10 +137,10 @@ impl Run<'_> {
 
         let body = [reply::account_of(record), vec![format!("Asked for in {url}")]].concat();
         let pull = json!({
-            "title": text::redact(self.request.title(), std::slice::from_ref(&self.job.token)),
+            "title": self.job.mask.apply(self.request.title()),
             "head": branch,
             "base": base,
-            "body": reply::body(&body, &self.job.token),
+            "body": reply::body(&body, &self.job.mask),
         });
         let opened = self.api.post(&["pulls".into()], pull).await;
         let Opened { number } = opened.with_context(|| {
@@ -158,18 +160,21 @@ async fn converse(
     launch: &Launch,
     checkout: &Checkout<'_>,
     prompt: String,
+    mask: &Mask,
 ) -> Result<Record> {
     let prompt = vec![acp::ContentBlock::from(prompt)];
     let mut record = Record::new(&prompt);
     let (agent, mut inbox) = Connection::open_headless(agent, None).await?;
     let session = agent.start(Start::New, &checkout.folder, Some(launch), false).await?;
     let hear = |event: &Event| match event {
-        Event::ToolCall { title: line, .. } | Event::Notice { text: line, .. } => log(line),
+        Event::ToolCall { title: line, .. } | Event::Notice { text: line, .. } => {
+            log(&mask.apply(line))
+        }
         _ => {}
     };
     let prompt = acp::PromptRequest::new(session.id.clone(), prompt);
-    if let Err(error) = agent.run_turn(&mut inbox, prompt, &mut record, hear, drop).await {
-        log(&format!("{error:#}"));
+    if let Err(error) = record.follow(agent.request(prompt), &mut inbox, hear, drop).await {
+        log(&mask.apply(format!("{error:#}")));
         record.error = Some(format!("{error:#}"));
     }
     agent.request(acp::CloseSessionRequest::new(session.id)).await?;
@@ -184,5 +189,5 @@ fn runner_variable<'a>(env: &'a Environment, name: &str) -> Result<&'a str> {
 
 /// The runner obeys `::` at the start of a line of the log, and `##[` anywhere in it.
 fn log(line: &str) {
-    say(&format!("kit: {}", text::one_line(line, 2000).replace("##[", "## [")));
+    say(format!("kit: {}", text::one_line(line, 2000).replace("##[", "## [")));
 }

@@ -3,7 +3,7 @@
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use crate::base::text::{self, code_block, code_span};
-use crate::client::{Ending, Record};
+use crate::client::{Ending, Mask, Record};
 
 /// It comes first, so that no reply is ever taken for a command.
 const MARK: &str = "<!-- kit -->";
@@ -14,8 +14,8 @@ const MAX_PATCH: usize = 28_000;
 const MAX_ERROR: usize = 2000;
 const MAX_PASSES: usize = 8;
 
-pub fn body(paragraphs: &[String], token: &str) -> String {
-    let written = defuse(&text::redact(paragraphs.join("\n\n"), &[token.into()]));
+pub fn body(paragraphs: &[String], mask: &Mask) -> String {
+    let written = defuse(&mask.apply(paragraphs.join("\n\n")));
     if written.len() > MAX_BODY {
         // The cut could bring code out of its fence, so what is left is indented code.
         let lines = textwrap::indent(&written.replace('\r', "\n"), "    ");

@@ -2,42 +2,38 @@
 
 mod input;
 mod printer;
+mod report;
 
 use std::io;
-use std::path::PathBuf;
-use std::time::Instant;
 
 use anyhow::Result;
-pub use input::{Request, Stdin};
+pub use input::prompt;
 use printer::Printer;
-pub use printer::{Style, say};
-
+pub use printer::Style;
+pub use report::Report;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use crate::client::{Connection, Ending, Event, Record, Start};
-
+use crate::client::{Connection, Ending, Event, Mask, Record, Start};
 use crate::protocol::{Launch, Pipe, acp};
 
 pub struct Options {
     pub prompt: Vec<acp::ContentBlock>,
     pub start: Start,
-
     pub launch: Launch,
     pub style: Style,
-    /// Where to write a Markdown report of the run.
-    pub report: Option<PathBuf>,
+    pub report: Option<Report>,
 }
 
 /// A failed run is an `Ending` too, and has been reported. Only the output itself can fail this.
-pub async fn run(agent: Pipe, options: Options) -> Result<Ending> {
-    let began = Instant::now();
-    let (mut record, mut printer) = (Record::new(&options.prompt), Printer::new(options.style));
+pub async fn run(agent: Pipe, options: Options, mask: Mask) -> Result<Ending> {
+    let (mut record, mut printer) =
+        (Record::new(&options.prompt), Printer::new(options.style, mask));
     if let Err(error) = converse(agent, &options, &mut record, &mut printer).await {
         record.error = Some(format!("{error:#}"));
     }
     let printed = printer.finish(&record);
-    if let Some(path) = &options.report {
-        record.write_report(path, began.elapsed())?;
+    if let Some(report) = &options.report {
+        report.write(&record, &printer.mask)?;
     }
     match printed {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
@@ -67,7 +63,7 @@ async fn converse(
     };
     let prompt = acp::PromptRequest::new(session.id.clone(), options.prompt.clone());
     // An unattended session asks nothing, and a dropped question is a refusal.
-    let mut turn = Box::pin(agent.run_turn(&mut inbox, prompt, record, hear, drop));
+    let mut turn = Box::pin(record.follow(agent.request(prompt), &mut inbox, hear, drop));
     let ended = loop {
         tokio::select! {
             biased;

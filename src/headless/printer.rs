@@ -6,7 +6,8 @@ use crossterm::style::Stylize;
 use serde_json::{Value, json};
 
 use crate::base::text;
-use crate::client::{Event, Record};
+use crate::client::console::say;
+use crate::client::{Event, Mask, Record};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
@@ -22,6 +23,7 @@ pub enum Style {
 }
 
 pub struct Printer {
+    pub mask: Mask,
     style: Style,
     shows_progress: bool,
     /// A person reads stdout, so text appears as it arrives. A program gets the final answer alone,
@@ -32,9 +34,10 @@ pub struct Printer {
 }
 
 impl Printer {
-    pub fn new(style: Style) -> Self {
+    pub fn new(style: Style, mask: Mask) -> Self {
         let is_usual = matches!(style, Style::Usual { .. });
         Self {
+            mask,
             style,
             shows_progress: style == Style::Compact || (is_usual && io::stderr().is_terminal()),
             streams_text: (is_usual || style == Style::Compact) && io::stdout().is_terminal(),
@@ -44,8 +47,12 @@ impl Printer {
     }
 
     pub fn show(&mut self, event: &Event) -> io::Result<()> {
+        self.mask.regroup(event).try_for_each(|event| self.write(&event))
+    }
+
+    fn write(&mut self, event: &Event) -> io::Result<()> {
         if self.style == Style::JsonStream {
-            writeln!(io::stdout(), "{}", json!(event))?;
+            writeln!(io::stdout(), "{}", self.mask.apply(json!(event).to_string()))?;
         }
         match event {
             Event::Text { text } if self.streams_text => {
@@ -53,19 +60,20 @@ impl Printer {
                 write!(io::stdout(), "{}", text::printable(text))?;
                 io::stdout().flush()
             }
-            Event::Notice { text, .. } => self.aside(&format!("kit: {text}")),
+            Event::Notice { text, .. } => self.aside(&self.mask.apply(format!("kit: {text}"))),
             Event::ToolCall { title, .. } if self.shows_progress => {
-                self.aside(&format!("• {}", text::one_line(title, 200)))
+                self.aside(&format!("• {}", text::one_line(&self.mask.apply(title), 200)))
             }
             Event::ToolResult { is_error: true, output, .. } if self.shows_progress => {
                 let output = output.as_ref().and_then(Value::as_str).unwrap_or_default();
-                self.aside(&format!("  failed: {}", text::one_line(output, 200)))
+                self.aside(&format!("  failed: {}", text::one_line(&self.mask.apply(output), 200)))
             }
             _ => Ok(()),
         }
     }
 
     pub fn finish(&mut self, record: &Record) -> io::Result<()> {
+        self.mask.rest().map_or(Ok(()), |rest| self.write(&rest))?;
         self.end_line()?;
         let response = record.response();
         let answer = match self.style {
@@ -79,16 +87,17 @@ impl Printer {
             _ if io::stdout().is_terminal() => text::printable(&response).into(),
             _ => response,
         };
+        let answer = self.mask.apply(answer);
         let printed = if answer.is_empty() { Ok(()) } else { writeln!(io::stdout(), "{answer}") };
         for call in &record.report.needed_approval {
-            say(&format!("kit: refused, since it needs approval: {call}"));
+            say(self.mask.apply(format!("kit: refused, since it needs approval: {call}")));
         }
         if !record.report.needed_approval.is_empty() {
             say(
                 "kit: `kit permissions check` explains a verdict; rules, --approval and --sandbox change it.",
             );
         }
-        record.error.iter().for_each(|error| say(&format!("kit: {error}")));
+        record.error.iter().for_each(|error| say(self.mask.apply(format!("kit: {error}"))));
         printed
     }
 
@@ -105,9 +114,4 @@ impl Printer {
     fn end_line(&mut self) -> io::Result<()> {
         if std::mem::take(&mut self.is_mid_line) { writeln!(io::stdout()) } else { Ok(()) }
     }
-}
-
-/// A line on stderr, which may well be closed.
-pub fn say(line: &str) {
-    let _ = writeln!(io::stderr(), "{}", text::printable(line));
 }

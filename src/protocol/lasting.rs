@@ -53,7 +53,7 @@ pub struct LiveSessions {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LiveSession {
-    /// A short name, which holds until the daemon stops.
+    /// A short name, which holds while the session is listed.
     pub number: u32,
     pub session_id: SessionId,
     pub cwd: PathBuf,

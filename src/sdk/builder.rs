@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use futures::FutureExt;
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -107,7 +108,8 @@ impl Builder {
         let (agent, inbox) =
             Connection::open_headless(server.connect(), Some(runner(tools))).await?;
         let session = agent.start(Start::New, &launch.dir, Some(&launch), false).await?.id;
-        Ok(Kit { agent, inbox, session, launch, on_permission })
+        let target = Arc::new(Mutex::new((agent.clone(), session.clone())));
+        Ok(Kit { agent, inbox, session, target, abandoned: None, launch, on_permission })
     }
 }
 

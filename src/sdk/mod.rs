@@ -4,17 +4,21 @@ mod builder;
 mod permission;
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use anyhow::{Context, Result};
+use agent_client_protocol::Error;
+use anyhow::Result;
 pub use builder::Builder;
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
 pub use permission::{Decision, Permission};
+use tokio::task::JoinHandle;
 
-use crate::client::{Connection, Event, Inbox, Incoming, Record, Start};
-use crate::protocol::messages::TurnUsage;
+use crate::client::{Connection, Event, Inbox, Incoming, Record, Refused, Start};
+use crate::protocol::messages::{OpenSession, TurnUsage};
 use crate::protocol::{Launch, acp};
 
+type Target = Mutex<(Connection, acp::SessionId)>;
 type Handler<In, Out> = Arc<dyn Fn(In) -> BoxFuture<'static, Out> + Send + Sync>;
 
 /// Runs `work` to its end on a runtime of its own. Call it first thing in `main`: it begins with
@@ -33,8 +37,11 @@ pub struct Kit {
     agent: Connection,
     inbox: Inbox,
     session: acp::SessionId,
+    /// What its cancellers aim at.
+    target: Arc<Target>,
+    /// The reply to a turn whose future was dropped.
+    abandoned: Option<JoinHandle<Result<acp::PromptResponse, Refused>>>,
     launch: Launch,
-
     on_permission: Option<Handler<Permission, Decision>>,
 }
 
@@ -52,16 +59,25 @@ pub struct Answer {
     pub needed_approval: Vec<String>,
 }
 
-/// Cancels a session's running turn, from any task or thread.
+/// Cancels a [`Kit`]'s running turn, from any task or thread.
 #[derive(Clone)]
-pub struct Canceller {
-    agent: Connection,
-    session: acp::SessionId,
-}
+pub struct Canceller(Weak<Target>);
 
 impl Canceller {
     pub fn cancel(&self) {
-        self.agent.cancel(&self.session);
+        if let Some(target) = self.0.upgrade() {
+            let (agent, session) = &*target.lock();
+            agent.cancel(session);
+        }
+    }
+}
+
+/// Cancels the turn if it is dropped with its canceller.
+struct CancelOnDrop(Option<Canceller>);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.iter().for_each(Canceller::cancel);
     }
 }
 
@@ -76,21 +92,39 @@ impl Kit {
         self.stream(text, |_| {}).await
     }
 
-    /// Runs one turn, and tells `hear` what happens as it happens.
+    /// Runs one turn, and tells `hear` what happens as it happens. Dropping the future cancels it.
     pub async fn stream(&mut self, text: &str, hear: impl FnMut(&Event)) -> Result<Answer> {
+        // What an abandoned turn still says is no part of this one.
+        if let Some(abandoned) = &mut self.abandoned {
+            let _ = abandoned.await;
+            self.abandoned = None;
+            while self.inbox.try_recv().is_ok() {}
+        }
         let prompt = acp::PromptRequest::new(self.session.clone(), vec![text.into()]);
         let mut record = Record::new(&prompt.prompt);
         // Ends the handlers that are still at work when the turn does.
         let mut handlers = tokio::task::JoinSet::new();
-        let serve = |incoming| {
-            if let (Incoming::Permission(request, responder), Some(decide)) =
-                (incoming, &self.on_permission)
-            {
+        let mut next = None;
+        let serve = |incoming| match (incoming, &self.on_permission) {
+            (Incoming::Permission(request, responder), Some(decide)) => {
                 let deciding = decide(Permission::of(&request));
                 handlers.spawn(async move { responder.respond(deciding.await.reply_to(&request)) });
             }
+            (Incoming::Other(sent), _) if sent.method() == "_kit/open_session" => {
+                next = serde_json::from_value::<OpenSession>(sent.params).ok();
+            }
+            _ => {}
         };
-        self.agent.run_turn(&mut self.inbox, prompt, &mut record, hear, serve).await?;
+        let mut guard = CancelOnDrop(Some(self.canceller()));
+        let running = self.abandoned.insert(tokio::spawn(self.agent.request(prompt)));
+        let reply =
+            async { running.await.map_err(|error| Refused(Error::into_internal_error(error)))? };
+        let ended = record.follow(reply, &mut self.inbox, hear, serve).await;
+        (guard.0, self.abandoned) = (None, None);
+        ended?;
+        if let Some(OpenSession { open, .. }) = next {
+            self.switch_to(Start::Resume(open.to_string())).await?;
+        }
         let (text, stop_reason, report) = (record.response(), record.stop_reason(), record.report);
         Ok(Answer {
             text,
@@ -102,7 +136,7 @@ impl Kit {
     }
 
     pub fn canceller(&self) -> Canceller {
-        Canceller { agent: self.agent.clone(), session: self.session.clone() }
+        Canceller(Arc::downgrade(&self.target))
     }
 
     /// The session is stored as it goes, under this id.
@@ -120,9 +154,7 @@ impl Kit {
         if !id_or_file.ends_with(".jsonl") {
             return self.switch_to(Start::Resume(id_or_file.into())).await;
         }
-        let answer = self.prompt(&format!("/import {id_or_file}")).await?.text;
-        let id = answer.split('`').nth(1).context("the import named no session")?;
-        self.switch_to(Start::Resume(id.into())).await
+        self.prompt(&format!("/import {id_or_file}")).await.map(drop)
     }
 
     /// Starts a new session; the old one stays stored.
@@ -137,6 +169,7 @@ impl Kit {
 
     async fn switch_to(&mut self, start: Start) -> Result<()> {
         let opened = self.agent.start(start, &self.launch.dir, Some(&self.launch), false).await?;
+        self.target.lock().1 = opened.id.clone();
         let left = std::mem::replace(&mut self.session, opened.id);
         if left != self.session {
             self.agent.request(acp::CloseSessionRequest::new(left)).await?;

@@ -20,8 +20,8 @@ const LONGEST_REST: Duration = Duration::from_secs(24 * 60 * 60);
 #[derive(Clone)]
 pub struct Resting {
     pub listing: LiveSession,
-    pub opening: Opening,
-    pub mode: Mode,
+    /// `None` if it comes from an earlier daemon. It then takes those of the client that opens it.
+    pub settings: Option<(Opening, Mode)>,
     journal: PathBuf,
     since: Instant,
 }
@@ -34,6 +34,18 @@ impl Server {
         sessions.extend(resting.values().map(|it| it.listing.clone()));
         sessions.sort_by_key(|session| session.number);
         sessions
+    }
+
+    /// Lists the sessions of an earlier daemon as resting, under their numbers.
+    pub fn recall(&self, sessions: Vec<LiveSession>) {
+        let store = Store::of_user(&self.launch.env);
+        for listing in sessions {
+            let id = listing.session_id.to_string();
+            let Ok(journal) = store.find(&id) else { continue };
+            self.shared.numbers_given.fetch_max(listing.number, Ordering::Relaxed);
+            let resting = Resting { listing, settings: None, journal, since: Instant::now() };
+            self.shared.resting.lock().insert(id, resting);
+        }
     }
 
     /// Whether the process could end now, and nobody lose anything.
@@ -53,8 +65,7 @@ impl Server {
             if let Some(journal) = hosted.stored_journal() {
                 let resting = Resting {
                     listing: hosted.listing(),
-                    opening: project.opening.clone(),
-                    mode: project.mode(),
+                    settings: Some((project.opening.clone(), project.mode())),
                     journal,
                     since: Instant::now(),
                 };

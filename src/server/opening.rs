@@ -194,7 +194,8 @@ impl Server {
     ) -> Result<(Arc<Hosted>, Option<String>)> {
         let resting = self.shared.resting.lock().get(&*id.0).cloned();
         let asked_from = opening.cwd.clone();
-        let opening = resting.as_ref().map_or(opening, |resting| resting.opening.clone());
+        let (own, mode) = resting.as_ref().and_then(|resting| resting.settings.clone()).unzip();
+        let opening = own.unwrap_or(opening);
         let config = Config::load(&opening.launch, None)?;
         let (store, name) = (Store::of_user(&config.env), id.clone());
         let (mut journal, damage) =
@@ -205,9 +206,10 @@ impl Server {
         }
         let number = resting.as_ref().map(|resting| resting.listing.number);
         let hosted = self.host(number, opening, config, journal)?;
-        if let Some(resting) = self.shared.resting.lock().remove(&*id.0) {
-            hosted.session.project.set_approval(resting.mode.approval);
-            hosted.session.project.set_sandbox(resting.mode.sandbox);
+        self.shared.resting.lock().remove(&*id.0);
+        if let Some(mode) = mode {
+            hosted.session.project.set_approval(mode.approval);
+            hosted.session.project.set_sandbox(mode.sandbox);
         }
         Ok((hosted, damage))
     }

@@ -150,3 +150,18 @@ fn a_malformed_or_stalled_client_harms_no_other() {
     assert_eq!(reader.converse("talk", [flood]).text().matches("word ").count(), 2_000_000);
     eventually("the stalled one is cut off", || clients(&mut reader) == 1);
 }
+
+#[test]
+fn a_frozen_editor_holds_up_no_other_client() {
+    let machine = Machine(Rig::new().in_editor());
+    machine.write("notes.txt", "on the disk");
+    let mut frozen = machine.session(DAEMON);
+    frozen.client.editor.ignores.push("fs/read_text_file");
+    let mut other = Client::spawn(&mut machine.command(&["acp", "--daemon"])).unwrap();
+    other.request("initialize", json!({"protocolVersion": 1})).unwrap();
+    let mut other =
+        Session::open(&machine, other, "session/load", json!({"sessionId": frozen.id})).unwrap();
+
+    assert_has(other.call("read", json!({"path": "notes.txt"})), "on the disk");
+    frozen.client.wait_for(|frame| frame["method"] == "fs/read_text_file");
+}

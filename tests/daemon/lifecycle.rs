@@ -6,6 +6,17 @@ use std::process::Command;
 
 use super::*;
 
+/// Joins standard input and output to a socket.
+const RELAY: &str = "
+import os, select, socket, sys
+far = socket.socket(socket.AF_UNIX)
+far.connect(sys.argv[1])
+while True:
+    source = select.select([0, far.fileno()], [], [])[0][0]
+    data = os.read(source, 4096) or sys.exit()
+    os.write(1 if source else far.fileno(), data)
+";
+
 #[test]
 fn there_is_one_daemon_on_private_sockets_until_it_is_stopped() {
     let machine = Machine::new();
@@ -53,6 +64,47 @@ fn after_a_crash_a_session_loads_whole_and_goes_on() {
     assert_eq!(after.everything().text(), "So far");
     after.converse("and now?", [Reply::text("Done.")]);
     assert!(machine.model.last_request().mentions("So far"));
+}
+
+#[test]
+fn the_list_and_its_numbers_outlast_a_stop_and_a_crash() {
+    let machine = Machine::new();
+    machine.model.otherwise(|_| Reply::text("Done."));
+    let begin = |prompt| machine.run(&["--bg", prompt]).stdout.trim().to_owned();
+    let listed = |number, id: &str| format!("{number}  {id}  idle             detached");
+    let (first, second) = (begin("first task"), begin("second task"));
+    machine.run(&["daemon", "stop"]);
+    assert_has(machine.ls(), &listed(2, &second));
+
+    machine.load(&first, DAEMON).request("session/close", json!({})).unwrap();
+    let third = begin("third task");
+    eventually("the list is saved", || {
+        machine.read("~/.local/share/kit/daemon/sessions.json").contains(&third)
+    });
+    machine.crash();
+    let found = machine.client(DAEMON).request("_kit/find_session", json!({"name": "2"}));
+    assert_eq!(found.unwrap()["sessionId"], second);
+    assert_has(machine.ls(), &listed(3, &third));
+    assert!(!machine.ls().contains(&first));
+}
+
+#[test]
+fn a_daemon_keeps_none_of_the_settings_and_accounts_of_the_client_that_started_it() {
+    let machine = Machine::new();
+    let mut starter = machine.command(&["acp", "--daemon"]);
+    starter.envs([("KIT_APPROVAL", "auto"), ("GITHUB_TOKEN", "mine"), ("SSH_AUTH_SOCK", "mine")]);
+    starter.envs([("UNLISTED", "mine"), ("CARGO_HOME", "kept")]);
+    assert!(starter.stdin(std::process::Stdio::null()).status().unwrap().success());
+
+    // A client that brings no environment gets the daemon's, as a remote one does.
+    let mut relay = Command::new("python3");
+    relay.args(["-c", RELAY]).arg(machine.path("~/.local/share/kit/daemon/acp.sock"));
+    let mut client = Client::spawn(&mut relay).unwrap();
+    client.request("initialize", json!({"protocolVersion": 1})).unwrap();
+    let mut session = Session::open(&machine, client, "session/new", json!({})).unwrap();
+    assert_eq!(session.opened["modes"]["currentModeId"], "ask");
+    let echo = json!({"command": "echo \"[$GITHUB_TOKEN$SSH_AUTH_SOCK$UNLISTED,$CARGO_HOME]\""});
+    assert_has(session.call("shell", echo), "[,kept]");
 }
 
 #[test]

@@ -1,3 +1,4 @@
+mod bridge;
 mod clients;
 mod lifecycle;
 #[cfg(feature = "remote")]

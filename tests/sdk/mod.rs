@@ -87,3 +87,28 @@ async fn a_turn_is_cancelled_and_a_failure_is_an_error() {
     assert_eq!(kit.stream("go", |_| canceller.cancel()).await.unwrap().stop_reason, "cancelled");
     assert_has(kit.prompt("go").await.unwrap_err().to_string(), "bad key");
 }
+
+#[tokio::test]
+async fn a_turn_that_is_dropped_is_cancelled_and_leaves_nothing_in_the_next() {
+    let rig = Rig::new();
+    let busy = Reply::text("Stale").and_call("shell", json!({"command": "sleep 60"}));
+    rig.model.say([busy, Reply::text("Fresh").stalling()]);
+    let mut kit = builder(&rig).start().await.unwrap();
+    let canceller = kit.canceller();
+    kit.clear().await.unwrap();
+
+    let has_begun = tokio::sync::Notify::new();
+    let hear =
+        |event: &Event| _ = matches!(event, Event::ToolCall { .. }).then(|| has_begun.notify_one());
+    tokio::select! {
+        _ = kit.stream("one", hear) => panic!("the command has ended"),
+        () = has_begun.notified() => {}
+    }
+    let mut heard = Vec::new();
+    let answer = kit.stream("two", |event| {
+        heard.push(json!(event));
+        canceller.cancel();
+    });
+    assert_eq!(answer.await.unwrap().stop_reason, "cancelled");
+    assert_eq!(heard, [json!({"type": "text", "text": "Fresh"})]);
+}

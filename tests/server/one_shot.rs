@@ -1,7 +1,11 @@
 //! `kit "prompt"`: its input, its output and its exit codes.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Stdio};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 
 use super::*;
 
@@ -149,6 +153,9 @@ fn wrong_usage_exits_64_without_a_request() {
     let rig = Rig::new();
     for arguments in [
         &["modles"][..],
+        &["login"],
+        &["session", "list"],
+        &["--json", "sessions"],
         &["--no-such-flag"],
         &["--approval", "maybe", "hi"],
         &[],
@@ -159,17 +166,32 @@ fn wrong_usage_exits_64_without_a_request() {
     assert!(rig.model.requests().is_empty());
 }
 
+fn interrupt(kit: &Child) {
+    kill(Pid::from_raw(kit.id().cast_signed()), Signal::SIGINT).unwrap();
+}
+
+#[test]
+fn a_second_interrupt_ends_a_run_whose_output_is_blocked() {
+    let rig = Rig::new();
+    rig.model.say([Reply::text("word ".repeat(100_000)).stalling()]);
+    let mut command = rig.command(&["--json=stream", "hi"]);
+    let mut kit = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
+    kit.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    // Two signals that come together count as one.
+    eventually("kit has ended", || {
+        interrupt(&kit);
+        kit.try_wait().unwrap().is_some()
+    });
+    assert_eq!(kit.wait().unwrap().signal(), Some(libc::SIGINT));
+}
+
 #[test]
 fn an_interrupt_exits_130() {
     let rig = Rig::new();
     rig.model.say([Reply::text("Working").stalling()]);
     let mut kit = rig.command(&["hi"]).stdin(Stdio::null()).stdout(Stdio::null()).spawn().unwrap();
     rig.model.wait_for_requests(1);
-    nix::sys::signal::kill(
-        nix::unistd::Pid::from_raw(kit.id().cast_signed()),
-        nix::sys::signal::SIGINT,
-    )
-    .unwrap();
+    interrupt(&kit);
     assert_eq!(kit.wait().unwrap().code(), Some(130));
 }
 
@@ -220,4 +242,58 @@ fn continuing_skips_a_mere_report_and_stays_in_plan_mode() {
     rig.run(&["/help"]);
     rig.run(&["-c", "more detail"]);
     assert!(rig.model.last_request().mentions("A plan.") && !rig.path("a").exists());
+}
+
+proptest::proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn streamed_text_is_masked_as_the_whole_would_be(pieces in proptest::collection::vec("sk-|abcdef|ghijkl|s|語", 0..24)) {
+        let mut mask = kit::client::Mask::new(vec!["sk-abcdefghijkl".into()]);
+        let pieces = [&pieces[..], &["sk-".into(), "abcdef".into(), "ghijkl".into()], &pieces[..]].concat();
+        let mut events: Vec<_> = pieces.iter().flat_map(|text| mask.regroup(&kit::Event::Text { text: text.clone() })).collect();
+        events.extend(mask.rest());
+        let shown: String = events.iter().map(|event| json!(event)["text"].as_str().unwrap().to_owned()).collect();
+        proptest::prop_assert_eq!(shown, mask.apply(pieces.concat()));
+    }
+}
+
+#[test]
+fn the_report_starts_from_the_workdir_and_follows_no_link_that_the_run_made() {
+    let rig = Rig::new();
+    rig.write("inner/a.txt", "");
+    rig.model.say([Reply::text("Fine.")]);
+    rig.run(&["--workdir", "inner", "--output", "report.md", "hi"]);
+    assert_has(rig.read("inner/report.md"), "Fine.");
+
+    rig.write("~/precious", "mine");
+    rig.model.say([shell("ln -s ~/precious report.md"), Reply::text("Linked.")]);
+    let run = rig.run(&["--output", "report.md", "hi"]);
+    assert_eq!((run.code, &*run.stdout, &*rig.read("~/precious")), (Some(1), "Linked.\n", "mine"));
+}
+
+#[test]
+fn a_prompt_may_start_with_a_dash_and_an_image_may_be_piped() {
+    let rig = Rig::new();
+    rig.model.otherwise(|_| Reply::text("ok"));
+    rig.run(&["-p", "--- a/list = b"]);
+    assert_eq!(rig.model.last_request().texts("user"), ["--- a/list = b"]);
+
+    image::RgbImage::new(4, 4).save(rig.path("shot.png")).unwrap();
+    rig.run_with_input(&["what is this?"], std::fs::read(rig.path("shot.png")).unwrap());
+    assert_eq!(rig.model.last_request().media().len(), 1);
+}
+
+#[test]
+fn help_is_a_command_and_a_closed_pipe_changes_no_verdict() {
+    let rig = Rig::new();
+    assert_has(rig.run(&["help"]).stdout, "Commands:");
+    assert_has(rig.run(&["help", "mcp", "add"]).stdout, "--header");
+
+    rig.write("~/.config/kit/hooks.yml", "hooks: [");
+    let (_, closed) = std::io::pipe().unwrap();
+    assert_eq!(
+        rig.command(&["hooks", "validate"]).stdout(closed).status().unwrap().code(),
+        Some(1)
+    );
 }

@@ -40,9 +40,9 @@ fn every_missing_variable_is_named_before_anything_runs() {
 }
 
 #[test]
-fn a_value_is_never_a_command_and_a_misspelt_setting_stops_the_script() {
+fn a_value_is_never_a_command_and_a_misspelt_name_stops_the_script() {
     let rig = Rig::new();
-    for script in ["${text}", "---\napprovl: plan\n---\nSay ${text}"] {
+    for script in ["${text}", "Say ${txet:-hi}", "---\napprovl: plan\n---\nSay ${text}"] {
         rig.write("script", script);
         assert_eq!(rig.run(&["script", "script", "--args:text", "!touch made"]).code, Some(64));
     }

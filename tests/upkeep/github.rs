@@ -121,6 +121,14 @@ fn changes_become_a_pull_request() {
 }
 
 #[test]
+fn a_reply_holds_neither_the_token_nor_the_models_key() {
+    let workflow = Workflow::on_issue("/kit");
+    workflow.rig.model.say([Reply::text(format!("Found {KEY} and {TOKEN}."))]);
+    workflow.succeed(&[]);
+    assert_has(workflow.reply(), "Found [redacted] and [redacted].");
+}
+
+#[test]
 fn the_model_reads_every_page_of_a_thread() {
     let workflow = Workflow::on_issue("/kit");
     workflow.hub.change("GET issues/7/comments", |comments| {

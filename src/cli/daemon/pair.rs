@@ -1,17 +1,17 @@
 //! `kit daemon pair`: the host's side of pairing.
 
-use std::io::{self, Write};
 use std::net::{IpAddr, SocketAddr};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
 
+use crate::cli::terminal::confirm;
+use crate::client::console::{print, say};
 use crate::client::daemons::Wake;
 use crate::config::Config;
 use crate::daemon::Dialer;
 use crate::daemon::remote::{self, Client, fingerprint};
-use crate::headless::say;
 use crate::protocol::Launch;
 
 #[derive(clap::Args)]
@@ -33,7 +33,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     if args.list {
         let clients = remote::clients(env)?;
         for client in &clients {
-            writeln!(io::stdout(), "{}  {}", fingerprint(&client.key), client.name)?;
+            print(format!("{}  {}", fingerprint(&client.key), client.name))?;
         }
         if clients.is_empty() {
             say("No client is paired. `kit daemon pair` pairs one.");
@@ -43,7 +43,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
         if let Some(mut control) = super::running(env).await? {
             control.call::<()>("pair.review", json!([])).await?;
         }
-        writeln!(io::stdout(), "Revoked {}.", client.name)?;
+        print(format!("Revoked {}.", client.name))?;
     } else {
         pair(args.listen, launch).await?;
     }
@@ -55,21 +55,18 @@ async fn pair(listen: Option<SocketAddr>, launch: Launch) -> Result<()> {
     let mut control = Dialer::new(launch)?.control(Wake::Always).await?;
     let code: String = control.call("pair.begin", json!([listen, relay])).await?;
     say("Within 10 minutes, run this on the other machine:\n");
-    writeln!(io::stdout(), "kit remote --pair {code}")?;
+    print(format!("kit remote --pair {code}"))?;
 
     let client: Client = control.wait_for("pair.wait", json!([])).await?;
-    say(&format!(
+    say(format!(
         "\n{} asks to pair. Its fingerprint is {}.",
         client.name,
         fingerprint(&client.key)
     ));
-    write!(io::stderr(), "It will be able to run any command here, as you. Accept? [y/N] ")?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    let accepts = ["y", "yes"].contains(&answer.trim().to_lowercase().as_str());
+    let accepts = confirm("It will be able to run any command here, as you. Accept?")?;
     control.call::<()>("pair.decide", json!([accepts])).await?;
     ensure!(accepts, "{} was not paired", client.name);
-    Ok(writeln!(io::stdout(), "Paired with {}.", client.name)?)
+    Ok(print(format!("Paired with {}.", client.name))?)
 }
 
 fn address(typed: &str) -> Result<SocketAddr, &'static str> {

@@ -1,6 +1,5 @@
 //! What a session would find around it: rules, a shell, the sandbox, MCP servers and editors.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -8,14 +7,13 @@ use clap::ValueEnum;
 
 use super::Finding;
 use crate::cli::mcp;
+use crate::cli::project::workspace;
 use crate::cli::setup::Editor;
 use crate::config::{Config, Sandbox};
 use crate::mcp::Mcp;
 use crate::policy::Policy;
 use crate::protocol::Launch;
-use crate::workspace::files::EditorFiles;
-use crate::workspace::process::{Confinement, EditorTerminals, Processes};
-use crate::workspace::{self, Workspace};
+use crate::workspace::process::{Confinement, Processes};
 
 pub fn check_rules(config: &Config, launch: &Launch) -> Result<()> {
     Policy::new(workspace(launch, launch.env.data_dir()), config).map(drop)
@@ -100,21 +98,4 @@ pub fn editors(launch: &Launch) -> Vec<Finding> {
 
 fn is_installed(program: &str, launch: &Launch) -> bool {
     which::which_in(program, launch.env.get("PATH"), &launch.dir).is_ok()
-}
-
-fn workspace(launch: &Launch, storage: PathBuf) -> Arc<Workspace> {
-    let (cwd, env, editor) = (launch.dir.clone(), launch.env.clone(), Arc::new(NoEditor));
-    Arc::new(Workspace { cwd, additional_directories: Vec::new(), env, storage, editor })
-}
-
-struct NoEditor;
-
-impl workspace::Editor for NoEditor {
-    fn files(&self) -> Option<Arc<dyn EditorFiles>> {
-        None
-    }
-
-    fn terminals(&self) -> Option<Arc<dyn EditorTerminals>> {
-        None
-    }
 }

@@ -1,15 +1,16 @@
 //! `kit github install`
 
 use std::fs;
-use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use url::Url;
 
 use crate::base::files::project_root;
-use crate::cli::settings::say;
-use crate::cli::update::{Origin, programs};
+use crate::cli::programs;
+use crate::cli::terminal::{confirm, is_attended};
+use crate::cli::update::Origin;
+use crate::client::console::print;
 use crate::config::Config;
 use crate::model::providers::Models;
 use crate::protocol::Launch;
@@ -52,14 +53,14 @@ pub async fn run(args: Args, launch: Launch) -> Result<()> {
     let old = fs::read(&path).ok();
     crate::cli::setup::save(&path, old.as_deref(), workflow.as_bytes())?;
 
-    say(format!("Wrote {WORKFLOW}, which uses {model}."))?;
+    print(format!("Wrote {WORKFLOW}, which uses {model}."))?;
     let is_stored = !args.no_secret && offer_to_store(&secret, &launch).await?;
-    say("Next:")?;
+    print("Next:")?;
     if !is_stored {
-        say(format!("  - Store the model's key: gh secret set {secret}"))?;
+        print(format!("  - Store the model's key: gh secret set {secret}"))?;
     }
-    say("  - In Settings > Actions > General, let workflows create pull requests.")?;
-    say("  - Push the workflow to the default branch, and comment `/kit REQUEST` on an issue.")?;
+    print("  - In Settings > Actions > General, let workflows create pull requests.")?;
+    print("  - Push the workflow to the default branch, and comment `/kit REQUEST` on an issue.")?;
     Ok(())
 }
 
@@ -105,19 +106,14 @@ async fn offer_to_store(secret: &str, launch: &Launch) -> Result<bool> {
     let Some(key) = launch.env.get(secret).filter(|_| has_gh && is_attended()) else {
         return Ok(false);
     };
-    let question = format!("Store your {secret} as a secret of this repository?");
-    if !dialoguer::Confirm::new().with_prompt(question).default(false).interact()? {
+    if !confirm(&format!("Store your {secret} as a secret of this repository?"))? {
         return Ok(false);
     }
     let argv = ["gh", "secret", "set", secret].map(String::from).into();
     let gh = Program { argv, cwd: Some(launch.dir.clone()), ..Program::default() };
     let stored = programs::output(gh, &launch.env, key.as_bytes()).await;
     if let Err(error) = &stored {
-        say(format!("The secret was not stored: {error:#}"))?;
+        print(format!("The secret was not stored: {error:#}"))?;
     }
     Ok(stored.is_ok())
-}
-
-fn is_attended() -> bool {
-    io::stdin().is_terminal() && io::stderr().is_terminal()
 }

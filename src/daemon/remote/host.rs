@@ -18,8 +18,8 @@ use super::link::{self, Greeting, Verdict};
 use super::pairing::Window;
 use super::records::{Hosting, Record, clients};
 use crate::base::Environment;
+use crate::client::console::say;
 use crate::config::Config;
-use crate::headless::say;
 use crate::protocol::Pipe;
 use crate::server::Server;
 
@@ -74,7 +74,7 @@ impl Host {
                 Err(error) => Err(error),
             };
             if let Err(error) = opened {
-                say(&format!("Paired clients cannot connect: {error:#}"));
+                say(format!("Paired clients cannot connect: {error:#}"));
             }
         });
         host

@@ -13,6 +13,4 @@ pub use code::Code;
 pub use host::Host;
 pub use pairing::Pairing;
 pub(super) use pairing::register;
-pub use records::{
-    Client, SavedHost, clients, fingerprint, forget, hosts, own_fingerprint, revoke,
-};
+pub use records::{Client, clients, fingerprint, forget, hosts, own_fingerprint, revoke};

@@ -1,37 +1,16 @@
-//! Joins an editor, on standard input and output, to a daemon.
+//! Keeps what belongs to the editor's machine from a daemon on another.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
 use serde_json::{Value, json};
-use tokio::io::{self, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use url::Url;
 
-use crate::base::text;
-use crate::protocol::{self, MAX_FRAME, Pipe, acp};
+use crate::protocol::{self, acp};
 
-/// Keeps what belongs to the editor's machine from a daemon on another.
 pub struct Customs {
     /// The host's folder, which stands in for the editor's.
     workdir: Option<PathBuf>,
     editors_folders: Vec<PathBuf>,
-}
-
-/// Runs until the editor has left and has had its replies.
-pub async fn run(mut editor: Pipe, mut daemon: Pipe, customs: Option<Customs>) -> Result<()> {
-    let inward = async {
-        match customs {
-            Some(customs) => customs.copy(editor.reader, &mut daemon.writer).await?,
-            None => _ = io::copy(&mut editor.reader, &mut daemon.writer).await?,
-        }
-        daemon.writer.shutdown().await
-    };
-    let mut outward = std::pin::pin!(io::copy(&mut daemon.reader, &mut editor.writer));
-    tokio::select! {
-        biased;
-        Ok(()) = inward => Ok(outward.await.map(drop)?),
-        _ = &mut outward => bail!("the connection to the daemon was lost; its sessions can be loaded again"),
-    }
 }
 
 impl Customs {
@@ -39,30 +18,8 @@ impl Customs {
         Self { workdir, editors_folders: Vec::new() }
     }
 
-    /// What is not a frame passes as it is, for the server to refuse.
-    async fn copy(
-        mut self,
-        from: impl io::AsyncRead + Unpin,
-        to: &mut (impl io::AsyncWrite + Unpin),
-    ) -> io::Result<()> {
-        let mut from = BufReader::new(from);
-        loop {
-            let mut line = Vec::new();
-            if (&mut from).take(MAX_FRAME as u64 + 1).read_until(b'\n', &mut line).await? == 0 {
-                return Ok(());
-            }
-            let parse = |line| serde_json::from_str::<Value>(&text::mend_surrogates(line)).ok();
-            if let Some(mut frame) = str::from_utf8(&line).ok().and_then(parse)
-                && self.clear(&mut frame).is_some()
-            {
-                line = format!("{frame}\n").into();
-            }
-            to.write_all(&line).await?;
-        }
-    }
-
     /// `None` if the frame needs no change.
-    fn clear(&mut self, frame: &mut Value) -> Option<()> {
+    pub(super) fn clear(&mut self, frame: &mut Value) -> Option<()> {
         let method = frame.get("method")?.as_str()?.to_owned();
         let params = frame.get_mut("params")?.as_object_mut()?;
         if method == "initialize" {

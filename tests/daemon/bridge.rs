@@ -1,0 +1,92 @@
+//! An editor whose link to the daemon is lost.
+
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::*;
+
+/// Stands between the daemon's socket and the clients that connect from now on.
+struct Cable(Arc<Mutex<Vec<UnixStream>>>);
+
+impl Cable {
+    fn lay(machine: &Machine) -> Self {
+        machine.client(DAEMON).hang_up();
+        let usual = machine.path("~/.local/share/kit/daemon/acp.sock");
+        let real = usual.with_file_name("real.sock");
+        std::fs::rename(&usual, &real).unwrap();
+        let (listener, ends) =
+            (UnixListener::bind(usual).unwrap(), Arc::new(Mutex::new(Vec::new())));
+        let noted = ends.clone();
+        std::thread::spawn(move || {
+            for near in listener.incoming().flatten() {
+                let Ok(far) = UnixStream::connect(&real) else { return };
+                noted.lock().extend([&near, &far].map(|end| end.try_clone().unwrap()));
+                for (from, to) in [(&near, &far), (&far, &near)] {
+                    let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
+                    std::thread::spawn(move || std::io::copy(&mut from, &mut to));
+                }
+            }
+        });
+        Self(ends)
+    }
+
+    fn cut(&self) {
+        self.0.lock().drain(..).for_each(|end| drop(end.shutdown(std::net::Shutdown::Both)));
+    }
+}
+
+#[test]
+fn a_running_turn_is_taken_up_with_nothing_lost_or_doubled() {
+    let machine = Machine::new();
+    let cable = Cable::lay(&machine);
+    let (mut editor, gate) = (machine.session(DAEMON), Gate::default());
+    let asking = Reply::text("Before").and_call("shell", json!({"command": "touch made"}));
+    machine.model.say([asking.held_by(&gate), Reply::text("After")]);
+    let turn = editor.begin("go");
+    editor.wait_for_update(|update| update["content"]["text"] == "Before");
+    cable.cut();
+    gate.open();
+
+    let first = question(&mut editor);
+    editor.client.editor.ignores.clear();
+    cable.cut();
+    let turn = editor.finish(turn);
+    assert_eq!((turn.stop_reason(), &*turn.text()), ("end_turn", "BeforeAfter"));
+    assert_eq!(turn.chunks("user_message_chunk"), "");
+    assert_eq!(turn.sent("$/cancel_request")[0]["requestId"], first["id"]);
+    assert!(machine.path("made").exists());
+    let is_kits = |frame: &Value| frame["method"].as_str().is_some_and(|it| it.starts_with("_kit"));
+    assert!(!editor.client.frames.iter().any(is_kits));
+}
+
+#[test]
+fn after_a_crash_the_prompt_fails_and_the_session_goes_on_in_its_mode() {
+    let machine = Machine::new();
+    let mut editor = machine.session(&["--daemon", "--approval", "auto"]);
+    editor.request("session/set_mode", json!({"modeId": "ask"})).unwrap();
+    machine.model.say([Reply::text("So far").stalling()]);
+    let turn = editor.begin("go");
+    editor.wait_for_update(|update| update["content"]["text"] == "So far");
+    machine.crash();
+    let turn = editor.finish(turn);
+    assert_has(turn.error(), "say to go on");
+    assert_eq!(turn.text(), "So far");
+
+    let writing = Reply::call("write", json!({"path": "made", "content": ""}));
+    let next = editor.converse("go on", [writing, Reply::text("The rest")]);
+    assert_eq!((next.questions().len(), &*next.text()), (1, "The rest"));
+    assert!(machine.model.last_request().mentions("So far"));
+}
+
+#[test]
+fn a_stopped_daemon_is_started_again_when_the_editor_next_asks() {
+    let machine = Machine::new();
+    let mut editor = machine.session(DAEMON);
+    editor.converse("hi", [Reply::text("Hello.")]);
+    machine.run(&["daemon", "stop"]);
+    assert_eq!(machine.run(&["daemon", "status"]).code, Some(1));
+    assert_eq!(editor.converse("again", [Reply::text("Back.")]).text(), "Back.");
+    assert_eq!(machine.model.last_request().texts("user"), ["hi", "again"]);
+}
