@@ -6,6 +6,7 @@ mod customize;
 mod daemon;
 mod extensions;
 mod files;
+mod manual;
 mod mcp;
 mod policy;
 mod providers;
