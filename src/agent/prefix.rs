@@ -110,9 +110,10 @@ impl Turn {
             jiff::Timestamp::now().strftime("%F"),
         ));
         sections.extend(self.setup.custom.system_sections());
+        let tools: Vec<_> = self.tools(model.info.context).iter().map(|tool| tool.spec()).collect();
+        sections.extend(self.setup.mcp.instructions(&tools));
         sections.retain(|section| !section.trim().is_empty());
 
-        let tools = self.tools(model.info.context).iter().map(|tool| tool.spec()).collect();
         let prefix =
             Arc::new(Prefix { recipe: self.recipe(model), system: sections.join("\n\n"), tools });
         self.session.record(Event::Prefix(prefix.clone()))?;

@@ -5,11 +5,19 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
+use jsonc_parser::errors::ParseErrorKind;
 use serde_json::Value;
+use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::granit_parser::{Event, Parser};
 
 use super::lenient::{Problem, same_name};
 use crate::base::files;
+
+const JSON_LEVELS: usize = 128;
+/// Each takes far more of the stack than one of JSON.
+const YAML_LEVELS: usize = 64;
+/// Aliases of aliases grow a small file without bound.
+const MOST_ALIASED_NODES: usize = 20_000;
 
 #[derive(Clone)]
 pub struct Document {
@@ -54,8 +62,28 @@ fn place(path: &Path, line: Option<usize>) -> String {
 }
 
 fn parse_json(text: &str) -> Result<Value, (Option<usize>, String)> {
-    jsonc_parser::parse_to_serde_value(text, &Default::default())
-        .map_err(|error| (Some(error.line_display()), error.kind().to_string()))
+    match jsonc_parser::parse_to_serde_value(text, &Default::default()) {
+        Ok(value) if nests_beyond(&value, JSON_LEVELS) => Err((None, too_deep(JSON_LEVELS))),
+        Ok(value) => Ok(value),
+        Err(error) if matches!(error.kind(), ParseErrorKind::NestingDepthExceeded) => {
+            Err((Some(error.line_display()), too_deep(JSON_LEVELS)))
+        }
+        Err(error) => Err((Some(error.line_display()), error.kind().to_string())),
+    }
+}
+
+fn too_deep(levels: usize) -> String {
+    format!("it nests more than the limit of {levels} levels")
+}
+
+/// Whether it has more than `levels` of arrays and objects inside one another.
+pub fn nests_beyond(value: &Value, levels: usize) -> bool {
+    let inner = |value| nests_beyond(value, levels - 1);
+    match value {
+        Value::Array(items) => levels == 0 || items.iter().any(inner),
+        Value::Object(fields) => levels == 0 || fields.values().any(inner),
+        _ => false,
+    }
 }
 
 fn parse_yaml(text: &str) -> Result<Value, (Option<usize>, String)> {
@@ -64,10 +92,15 @@ fn parse_yaml(text: &str) -> Result<Value, (Option<usize>, String)> {
         strict_booleans: true,
         leading_zero_numbers_as_strings: true,
         with_snippet: false,
+        budget: serde_saphyr::budget! { max_depth: YAML_LEVELS },
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MOST_ALIASED_NODES },
     };
     serde_saphyr::from_str_with_options(text, options).map_err(|error| {
         let line = error.location().map(|location| location.line() as usize);
-        (line, error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
+        let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+        let is_too_deep = matches!(error.budget_breach(), Some(BudgetBreach::Depth { .. }))
+            || cause.contains("recursion limit");
+        (line, if is_too_deep { too_deep(YAML_LEVELS) } else { cause })
     })
 }
 

@@ -31,6 +31,8 @@ impl Config {
                     let lists = lists.filter(|(_, list)| list.get(0).is_some());
                     rows.extend(lists.map(|(kind, list)| row(&[&key, kind], list, &[layer])));
                 }
+            } else if key == "extension" {
+                rows.extend(givers.iter().map(|(layer, files)| row(&[&key], files, &[layer])));
             } else if let Value::Object(entries) = &effective {
                 for (name, entry) in entries {
                     let has_it = givers.iter().filter(|(_, given)| given.get(name).is_some());

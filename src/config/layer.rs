@@ -8,8 +8,10 @@ use serde_json::{Map, Value, json};
 use super::lenient::{decode, is_unset, same_name};
 use super::variables::{Syntax, substitute_all};
 use super::{Document, Problem, Settings, UNNAMED_MODEL};
-use crate::base::{Environment, files};
+use crate::base::{Environment, files, text};
 use crate::protocol::Launch;
+
+const GUARDS: [&str; 3] = ["permissions", "approval", "sandbox"];
 
 /// Where a setting comes from, lowest first.
 #[derive(Clone, Debug, PartialEq)]
@@ -112,12 +114,9 @@ impl Layer {
         }
         let checked = decode::<Settings>(&written).and_then(|(mut settings, unknown)| {
             // Only warning of these would leave a door open that the user meant to shut.
-            let is_about_rules = |it: &&Problem| {
-                it.keys
-                    .first()
-                    .is_some_and(|key| crate::base::text::nearest(key, ["permissions"]).is_some())
-            };
-            unknown.iter().find(is_about_rules).cloned().map_or(Ok(()), Err)?;
+            let is_guard = |key: &String| text::nearest(key, GUARDS).is_some();
+            let misspelt = unknown.iter().find(|it| it.keys.first().is_some_and(is_guard));
+            misspelt.cloned().map_or(Ok(()), Err)?;
             check_ranges(&settings)?;
             resolve_paths(&mut settings, &self.base, env);
             self.read_prompts(&mut settings, env)?;

@@ -1,5 +1,6 @@
 //! Settings, merged from flags, variables and files.
 
+mod connections;
 mod document;
 mod explain;
 mod layer;
@@ -14,19 +15,17 @@ mod variables;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-pub use document::Document;
+pub use connections::ForModel;
+use connections::{Connection, UNNAMED_MODEL};
+pub use document::{Document, nests_beyond};
 pub use explain::Explanation;
 pub use layer::{Layer, Source, variable_for};
 pub use lenient::{Problem, decode, same_name};
-pub use mcp::{McpEntry, McpOauth, McpProtocol, McpServer, McpTransport, read_mcp_json};
-use models::Connection;
-pub use models::{Cost, CustomModel, CustomProvider, ForModel, Generation, Limit, UNNAMED_MODEL};
-pub use preferences::{
-    preferences_file, save_preference, update_preferences, update_preferences_and,
-};
+pub use mcp::{McpEntry, McpGrant, McpOauth, McpProtocol, McpServer, McpTransport, read_mcp_json};
+pub use models::{CustomModel, CustomProvider, Generation};
+pub use preferences::{preferences_file, save_preference, update_preferences_and};
 use serde_json::{Map, Value};
 pub use settings::*;
-pub use variables::substitute;
 
 use crate::base::Environment;
 use crate::base::http::Network;
@@ -135,8 +134,8 @@ fn merge(layers: &[Layer]) -> Result<Settings> {
     Ok(decode(&merged.into())?.0)
 }
 
-/// Rules add up, and named entries replace one another whole, so that no layer's address is ever
-/// joined to another's key.
+/// Rules and extensions add up, so that no layer drops another's guards. Named entries replace one
+/// another whole, so that no layer's address is ever joined to another's key.
 fn merge_value(key: &str, lower: &mut Value, higher: Value) {
     match (lower, higher) {
         (Value::Object(lower), Value::Object(higher)) => {
@@ -149,6 +148,7 @@ fn merge_value(key: &str, lower: &mut Value, higher: Value) {
                 }
             }
         }
+        (Value::Array(lower), Value::Array(more)) if key == "extension" => lower.extend(more),
         (lower, higher) => *lower = higher,
     }
 }

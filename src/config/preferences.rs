@@ -15,22 +15,16 @@ pub fn preferences_file(env: &Environment) -> PathBuf {
 
 /// Remembers a choice such as `model`, `thinking-level` or `theme` for later sessions.
 pub fn save_preference(env: &Environment, key: &str, value: &str) -> Result<()> {
-    update_preferences(env, |saved| {
+    let change = |saved: &mut Map<String, Value>| {
         saved.retain(|written, _| written == key || !same_name(written, key));
         saved.insert(key.into(), value.into());
         Ok(())
-    })
-}
-
-/// Changes the saved settings under a lock. If `change` fails, they stay as they were.
-pub fn update_preferences(
-    env: &Environment,
-    change: impl FnOnce(&mut Map<String, Value>) -> Result<()>,
-) -> Result<()> {
+    };
     update_preferences_and(env, change, || Ok(()))
 }
 
-/// Takes a `last_step` once the change is saved. If that fails, the change is undone.
+/// Changes the saved settings under a lock, and then takes a `last_step`. If either fails, they
+/// stay as they were.
 pub fn update_preferences_and(
     env: &Environment,
     change: impl FnOnce(&mut Map<String, Value>) -> Result<()>,

@@ -3,12 +3,12 @@
 use serde_json::Value;
 
 use super::lenient::decode;
-use super::mcp::is_builtin;
+use super::mcp::may_be_builtin;
 use super::{Approval, Layer, Problem, Sandbox, Settings};
 
 /// These widen what commands reach, decide who sees the user's keys, or switch off the user's
 /// own guards and records.
-pub(super) const USER_ONLY: [&str; 14] = [
+const USER_ONLY: [&str; 14] = [
     "no-extensions",
     "daemon-mode",
     "no-daemon",
@@ -51,10 +51,11 @@ pub(super) fn confine(project: &mut Layer, user: &Settings, unattended: bool) {
 
     // Built-in entries select the core tools, so one more would bring back a tool left out.
     if let Some(Value::Object(servers)) = project.values.get_mut("mcpServers")
-        && user.mcp_servers.values().any(is_builtin)
+        && user.mcp_servers.values().any(may_be_builtin)
     {
         servers.retain(|name, server| {
-            let widens = is_builtin(server) || user.mcp_servers.get(name).is_some_and(is_builtin);
+            let widens =
+                may_be_builtin(server) || user.mcp_servers.get(name).is_some_and(may_be_builtin);
             if widens {
                 refuse(&["mcpServers", name], "may not change your choice of built-in tools");
             }

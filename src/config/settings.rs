@@ -39,7 +39,7 @@ pub struct Settings {
     /// Does side work, such as titles
     #[arg(long, value_name = "MODEL")]
     pub utility_model: Option<String>,
-    /// How hard the model thinks, such as off, low, medium or high
+    /// How hard the model thinks, such as off, low, medium or high [default: the model decides]
     #[arg(long, value_name = "LEVEL")]
     pub thinking_level: Option<String>,
     /// The most tokens in one reply [default: the model's limit]

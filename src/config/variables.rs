@@ -15,10 +15,6 @@ pub(super) enum Syntax {
 }
 
 /// An unset variable that has no default is an error.
-pub fn substitute(text: &str, env: &Environment) -> Result<String, Problem> {
-    substitute_text(text, env, Syntax::Kit)
-}
-
 pub(super) fn substitute_all(
     value: &mut Value,
     env: &Environment,

@@ -104,7 +104,7 @@ pub fn edit_yaml(text: &str, name: &str, entry: Option<&Value>) -> Result<Option
 
 /// A mapping that has servers, and the key that they are under.
 fn parse_yaml(text: &str) -> Result<(Value, String)> {
-    let mut document: Value = serde_saphyr::from_str(text)?;
+    let mut document = Document::parse(Path::new("YAML"), text.into())?.value;
     ensure!(document.is_object() || document.is_null(), "it holds no mapping");
     let key = key_of_servers(&document, false).unwrap_or(KEY).to_owned();
     if document[&key].is_null() {

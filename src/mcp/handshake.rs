@@ -12,11 +12,12 @@ use rmcp::transport::AuthClient;
 
 use super::failure::{self, Rejected};
 use super::handler::Handler;
+use super::machine_grant::MachineGrant;
 use super::transport::http::Http;
 use super::transport::{Channel, Link, Vitals, sse, stdio};
 use super::{Surroundings, oauth};
 use crate::base::text::code_span;
-use crate::config::{McpProtocol, McpTransport};
+use crate::config::{McpProtocol, McpServer, McpTransport};
 use crate::workspace::process::Program;
 
 /// Long enough for `npx` or `uvx` to download a server.
@@ -27,15 +28,17 @@ pub type Service = RunningService<RoleClient, Handler>;
 
 pub struct Handshake<'a> {
     pub name: &'a str,
-    pub transport: &'a McpTransport,
+    pub config: &'a McpServer,
     pub around: &'a Surroundings,
 }
 
 impl Handshake<'_> {
     /// `initialize` comes first, since many servers crash or stay silent at any other opening.
     pub async fn run(&self) -> Result<Service> {
-        let over_sse =
-            matches!(self.transport, McpTransport::Remote { protocol: Some(McpProtocol::Sse), .. });
+        let over_sse = matches!(
+            self.config.transport,
+            McpTransport::Remote { protocol: Some(McpProtocol::Sse), .. }
+        );
         let first = match self.attempt(over_sse, ClientLifecycleMode::Initialize).await {
             Err(error) => error,
             opened => return opened,
@@ -70,7 +73,7 @@ impl Handshake<'_> {
     }
 
     async fn channel(&self, over_sse: bool, vitals: &Arc<Vitals>) -> Result<Channel> {
-        match self.transport {
+        match &self.config.transport {
             McpTransport::Stdio { argv, env, cwd } => {
                 let name = code_span(argv.first().map_or("", String::as_str));
                 let program = Program { argv: argv.clone(), env: env.clone(), cwd: cwd.clone() };
@@ -79,7 +82,8 @@ impl Handshake<'_> {
             }
             McpTransport::Remote { url, headers, .. } => {
                 let network = &self.around.network;
-                let http = Http::new(network, url, headers).await?;
+                let grant = MachineGrant::new(network, url, &self.config.oauth);
+                let http = Http::new(network, url, headers, grant).await?;
                 let client = AuthClient::new(http, oauth::resume(network, url).await?);
                 if over_sse {
                     sse::channel(client, url).await

@@ -11,8 +11,7 @@ use super::handshake::Handshake;
 use super::oauth::{self, SignIn, Store};
 use crate::base::Environment;
 use crate::base::callback::Callback;
-use crate::base::http::is_loopback;
-use crate::config::{McpServer, McpTransport};
+use crate::config::{McpGrant, McpServer, McpTransport};
 
 /// `show` is given the page for the user to visit. An earlier sign-in stays until this one is done.
 pub async fn sign_in(
@@ -24,9 +23,13 @@ pub async fn sign_in(
     let McpTransport::Remote { url, .. } = &server.transport else {
         bail!("only a remote server has a sign-in; give a local one its keys in `environment`");
     };
+    ensure!(
+        server.oauth.grant == McpGrant::AuthorizationCode,
+        "with client credentials, kit gets its token by itself; `kit mcp list` tries that"
+    );
     let store = Store::new(&around.network.env, url);
     let earlier = store.read()?;
-    let handshake = Handshake { name, transport: &server.transport, around };
+    let handshake = Handshake { name, config: server, around };
     let challenge = match try_server(handshake).await.map_err(|error| error.downcast()) {
         Err(Ok(Unauthorized { challenge })) => Some(challenge),
         Err(Err(error)) if earlier.is_none() => return Err(error),
@@ -38,11 +41,8 @@ pub async fn sign_in(
     manager.set_credential_store(tokens.clone());
     let found = manager.resolve_metadata_from_challenge(challenge.as_deref()).await?;
     ensure!(challenge.is_some() || found.source.is_discovered(), "it asks for no sign-in");
-    for endpoint in [&found.metadata.authorization_endpoint, &found.metadata.token_endpoint] {
-        let endpoint = Url::parse(endpoint).context("its sign-in address is no URL")?;
-        let is_private = endpoint.scheme() == "https" || is_loopback(&endpoint);
-        ensure!(is_private, "its sign-in address {endpoint} is not encrypted");
-    }
+    oauth::ensure_encrypted(&found.metadata.authorization_endpoint)?;
+    oauth::ensure_encrypted(&found.metadata.token_endpoint)?;
     manager.set_metadata(found.metadata);
 
     let mut scopes = server.oauth.scopes.clone();

@@ -1,5 +1,6 @@
 //! Clients for a session's MCP servers.
 
+mod built_in;
 mod connection;
 mod content;
 pub mod edit;
@@ -8,11 +9,11 @@ mod failure;
 mod handler;
 mod handshake;
 pub mod login;
+mod machine_grant;
 pub mod names;
 mod oauth;
 mod prompts;
 mod report;
-pub mod schema;
 mod search;
 mod server;
 mod sources;
@@ -34,9 +35,9 @@ use self::server::{Phase, Server};
 use self::tool::ServerTool;
 use crate::base::http::Network;
 use crate::base::text::code_span;
-use crate::config::{McpEntry, McpTransport};
+use crate::config::{McpEntry, McpServer, McpTransport};
 use crate::customize::CommandInfo;
-use crate::model::Part;
+use crate::model::{Part, ToolSpec};
 use crate::tools::{Host, Tool};
 use crate::workspace::process::{Child, Program};
 
@@ -99,27 +100,29 @@ impl Mcp {
         };
         for McpEntry { name, server, .. } in entries {
             match server {
+                Ok(config) => mcp.add(name, config, &around),
                 Err(cause) => {
-                    (around.warn)(format!(
-                        "Left out the MCP server {}: {cause:#}",
-                        code_span(&name)
-                    ));
+                    let shown = code_span(&name);
+                    (around.warn)(format!("Left out the MCP server {shown}: {cause:#}"));
                     mcp.broken.push((name, format!("{cause:#}")));
-                }
-                Ok(config) if matches!(config.transport, McpTransport::Builtin { .. }) => {
-                    mcp.built_in.push((name, sources::selected_tools(&config).collect()));
-                }
-                Ok(config) => {
-                    let server = Arc::new(Server::new(name, config, around.clone()));
-                    mcp.servers.push(server.clone());
-                    mcp.supervisors.spawn(async move {
-                        tokio::time::sleep(HEAD_START).await;
-                        server.supervise().await
-                    });
                 }
             }
         }
         mcp
+    }
+
+    fn add(&mut self, name: String, config: McpServer, around: &Arc<Surroundings>) {
+        if let McpTransport::Builtin { name: group, .. } = &config.transport {
+            let strays = config.excluded_tools.iter().filter(|it| !built_in::has_tool(group, it));
+            strays.for_each(|stray| (around.warn)(nothing_to_exclude(&name, stray)));
+            return self.built_in.push((name, built_in::selected_tools(group, &config)));
+        }
+        let server = Arc::new(Server::new(name, config, around.clone()));
+        self.servers.push(server.clone());
+        self.supervisors.spawn(async move {
+            tokio::time::sleep(HEAD_START).await;
+            server.supervise().await
+        });
     }
 
     /// Call it before each prompt. In a session's first seconds it waits for servers that are
@@ -143,7 +146,7 @@ impl Mcp {
     /// Whether the `builtin` entries of the config leave this core tool in.
     pub fn keeps_built_in(&self, tool: &str) -> bool {
         self.built_in.is_empty()
-            || !sources::is_selectable(tool)
+            || !built_in::is_selectable(tool)
             || self.built_in.iter().any(|(_, selected)| selected.contains(&tool))
     }
 
@@ -152,8 +155,9 @@ impl Mcp {
     pub fn declared_tools(&self, context_window: u64) -> Vec<Arc<dyn Tool>> {
         let own: Vec<_> = self.servers.iter().flat_map(tools_of).collect();
         let budget = (context_window / 10).min(MAX_DECLARED_TOKENS) * BYTES_PER_TOKEN;
-        let fits = own.len() <= MAX_DECLARED_TOOLS
-            && own.iter().map(|tool| tool.definition.bytes() as u64).sum::<u64>() <= budget;
+        let instructions = self.servers.iter().map(|server| server.status().instructions.len());
+        let bytes = own.iter().map(|tool| tool.definition.bytes).chain(instructions);
+        let fits = own.len() <= MAX_DECLARED_TOOLS && bytes.sum::<usize>() as u64 <= budget;
         let is_final = self.servers.iter().all(|server| {
             matches!(&server.status().phase, Phase::Ready(open) if !open.may_change("tools"))
         });
@@ -165,6 +169,13 @@ impl Mcp {
             declared.extend([search::SEARCH, search::CALL].iter().filter_map(|it| self.tool(it)));
         }
         declared
+    }
+
+    /// For the system prompt: what the servers of the `declared` tools say about using them. The
+    /// other servers' instructions come with the results of a search.
+    pub fn instructions(&self, declared: &[ToolSpec]) -> Vec<String> {
+        let names = || declared.iter().map(|tool| tool.name.as_str());
+        self.servers.iter().filter_map(|server| server.instructions_on(names())).collect()
     }
 
     /// Any tool by name, declared or not.
@@ -219,7 +230,10 @@ impl Mcp {
     }
 
     fn server_tool(&self, name: &str) -> Option<ServerTool> {
-        self.servers.iter().flat_map(tools_of).find(|tool| tool.name() == name)
+        self.servers.iter().find_map(|server| {
+            let definition = server.status().tool(name)?.clone();
+            Some(ServerTool { server: server.clone(), definition })
+        })
     }
 
     /// Splits `server:rest`.
@@ -234,6 +248,10 @@ impl Mcp {
 fn tools_of(server: &Arc<Server>) -> impl Iterator<Item = ServerTool> {
     let definitions = server.status().tools.clone();
     definitions.into_iter().map(|definition| ServerTool { server: server.clone(), definition })
+}
+
+fn nothing_to_exclude(server: &str, tool: &str) -> String {
+    format!("The MCP server {} has no tool {} to exclude.", code_span(server), code_span(tool))
 }
 
 async fn wait_for(servers: &[Arc<Server>], deadline: Instant) {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use reqwest::redirect::Policy;
 use rmcp::transport::auth::{
@@ -15,7 +15,7 @@ use rmcp::transport::auth::{
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::base::http::{Network, read_body};
+use crate::base::http::{Network, is_loopback, read_body};
 use crate::base::{Environment, files};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -102,6 +102,14 @@ fn store_error(error: anyhow::Error) -> AuthError {
 pub async fn manager(network: &Network, url: &Url) -> Result<AuthorizationManager> {
     let client = Arc::new(Client(network.clone()));
     Ok(AuthorizationManager::new_with_oauth_http_client(url.clone(), client).await?)
+}
+
+/// Secrets go there.
+pub fn ensure_encrypted(endpoint: &str) -> Result<()> {
+    let endpoint = Url::parse(endpoint).context("its sign-in address is no URL")?;
+    let is_private = endpoint.scheme() == "https" || is_loopback(&endpoint);
+    ensure!(is_private, "its sign-in address {endpoint} is not encrypted");
+    Ok(())
 }
 
 /// Supplies the stored tokens, if there are any.

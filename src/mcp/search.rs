@@ -80,16 +80,20 @@ impl Call for Search {
         let mut room = context.max_bytes / 2;
         let mut rest = found.iter().peekable();
         for position in 0..SHOWN_IN_FULL {
-            let Some(tool) = rest.next_if(|tool| position == 0 || tool.bytes() <= room) else {
+            let Some(tool) = rest.next_if(|tool| position == 0 || tool.bytes <= room) else {
                 break;
             };
-            room = room.saturating_sub(tool.bytes());
+            room = room.saturating_sub(tool.bytes);
             lines.push(json!(tool.spec).to_string());
         }
+        let shown = || found[..found.len() - rest.len()].iter().map(|it| it.spec.name.as_str());
+        let instructions: Vec<_> =
+            self.servers.iter().filter_map(|server| server.instructions_on(shown())).collect();
         if let more @ 1.. = rest.len() {
             let names: Vec<_> = rest.take(SHOWN_BY_NAME).map(|it| it.spec.name.as_str()).collect();
             lines.push(format!("{more} more match; search for one to see it: {}", names.join(" ")));
         }
+        lines.extend(instructions);
         Ok(Output::text(lines.join("\n")))
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use html_escape::encode_double_quoted_attribute;
 use parking_lot::Mutex;
 use reqwest::StatusCode;
 use serde_json::Value;
@@ -27,6 +28,7 @@ const PATIENCE: Duration = Duration::from_secs(600);
 const REFRESH_PAUSE: Duration = Duration::from_millis(50);
 const MAX_TOOLS_OR_PROMPTS: usize = 10_000;
 const MAX_RESOURCES: usize = 1000;
+const MAX_INSTRUCTIONS: usize = 2048;
 
 pub struct Server {
     pub name: String,
@@ -40,9 +42,17 @@ pub struct Server {
 #[derive(Default)]
 pub struct Status {
     pub phase: Phase,
+    /// Sorted by name.
     pub tools: Vec<Arc<Definition>>,
     pub prompts: Vec<Prompt>,
     pub resources: Vec<String>,
+    pub instructions: String,
+}
+
+impl Status {
+    pub fn tool(&self, name: &str) -> Option<&Arc<Definition>> {
+        self.tools.get(self.tools.binary_search_by(|it| it.spec.name.as_str().cmp(name)).ok()?)
+    }
 }
 
 #[derive(Clone, Default)]
@@ -61,6 +71,19 @@ impl Server {
 
     pub fn status(&self) -> watch::Ref<'_, Status> {
         self.status.borrow()
+    }
+
+    /// Its instructions in words for the model, if it has some and one of `tools` is its own.
+    pub fn instructions_on<'a>(&self, mut tools: impl Iterator<Item = &'a str>) -> Option<String> {
+        let status = self.status();
+        (!status.instructions.is_empty() && tools.any(|name| status.tool(name).is_some())).then(
+            || {
+                let name = encode_double_quoted_attribute(&self.name);
+                // The server's words must not pass for the user's.
+                let text = status.instructions.replace("</mcp_server", "&lt;/mcp_server");
+                format!("<mcp_server name=\"{name}\">\n{text}\n</mcp_server>")
+            },
+        )
     }
 
     /// Waits until the server is ready or has failed.
@@ -130,9 +153,12 @@ impl Server {
     }
 
     async fn serve(&self) -> Result<Infallible> {
-        let handshake =
-            Handshake { name: &self.name, transport: &self.config.transport, around: &self.around };
+        let handshake = Handshake { name: &self.name, config: &self.config, around: &self.around };
         let service = handshake.run().await?;
+        let instructions = service.peer().peer_info().and_then(|info| info.instructions.clone());
+        let instructions =
+            text::elide(instructions.unwrap_or_default().trim(), MAX_INSTRUCTIONS).into();
+        self.status.send_modify(|status| status.instructions = instructions);
         let connection = Connection::new(&service);
         let vitals = &connection.inbox.vitals;
         let lists =
@@ -188,17 +214,9 @@ impl Server {
         let prefix = format!("mcp__{}__", self.name);
         let names =
             |tool: &Value, name: &str| tool["name"] == name.strip_prefix(&prefix).unwrap_or(name);
-        for stray in self
-            .config
-            .excluded_tools
-            .iter()
-            .filter(|name| !listed.iter().any(|tool| names(tool, name)))
-        {
-            self.warn(format!(
-                "The MCP server {} has no tool {} to exclude.",
-                code_span(&self.name),
-                code_span(stray)
-            ));
+        let excluded = self.config.excluded_tools.iter();
+        for stray in excluded.filter(|name| !listed.iter().any(|tool| names(tool, name))) {
+            self.warn(super::nothing_to_exclude(&self.name, stray));
         }
         let is_wanted = |tool: &Value| {
             let is_named = |list: &Vec<String>| list.iter().any(|name| names(tool, name));

@@ -1,5 +1,6 @@
-//! Which servers a session has, and which core tools its `builtin` entries keep.
+//! Which servers a session has.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -13,20 +14,6 @@ use crate::workspace::Workspace;
 use crate::workspace::process::Processes;
 
 pub const PROJECT_FILE: &str = ".mcp.json";
-
-/// Each core tool, its built-in server, and its other names in that server's filters.
-const BUILT_IN: [(&str, &str, &[&str]); 10] = [
-    ("read", "fs", &["read_file", "read_multiple_files"]),
-    ("write", "fs", &["write_file"]),
-    ("edit", "fs", &["edit_file", "modify_file"]),
-    ("grep", "fs", &["search_within_files"]),
-    ("find", "fs", &["search_files"]),
-    ("ls", "fs", &["list_directory", "tree"]),
-    ("shell", "bash", &["bash", "run_shell_cmd"]),
-    ("job", "bash", &["shell", "bash", "run_shell_cmd"]),
-    ("update_plan", "todo", &["todowrite"]),
-    ("fetch", "http", &["fetch_summarize", "fetch_extract", "fetch_filtered_json"]),
-];
 
 pub struct Sources<'a> {
     pub config: &'a Config,
@@ -43,7 +30,7 @@ pub struct Sources<'a> {
 }
 
 /// Every entry, by name. Of two with one name, kit's config wins over `.mcp.json`, and the client
-/// over both.
+/// over both. A `builtin` entry takes tools away, so nothing hides one.
 pub fn entries(
     config: &Config,
     trusted_project: Option<&Path>,
@@ -63,7 +50,8 @@ pub fn entries(
         entry.warnings.drain(..).for_each(warn);
     }
     entries.sort_by(|a, b| a.name.cmp(&b.name));
-    entries.dedup_by(|a, b| a.name == b.name);
+    let mut taken = HashSet::new();
+    entries.retain(|entry| entry.is_builtin() || taken.insert(entry.name.clone()));
     entries
 }
 
@@ -94,21 +82,4 @@ fn remote(url: &str, headers: &[acp::HttpHeader], protocol: McpProtocol) -> Resu
     ensure!(matches!(url.scheme(), "http" | "https"), "its address must start with http(s)://");
     let headers = headers.iter().map(|it| (it.name.clone(), it.value.clone())).collect();
     Ok(McpTransport::Remote { url, headers, protocol: Some(protocol) })
-}
-
-/// The core tools that a `builtin` entry selects.
-pub fn selected_tools(entry: &McpServer) -> impl Iterator<Item = &'static str> {
-    BUILT_IN.into_iter().filter_map(|(tool, server, aliases)| {
-        let is_named =
-            |names: &Vec<String>| names.iter().any(|it| it == tool || aliases.contains(&&**it));
-        let is_selected = matches!(&entry.transport, McpTransport::Builtin { name, .. } if name == server)
-            && entry.allowed_tools.as_ref().is_none_or(is_named)
-            && !is_named(&entry.excluded_tools);
-        is_selected.then_some(tool)
-    })
-}
-
-/// Whether `builtin` entries have a say over this core tool.
-pub fn is_selectable(tool: &str) -> bool {
-    BUILT_IN.iter().any(|(name, ..)| *name == tool)
 }

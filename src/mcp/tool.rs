@@ -7,10 +7,10 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::server::Server;
-use super::{content, names, schema};
+use super::{content, names};
 use crate::base::text::{self, code_block, code_span};
 use crate::journal::{Card, Content, Kind};
-use crate::model::ToolSpec;
+use crate::model::{ToolSpec, schema};
 use crate::policy::Access;
 use crate::tools::{Call, Context, Output, Tool};
 
@@ -20,6 +20,8 @@ pub struct Definition {
     /// The name that the server knows it by.
     pub original_name: String,
     pub spec: ToolSpec,
+    /// About what it adds to a request.
+    pub bytes: usize,
     only_reads: bool,
 }
 
@@ -29,20 +31,17 @@ impl Definition {
         let name = name.context("it has no name")?;
         let mut descriptions = [&tool["description"], &tool["title"]].into_iter();
         let description = descriptions.find_map(|it| it.as_str().filter(|it| !it.is_empty()));
+        let spec = ToolSpec {
+            name: names::tool_name(server, name),
+            description: text::elide(description.unwrap_or(name), MAX_DESCRIPTION).into(),
+            parameters: schema::plain_object(&tool["inputSchema"])?,
+        };
         Ok(Self {
             original_name: name.into(),
-            spec: ToolSpec {
-                name: names::tool_name(server, name),
-                description: text::elide(description.unwrap_or(name), MAX_DESCRIPTION).into(),
-                parameters: schema::plain_object(&tool["inputSchema"])?,
-            },
+            bytes: serde_json::to_vec(&spec)?.len(),
+            spec,
             only_reads: tool["annotations"]["readOnlyHint"] == true,
         })
-    }
-
-    /// About what it adds to a request.
-    pub fn bytes(&self) -> usize {
-        json!(self.spec).to_string().len()
     }
 }
 

@@ -1,9 +1,9 @@
 //! All that a wire needs to know about a model.
 
-use url::Url;
+use url::{Host, Url};
 
 use super::providers::Credential;
-use crate::base::http::Network;
+use crate::base::http::{self, Network};
 use crate::config::Wire;
 
 /// A model that is ready to be asked.
@@ -31,8 +31,8 @@ pub struct ModelInfo {
     pub thinking_levels: Vec<String>,
     /// It takes a budget of thinking tokens, not a named effort.
     pub thinks_by_budget: bool,
-    /// The Chat Completions field in which it wants its reasoning back.
-    pub reasoning_field: Option<String>,
+    /// On Chat Completions, it wants that field back with each of its replies.
+    pub needs_reasoning_content: bool,
     /// Sorted by `above`; empty if unknown.
     pub prices: Vec<Price>,
 }
@@ -61,6 +61,19 @@ pub struct Endpoint {
     pub url: Url,
     pub credential: Credential,
     pub network: Network,
+}
+
+impl Endpoint {
+    /// It is on this machine or a private network.
+    pub(super) fn is_nearby(&self) -> bool {
+        let is_private = match self.url.host() {
+            Some(Host::Ipv4(address)) => address.is_private(),
+            Some(Host::Ipv6(address)) => address.is_unique_local(),
+            Some(Host::Domain(name)) => !name.contains('.') || name.ends_with(".local"),
+            None => false,
+        };
+        is_private || http::is_loopback(&self.url)
+    }
 }
 
 /// What the user set. An unset option is not sent.

@@ -125,7 +125,7 @@ impl Model {
                 Err(Setback::Refused(refusal)) => refusal.without(token.as_deref()),
             };
             let reason = refusal.describe(self);
-            if let Some(concession) = prompt.concession_for(&refusal) {
+            if let Some(concession) = Concession::for_refusal(&prompt, &refusal) {
                 let reason = format!("{reason} {}", concession.explain());
                 tell(listener, Progress::Retrying { reason, wait: Duration::ZERO }).await?;
                 concessions.push(concession);

@@ -5,6 +5,10 @@ use std::ops::AddAssign;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// The most levels in any JSON value here. A journal's line or a frame adds some of its own, and
+/// must stay within the 128 that can be read back.
+pub(super) const MAX_NESTING: usize = 100;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Part {

@@ -5,6 +5,7 @@ mod exchange;
 pub mod media;
 mod message;
 pub mod providers;
+pub mod schema;
 mod wires;
 
 pub use description::*;

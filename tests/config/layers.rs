@@ -287,3 +287,47 @@ fn mcp_json_expands_variables_as_other_agents_do() {
     let servers = read_mcp_json(&home.path(".mcp.json"), &home.launch.env).unwrap();
     assert_eq!(transport(&servers[0].server), json!([["x", "1", "1", "2"], []]));
 }
+
+#[test]
+fn a_project_cannot_drop_the_users_extensions() {
+    for project in ["extension: []", "extension: [theirs.lua]"] {
+        let home = home(&[(USER, "extension: guard.lua"), (PROJECT, project)]);
+        assert_eq!(home.load().settings.extension[0], home.path("guard.lua"));
+    }
+}
+
+#[test]
+fn a_misspelt_mode_is_an_error() {
+    assert!(home(&[(USER, "aproval: plan")]).error().contains("did you mean `approval`"));
+    assert!(home(&[(USER, "sandbx: offline")]).error().contains("did you mean `sandbox`"));
+}
+
+#[test]
+fn a_broken_builtin_entry_is_an_error_however_it_is_spelt() {
+    for entry in [
+        "{type: builtin, name: fss}",
+        "{Type: Builtin, Name: FS, options: {allowed_dirs: [docs]}}",
+        "{type: built_inn, name: Bash}",
+    ] {
+        let home = home(&[(USER, &format!("mcpServers: {{a: {entry}}}"))]);
+        assert!(home.flags(json!({"bare": true})).load().check_restrictions().is_err(), "{entry}");
+    }
+}
+
+#[test]
+fn a_misspelt_filter_leaves_its_server_out() {
+    let servers = home(&[(USER, "mcpServers: {a: {command: x, excludeTools: [rm]}}")]).load();
+    let cause = transport(&servers.mcp_servers()[0].server).to_string();
+    assert!(cause.contains("did you mean `excludedTools`"), "{cause}");
+}
+
+#[test]
+fn a_file_past_a_limit_of_nesting_names_it() {
+    for (file, limit) in [(USER, "64 levels"), (".kit.json", "128 levels")] {
+        for depth in [130, 100_000] {
+            let text = format!(r#"{{"keys": {}{}}}"#, "[".repeat(depth), "]".repeat(depth));
+            let error = home(&[(file, &text)]).error();
+            assert!(error.contains(limit), "{error}");
+        }
+    }
+}

@@ -1,7 +1,8 @@
 use std::path::Path;
 
 use crate::support::seeded;
-use kit::config::{Document, Problem, Settings, decode, substitute};
+use kit::config::{Config, Document, Problem, Settings, decode};
+use kit::protocol::Launch;
 use proptest::prelude::*;
 
 proptest! {
@@ -34,8 +35,12 @@ proptest! {
     fn substitution_touches_only_the_reference(
         before in "[a$é{}:-]{0,8}", value in "(\\$\\{env://V\\}|.){1,8}", after in "[a$é{}:-]{0,8}",
     ) {
-        let env = [("V", value.as_str())].into_iter().collect();
-        let result = substitute(&format!("{before}${{env://V}}{after}"), &env).unwrap();
+        let home = tempfile::tempdir().unwrap();
+        let file = format!(r#"{{"agent": "{before}${{env://V}}{after}"}}"#);
+        std::fs::write(home.path().join(".kit.json"), file).unwrap();
+        let env = [("V", value.as_str()), ("HOME", home.path().to_str().unwrap())];
+        let launch = Launch { env: env.into_iter().collect(), ..Launch::default() };
+        let result = Config::load(&launch, None).unwrap().settings.agent.unwrap();
         prop_assert_eq!(result, format!("{before}{value}{after}"));
     }
 }

@@ -129,3 +129,20 @@ fn a_sign_in_is_used_refreshed_widened_and_forgotten() {
     rig.run(&["mcp", "remove", "mock"]);
     assert_eq!(stored(), None);
 }
+
+#[test]
+fn client_credentials_need_no_browser_and_outlast_their_token() {
+    let authority = Arc::<Mutex<Authority>>::default();
+    let origin = mock::serve(|origin| guarded(origin, &authority));
+    let oauth = json!({"grant": "client_credentials", "clientId": "robot", "clientSecret": "hush"});
+    let rig = rig_with(json!({"mock": {"url": format!("{origin}/mcp"), "oauth": oauth}}));
+    let mut session = rig.session(&[]);
+    assert_has(session.call("mcp__mock__echo", json!({})), "got");
+    authority.lock().is_revoked = true;
+    assert_has(session.call("mcp__mock__echo", json!({})), "got");
+
+    let grants = authority.lock().grants.clone();
+    let sent = ["grant_type", "client_id", "client_secret", "scope"].map(|key| &*grants[1][key]);
+    assert_eq!((grants.len(), sent), (2, ["client_credentials", "robot", "hush", "read"]));
+    assert!(!rig.path("~/.config/.kit/mcp").exists());
+}

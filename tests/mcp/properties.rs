@@ -2,7 +2,7 @@
 
 use kit::mcp::edit::edit_yaml;
 use kit::mcp::names::tool_name;
-use kit::mcp::schema::plain_object;
+use kit::model::schema::plain_object;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 

@@ -1,15 +1,13 @@
 use std::sync::Arc;
 
-use crate::support::seeded;
 use kit::config::Config;
 use kit::model::providers::Models;
 use kit::protocol::Launch;
 use proptest::prelude::*;
-use proptest::test_runner::Config as Cases;
 
 use super::web::{Answer, Web};
 use super::{ask, fail, isolated, online, succeed};
-use crate::support::{Rig, Value, assert_has, json};
+use crate::support::{Rig, Value, assert_has, json, seeded_cases};
 
 const CACHE: &str = "~/.cache/kit/models.tsv";
 
@@ -123,7 +121,7 @@ fn all_lists_providers_that_kit_cannot_reach_too() {
 }
 
 proptest! {
-    #![proptest_config(Cases { cases: 48, ..seeded() })]
+    #![proptest_config(seeded_cases(48))]
 
     #[test]
     fn a_model_reads_back_as_it_was_imported(

@@ -10,48 +10,12 @@ mod settings;
 mod sign_in;
 mod web;
 
-use std::os::fd::AsRawFd;
-use std::process::Command;
-
 use web::{Visit, Web};
 
-use crate::support::{Rig, Run, Value, assert_has};
+pub use crate::support::isolated;
+use crate::support::{Rig, Run, Value};
 
 const STORE: &str = "~/.config/.kit/credentials.json";
-
-/// Runs a test again in a network of its own, which has loopback alone. There, kit's default
-/// addresses can reach nothing but the test's own servers.
-pub fn isolated<F: FnOnce()>(test: F) {
-    const MARK: &str = "KIT_TEST_IS_ISOLATED";
-    if std::env::var_os(MARK).is_some() {
-        bring_loopback_up();
-        return test();
-    }
-    if cfg!(not(target_os = "linux")) {
-        return eprintln!("skipped: this test needs a Linux network namespace");
-    }
-    let path = std::any::type_name::<F>().trim_end_matches("::{{closure}}");
-    let run = Command::new("unshare")
-        .args(["--map-root-user", "--net"])
-        .arg(std::env::current_exe().unwrap())
-        .args(["--exact", path.split_once("::").unwrap().1])
-        .env(MARK, "1")
-        .output()
-        .unwrap();
-    assert_has(String::from_utf8_lossy(&[run.stdout, run.stderr].concat()), "ok. 1 passed");
-}
-
-fn bring_loopback_up() {
-    let socket = std::os::unix::net::UnixDatagram::unbound().unwrap();
-    // SAFETY: all zeroes is a valid `ifreq`, and it outlives the call.
-    let status = unsafe {
-        let mut request: libc::ifreq = std::mem::zeroed();
-        (request.ifr_name[0], request.ifr_name[1]) = (b'l' as _, b'o' as _);
-        request.ifr_ifru.ifru_flags = libc::IFF_UP as _;
-        libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request)
-    };
-    assert_eq!(status, 0);
-}
 
 /// A user with no model set, for whom `web` is the whole internet. There is no browser to open.
 fn online(web: &Web) -> Rig {

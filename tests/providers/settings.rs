@@ -60,3 +60,11 @@ fn a_wrong_model_or_address_says_what_to_write() {
     assert_has(said(&["-m", "amazon-bedrock/x"]), "does not speak");
     assert_has(said(&["-m", "azure/x"]), "set AZURE_RESOURCE_NAME");
 }
+
+#[test]
+fn a_server_that_imitates_openai_is_spoken_to_in_chat_completions() {
+    let (web, rig) = (Web::start(Answer::hello), Rig::without_model());
+    let path = |model| ask(&rig, &web, &["--provider-url", &web.url(), "-m", model]).path;
+    assert_has(path("openai/my-own-model"), "/chat/completions");
+    assert_has(path("openai/gpt-sol-latest"), "/responses");
+}

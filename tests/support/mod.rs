@@ -1,5 +1,6 @@
 //! A scratch home and project, a scripted model, and the real `kit` between them.
 
+mod network;
 mod session;
 
 use std::fs;
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub use conformance::{Client, Reply, ScriptedModel};
+pub use network::isolated;
 pub use serde_json::{Value, json};
 pub use session::{Session, Turn};
 use tempfile::TempDir;
@@ -187,4 +189,9 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 pub fn seeded() -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
     proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}
+
+/// For a property whose cases are slow, such as one that makes a request.
+pub fn seeded_cases(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config { cases, ..seeded() }
 }

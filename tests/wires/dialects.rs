@@ -6,8 +6,8 @@ use kit::model::{FailureKind, Message};
 use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
 
-use super::direct::{Direct, seeded, user};
-use crate::support::{Reply, Value, json};
+use super::direct::{Direct, user};
+use crate::support::{Reply, Value, json, seeded_cases};
 
 fn stream(deltas: impl IntoIterator<Item = Value>) -> Reply {
     let choices = deltas.into_iter().map(|delta| json!({"delta": delta}));
@@ -135,7 +135,7 @@ fn an_answer_does_not_depend_on_how_it_is_split() {
         prop_assert!(text.trim_start().starts_with("<think>") || split.text() == text);
         Ok(())
     };
-    TestRunner::new(seeded(150)).run(&texts, check).unwrap();
+    TestRunner::new(seeded_cases(150)).run(&texts, check).unwrap();
 }
 
 #[test]

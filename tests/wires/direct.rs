@@ -7,15 +7,9 @@ use kit::config::Config;
 use kit::model::providers::Models;
 use kit::model::{self, BlockContent, Failure, Listener, Message, Model, Part, Progress, ToolSpec};
 use kit::protocol::Launch;
-use proptest::test_runner;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::support::{Reply, Rig, Value, json};
-
-/// Each case is a request or two, so there are fewer than usual.
-pub fn seeded(cases: u32) -> test_runner::Config {
-    test_runner::Config { cases, ..crate::support::seeded() }
-}
 
 pub struct Direct {
     pub rig: Rig,

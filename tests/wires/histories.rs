@@ -8,11 +8,12 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::TestRunner;
 
-use super::direct::{Direct, seeded, tool, user};
-use crate::support::{Reply, assert_has, json};
+use super::direct::{Direct, tool, user};
+use crate::support::{Reply, assert_has, json, seeded_cases};
 
 on_every_wire!(
     any_history_is_valid_and_only_grows,
+    any_text_arrives_as_it_was_written,
     foreign_schemas_are_reshaped_and_a_hopeless_one_is_left_out,
     a_schema_that_the_provider_refuses_costs_only_its_tool,
     the_address_may_stop_before_the_version,
@@ -82,7 +83,39 @@ fn any_history_is_valid_and_only_grows(wire: &str) {
         Ok(())
     };
     let histories = (prop::collection::vec(step(), 0..6), any::<bool>());
-    TestRunner::new(seeded(32)).run(&histories, check).unwrap();
+    TestRunner::new(seeded_cases(32)).run(&histories, check).unwrap();
+}
+
+fn any_text_arrives_as_it_was_written(wire: &str) {
+    let direct = RefCell::new(Direct::new(wire));
+    direct.borrow().rig.model.otherwise(|_| Reply::text("Fine."));
+    let check = |text: String| {
+        let arguments = json!({&text: [text, null, {}, [], -1.5, true]});
+        let call = ToolCall { id: "a".into(), name: "read".into(), arguments, fault: None };
+        let parts = vec![Part::Text(text.clone())];
+        let result = ToolResult { call_id: "a".into(), tool: "read".into(), parts, failed: false };
+        let blocks = vec![Block { content: BlockContent::Call(call.clone()), native: None }];
+        let reply = Assistant { model: "other/model".into(), blocks };
+        let direct = &mut *direct.borrow_mut();
+        let messages =
+            [user(&text), Message::Assistant(reply.into()), Message::Result(result.into())];
+        direct.send(&messages).unwrap();
+
+        let request = direct.rig.model.last_request();
+        prop_assert_eq!([request.texts("user"), request.tool_results()], [[&*text], [&*text]]);
+        let place = match wire {
+            "responses" => "/input/1/arguments",
+            "anthropic" => "/messages/1/content/0/input",
+            "gemini" => "/contents/1/parts/0/functionCall/args",
+            _ => "/messages/2/tool_calls/0/function/arguments",
+        };
+        let sent = request.body.pointer(place).unwrap();
+        let sent = sent.as_str().map_or(sent.clone(), |encoded| encoded.parse().unwrap());
+        prop_assert_eq!(sent, call.arguments);
+        Ok(())
+    };
+    let texts = r#"x([\x00-\x23\\\[\]\x7f-\xa2語🦀]|[a-z]{1,20}){0,24}"#;
+    TestRunner::new(seeded_cases(48)).run(&texts, check).unwrap();
 }
 
 fn foreign_schemas_are_reshaped_and_a_hopeless_one_is_left_out(wire: &str) {
@@ -98,10 +131,11 @@ fn foreign_schemas_are_reshaped_and_a_hopeless_one_is_left_out(wire: &str) {
         tool("hopeless", json!({"type": "string"})),
     ];
     direct.receive(Reply::text("Fine.")).unwrap();
-    assert_has(&direct.heard.notices, "hopeless is left out");
+    assert_has(&direct.heard.notices, "endless is left out: its schema refers to itself");
+    assert_has(&direct.heard.notices, "hopeless is left out: its input is not an object");
 
     let request = direct.rig.model.last_request();
-    assert_eq!(request.tool_names(), ["bare", "union", "circular", "endless"]);
+    assert_eq!(request.tool_names(), ["bare", "union", "circular"]);
     let properties = |at: usize| request.tools()[at].1["properties"].clone();
     assert_eq!(properties(1)["b"], json!({"type": "array", "items": {}}));
     assert_eq!(properties(1)["kind"]["anyOf"].as_array().unwrap().len(), 2);

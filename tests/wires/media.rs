@@ -5,7 +5,7 @@ use image::{GenericImageView, ImageFormat, Rgb, RgbImage};
 use kit::model::media;
 use proptest::prelude::*;
 
-use super::{direct, read, rig};
+use super::{read, rig};
 use crate::support::{Reply, Session, Turn, Value, assert_has, json};
 
 fn picture(width: u32, height: u32, shade: u8, format: ImageFormat) -> Vec<u8> {
@@ -92,7 +92,7 @@ fn an_oversized_document_is_refused_with_the_limit() {
 }
 
 proptest! {
-    #![proptest_config(direct::seeded(48))]
+    #![proptest_config(crate::support::seeded_cases(48))]
 
     #[test]
     fn a_damaged_image_is_refused_or_shrunk(at in 8..200usize, byte: u8, is_png: bool) {

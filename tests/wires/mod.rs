@@ -22,6 +22,7 @@ mod failures;
 mod histories;
 mod media;
 mod switching;
+mod thinking;
 
 use crate::support::{Reply, Rig, json};
 

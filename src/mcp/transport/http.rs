@@ -22,6 +22,7 @@ use url::Url;
 use super::{MAX_MESSAGE, TOO_LARGE};
 use crate::base::http::{Network, read_body};
 use crate::base::text;
+use crate::mcp::machine_grant::MachineGrant;
 
 const SESSION_ID: &str = "mcp-session-id";
 
@@ -60,6 +61,7 @@ impl From<reqwest::Error> for Failure {
 pub struct Http {
     client: reqwest::Client,
     headers: HeaderMap,
+    grant: Option<Arc<MachineGrant>>,
 }
 
 impl Http {
@@ -67,6 +69,7 @@ impl Http {
         network: &Network,
         url: &Url,
         configured: &[(String, String)],
+        grant: Option<MachineGrant>,
     ) -> anyhow::Result<Self> {
         let mut headers = HeaderMap::new();
         for (name, value) in configured {
@@ -78,7 +81,7 @@ impl Http {
         // Loading certificates takes milliseconds.
         let (network, url) = (network.clone(), url.clone());
         let client = tokio::task::spawn_blocking(move || network.client(&url)).await??;
-        Ok(Self { client, headers })
+        Ok(Self { client, headers, grant: grant.map(Arc::new) })
     }
 
     async fn send(
@@ -91,19 +94,17 @@ impl Http {
         if let Some(session) = session {
             request = request.header(SESSION_ID, session);
         }
-        if let Some(token) = token {
-            request = request.bearer_auth(token);
-        }
-        let response = request
+        let request = request
             .header(header::ACCEPT, "application/json, text/event-stream")
-            .headers(protocol_headers.into_iter().collect())
-            .headers(self.headers.clone())
-            .send()
-            .await
-            .map_err(|error| Error::Client(error.into()))?;
-        // Signing in would not help where the user's own header overrides the token.
-        let may_sign_in = !self.headers.contains_key(header::AUTHORIZATION);
-        let challenge = header_of(&response, header::WWW_AUTHENTICATE.as_str()).unwrap_or_default();
+            .headers(protocol_headers.into_iter().collect());
+        let response = match &self.grant {
+            Some(grant) => self.send_granted(request, grant).await,
+            None => self.send_with(request, token.as_deref()).await,
+        };
+        let response = response.map_err(Error::Client)?;
+        // Signing in would not help where the user's own header or grant overrides the token.
+        let may_sign_in = self.grant.is_none() && !self.headers.contains_key(header::AUTHORIZATION);
+        let challenge = challenge_of(&response);
         match response.status() {
             StatusCode::UNAUTHORIZED if may_sign_in => {
                 Err(Error::AuthRequired(AuthRequiredError::new(challenge)))
@@ -114,6 +115,33 @@ impl Http {
             StatusCode::NOT_FOUND if session.is_some() => Err(Error::SessionExpired),
             _ => Ok(response),
         }
+    }
+
+    /// A request that was refused its token has had no effect, so it goes again with a new one.
+    async fn send_granted(
+        &self,
+        request: RequestBuilder,
+        grant: &MachineGrant,
+    ) -> Result<Response, Failure> {
+        let (token, again) = (grant.token().await, request.try_clone());
+        let response = self.send_with(request, token.as_deref()).await?;
+        let Some(again) = again.filter(|_| response.status() == StatusCode::UNAUTHORIZED) else {
+            return Ok(response);
+        };
+        let renewed = grant.renew(token.as_deref(), &challenge_of(&response)).await;
+        let token = renewed.map_err(|error| Failure::new(format!("{error:#}")))?;
+        self.send_with(again, Some(&token)).await
+    }
+
+    async fn send_with(
+        &self,
+        mut request: RequestBuilder,
+        token: Option<&str>,
+    ) -> Result<Response, Failure> {
+        if let Some(token) = token {
+            request = request.bearer_auth(token);
+        }
+        Ok(request.headers(self.headers.clone()).send().await?)
     }
 }
 
@@ -204,6 +232,10 @@ fn events(response: Response) -> Events {
 
 fn header_of(response: &Response, name: &str) -> Option<String> {
     response.headers().get(name)?.to_str().ok().map(String::from)
+}
+
+fn challenge_of(response: &Response) -> String {
+    header_of(response, header::WWW_AUTHENTICATE.as_str()).unwrap_or_default()
 }
 
 fn has_type(response: &Response, wanted: &str) -> bool {

@@ -39,11 +39,13 @@ pub type Notify<'a> = &'a (dyn Fn(String) + Send + Sync);
 pub struct Models {
     config: Arc<Config>,
     catalogue: OnceLock<Catalogue>,
+    /// The variables that are set, of all that any provider takes a key from.
+    key_variables: OnceLock<Vec<String>>,
 }
 
 impl Models {
     pub fn new(config: Arc<Config>) -> Self {
-        Self { config, catalogue: OnceLock::new() }
+        Self { config, catalogue: OnceLock::new(), key_variables: OnceLock::new() }
     }
 
     /// The configured model, or else the default of the first provider that has a key. No network.

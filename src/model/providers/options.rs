@@ -33,7 +33,7 @@ pub fn fit(mut wanted: Generation, entry: &Entry, settings: &Settings, notify: N
     };
     let level = wanted.thinking_level.map(|level| text::one_line(&level.to_lowercase(), 40));
     let thinking_off = matches!(level.as_deref(), Some("off" | "none"));
-    let level = level.filter(|level| !thinking_off && !level.is_empty());
+    let level = level.filter(|level| !thinking_off && !matches!(&**level, "" | "default"));
     Options {
         thinking: level.and_then(|level| thinking(&level, info, notify)),
         thinking_off,
@@ -56,7 +56,9 @@ fn thinking(wanted: &str, info: &ModelInfo, notify: Notify) -> Option<String> {
     let rank = |level: &str| THINKING_LEVELS.iter().position(|known| *known == level);
     let Some(wanted_rank) = rank(wanted) else {
         let known = THINKING_LEVELS.join(", ");
-        notify(format!("`{wanted}` is not a thinking level, and is ignored. Use off, {known}."));
+        notify(format!(
+            "`{wanted}` is not a thinking level, and is ignored. Use default, off, {known}."
+        ));
         return None;
     };
     let distance = |level: &&String| rank(level).map(|rank| rank.abs_diff(wanted_rank));

@@ -4,11 +4,11 @@ use anyhow::{Result, anyhow, bail, ensure};
 use url::Url;
 
 use super::catalogue::Entry;
-use super::provider::{self, BUILT_IN, Kind, OLLAMA, Provider};
+use super::provider::{self, BUILT_IN, Kind, OLLAMA, OPENAI, Provider};
 use super::store::Store;
 use super::{Credential, Models, Notify, join, llama_server, options};
 use crate::base::http;
-use crate::config::ForModel;
+use crate::config::{ForModel, Wire};
 use crate::model::{Endpoint, Failure, FailureKind, Model};
 
 const HOW_TO_CONNECT: &str = "no model is connected. Do one of these:
@@ -26,10 +26,8 @@ impl Models {
         thinking: Option<&str>,
         notify: Notify<'_>,
     ) -> Result<Model, Failure> {
-        self.ready(id, thinking, notify).await.map_err(|error| {
-            let other = |error| Failure { kind: FailureKind::Other, message: format!("{error:#}") };
-            error.downcast().unwrap_or_else(other)
-        })
+        let ready = self.ready(id, thinking, notify).await;
+        ready.map_err(|error| error.downcast().unwrap_or_else(Failure::other))
     }
 
     async fn ready(
@@ -94,7 +92,12 @@ impl Models {
             let credential = self.credential(provider, given, &url)?;
             (url, credential)
         };
-        let wire = given.wire.or(entry.wire).unwrap_or_else(|| provider.wire_for(name));
+        // `openai/NAME` with an address is how people reach any server that imitates OpenAI.
+        let is_imitation = provider.id == OPENAI
+            && url.domain() != Some("api.openai.com")
+            && self.catalogue().model(OPENAI, name).is_none();
+        let usual = if is_imitation { Wire::Chat } else { provider.wire_for(name) };
+        let wire = given.wire.or(entry.wire).unwrap_or(usual);
         Ok(Endpoint { wire, url, credential, network: self.config.network() })
     }
 

@@ -22,7 +22,8 @@ impl Models {
     pub fn secrets(&self) -> Secrets {
         let env = &self.config.env;
         let store = Store::read(env).unwrap_or_default();
-        let named = self.key_variables_in_use();
+        let named = self.key_variables().chain([SETTING_VARIABLE]);
+        let named: Vec<_> = named.filter(|name| !is_general_credential(name)).collect();
         let keys = named.iter().filter_map(|name| env.get(name));
         let keys = keys.chain(store.secrets()).chain(self.config.given_keys()).map(str::trim);
         let mut values: Vec<_> = keys.filter(|key| key.len() >= MIN_SECRET).collect();
@@ -31,7 +32,7 @@ impl Models {
 
         // A key may also sit in a variable of the user's own naming, which the config refers to.
         let holds_key = |(name, value): &(&str, &str)| {
-            (named.contains(name) || values.contains(&value.trim()))
+            ((named.contains(name) && !value.is_empty()) || values.contains(&value.trim()))
                 && !is_general_credential(name)
                 && !self.config.settings.pass_env.iter().any(|passed| passed == name)
         };
@@ -42,26 +43,24 @@ impl Models {
     }
 
     /// The session's environment, less the model keys.
-    pub(super) fn child_environment(&self) -> Environment {
+    pub fn child_environment(&self) -> Environment {
         let withheld = self.secrets().variables;
         self.config.env.iter().filter(|(name, _)| !withheld.iter().any(|it| it == name)).collect()
     }
 
     /// Whether `key` is one that the user keeps for a provider.
     pub(super) fn is_users_key(&self, key: &str, store: &Store) -> bool {
-        let variables = self.provider_variables().filter_map(|name| self.config.env.get(name));
+        let variables = self.key_variables().filter_map(|name| self.config.env.get(name));
         let mut own = variables.chain(store.secrets()).map(str::trim);
         own.any(|own| own.len() >= MIN_SECRET && key.contains(own))
     }
 
-    fn key_variables_in_use(&self) -> Vec<&str> {
-        let named = self.provider_variables().chain([SETTING_VARIABLE]);
-        let set = named.filter(|name| self.config.env.get(name).is_some());
-        set.filter(|name| !is_general_credential(name)).collect()
-    }
-
-    fn provider_variables(&self) -> impl Iterator<Item = &str> {
-        let built_in = super::BUILT_IN.iter().copied();
-        built_in.chain(self.catalogue().providers()).flat_map(|it| it.key_variables())
+    fn key_variables(&self) -> impl Iterator<Item = &str> {
+        let find = || {
+            let providers = super::BUILT_IN.iter().copied().chain(self.catalogue().providers());
+            let named = providers.flat_map(|provider| provider.key_variables());
+            named.filter(|name| self.config.env.get(name).is_some()).map(String::from).collect()
+        };
+        self.key_variables.get_or_init(find).iter().map(String::as_str)
     }
 }

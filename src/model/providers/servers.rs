@@ -6,7 +6,6 @@ use anyhow::{Context, Result, ensure};
 use futures::future::join_all;
 use reqwest::StatusCode;
 use serde_json::{Value, json};
-use url::{Host, Url};
 
 use super::provider::{Kind, LLAMA_CPP, LM_STUDIO, OLLAMA, Provider};
 use super::store::Store;
@@ -97,7 +96,7 @@ impl Models {
                 "{} cannot call tools; `kit models ollama` lists the models that can",
                 info.id()
             );
-        } else if is_nearby(&endpoint.url) {
+        } else if endpoint.is_nearby() {
             let answer = ask(endpoint, models_path(&info.provider), None).await.unwrap_or_default();
             learn_from_list(info, configured, &answer, notify);
         }
@@ -170,16 +169,6 @@ fn models_path(provider: &str) -> &'static str {
         LM_STUDIO => "api/v0/models",
         _ => "v1/models",
     }
-}
-
-fn is_nearby(url: &Url) -> bool {
-    let is_private = match url.host() {
-        Some(Host::Ipv4(address)) => address.is_private(),
-        Some(Host::Ipv6(address)) => address.is_unique_local(),
-        Some(Host::Domain(name)) => !name.contains('.') || name.ends_with(".local"),
-        None => false,
-    };
-    is_private || http::is_loopback(url)
 }
 
 fn list(array: &Value) -> impl Iterator<Item = &Value> {

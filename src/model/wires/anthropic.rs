@@ -4,12 +4,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::json::{Json, items, list, text, update};
+use super::json::{Raw, items, text, update};
 use super::prompt::Tool;
 use super::refusal::Refusal;
-use super::turn::{Piece, Said, Turn, text_among, without_trailing_thoughts};
-use super::{Dialect, Draft, Prompt, address, bearer, thinking_budget};
-use crate::model::{Finish, Model};
+use super::thinking::Thinking;
+use super::turn::{Piece, Said, Turn, Turns, media_among, text_among, without_trailing_thoughts};
+use super::writer::{Json, Out, array, list};
+use super::{Dialect, Draft, Prompt, address, bearer};
+use crate::model::{Finish, Media, Model};
 
 /// Later versions reject the sampling options, and gateways may not know them.
 const VERSION: &str = "2023-06-01";
@@ -25,12 +27,13 @@ pub struct Anthropic {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Event {
-    r#type: String,
+struct Event<'a> {
+    #[serde(borrow)]
+    r#type: Raw<'a>,
     index: Option<u64>,
     message: Value,
     content_block: Value,
-    delta: Delta,
+    delta: Delta<'a>,
     usage: Value,
     error: Value,
     content: Value,
@@ -39,11 +42,12 @@ struct Event {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Delta {
-    text: Value,
-    thinking: Value,
-    signature: Value,
-    partial_json: Value,
+struct Delta<'a> {
+    #[serde(borrow)]
+    text: Raw<'a>,
+    thinking: Raw<'a>,
+    signature: Raw<'a>,
+    partial_json: Raw<'a>,
     stop_reason: Option<String>,
 }
 
@@ -58,57 +62,63 @@ impl Dialect for Anthropic {
         key.into_iter().chain([("anthropic-version", VERSION.into())]).collect()
     }
 
-    fn body<'a>(&self, prompt: &'a Prompt) -> Json<'a> {
+    fn body(&self, prompt: &Prompt, out: &mut Out) {
         let Model { info, options, .. } = prompt.model;
         let limit = prompt.output_limit().unwrap_or(OUTPUT_LIMIT);
-        let level = options.thinking.as_deref();
-        let effort = level.filter(|_| !info.thinks_by_budget);
-        let budget = level
+        let effort = prompt.thinking.level().filter(|_| !info.thinks_by_budget);
+        let budget = (prompt.thinking.budget())
             .filter(|_| info.thinks_by_budget && may_start_thinking(&prompt.turns))
-            .map(|level| thinking_budget(level).min(limit / 2))
+            .map(|budget| budget.min(limit / 2))
             .filter(|budget| *budget >= LEAST_BUDGET);
-        let thinking = budget
-            .map(|budget| object! { "type": "enabled", "budget_tokens": budget })
-            .or(effort.map(|_| object! { "type": "adaptive", "display": "summarized" }));
-        let samples = thinking.is_none();
+        let samples = budget.is_none() && effort.is_none();
+        let kind = (budget.map(|_| "enabled").or(effort.map(|_| "adaptive")))
+            .or((prompt.thinking == Thinking::Off).then_some("disabled"));
         // Otherwise a long call arrives all at once, after what looks like a stall.
         let is_eager = options.stream && info.provider == "anthropic";
-        let tool = |tool: &'a Tool| {
-            object! {
+        let tool = |tool: &Tool, out: &mut Out| {
+            out.put(object! {
                 "name": tool.name,
                 "description": tool.description,
                 "input_schema": &*tool.parameters,
                 "eager_input_streaming": is_eager.then_some(true),
-            }
+            })
         };
-        object! {
+        let system = |system, out: &mut Out| {
+            text_block(system, out);
+            mark_for_cache(out);
+        };
+        out.put(object! {
             "model": &info.name,
             "stream": options.stream,
             "max_tokens": limit,
             "temperature": options.temperature.filter(|_| samples),
             "top_p": options.top_p.filter(|_| samples && options.temperature.is_none()),
             "top_k": options.top_k.filter(|_| samples),
-            "stop_sequences": list(&options.stop_sequences),
-            "thinking": thinking,
-            "output_config": effort.map(|effort| object! { "effort": effort }),
-            "tools": list(prompt.tools.iter().map(tool)),
-            "system": prompt.system.map(|system| cached(vec![text_block(system)])),
-            "messages": messages(&prompt.turns),
-        }
+            "stop_sequences": list(&options.stop_sequences, Json::write),
+            "thinking": object! {
+                "type": kind,
+                "budget_tokens": budget,
+                "display": effort.map(|_| "summarized"),
+            },
+            "output_config": object! { "effort": effort },
+            "tools": list(&prompt.tools, tool),
+            "system": list(prompt.system, system),
+            "messages": array(|out: &mut Out| messages(&prompt.turns, out)),
+        });
     }
 
     fn decode(&mut self, event: &str, draft: &mut Draft) -> Result<(), Refusal> {
         let event: Event = serde_json::from_str(event)?;
         let delta = &event.delta;
-        match event.r#type.as_str() {
+        match &*event.r#type.text() {
             _ if !event.error.is_null() => return Err(Refusal::from_error(&event.error)),
             "message_start" => self.count(&event.message["usage"], draft),
             "content_block_start" => start_block(event.index, &event.content_block, draft),
             "content_block_delta" => {
-                draft.text(text(&delta.text));
-                think(&delta.thinking, &delta.signature, draft);
+                draft.text(&delta.text.text());
+                think(&delta.thinking.text(), &delta.signature.text(), draft);
                 if let Some(call) = draft.calls.iter().rposition(|call| call.index == event.index) {
-                    draft.arguments(call, &delta.partial_json);
+                    draft.more_arguments(call, &delta.partial_json.text());
                 }
             }
             "message_delta" => {
@@ -143,7 +153,7 @@ impl Anthropic {
 fn start_block(index: Option<u64>, block: &Value, draft: &mut Draft) {
     match text(&block["type"]) {
         "text" => draft.text(text(&block["text"])),
-        "thinking" => think(&block["thinking"], &block["signature"], draft),
+        "thinking" => think(text(&block["thinking"]), text(&block["signature"]), draft),
         "redacted_thinking" => draft.seal_thought(json!({ "redacted": block["data"] })),
         "tool_use" => {
             // In a stream, the input here is an empty stand-in.
@@ -159,9 +169,9 @@ fn start_block(index: Option<u64>, block: &Value, draft: &mut Draft) {
     }
 }
 
-fn think(thought: &Value, signature: &Value, draft: &mut Draft) {
-    draft.thought(text(thought));
-    if !text(signature).is_empty() {
+fn think(thought: &str, signature: &str, draft: &mut Draft) {
+    draft.thought(thought);
+    if !signature.is_empty() {
         draft.seal_thought(json!({ "signature": signature }));
     }
 }
@@ -176,92 +186,97 @@ fn finish(reason: &str) -> Result<Finish, Refusal> {
 }
 
 /// With a budget, a run of tool calls that began without thinking must go on without it.
-fn may_start_thinking(turns: &[Turn]) -> bool {
-    let run = turns.rsplit(|turn| matches!(turn, Turn::User(_))).next().unwrap_or_default();
-    match run.first() {
+fn may_start_thinking(turns: &Turns) -> bool {
+    match turns.iter().rev().take_while(|turn| !matches!(turn, Turn::User(_))).last() {
         Some(Turn::Assistant(said)) => matches!(said.first(), Some(Said::Thought(..))),
         _ => true,
     }
 }
 
-fn messages<'a>(turns: &'a [Turn]) -> Vec<Json<'a>> {
+fn messages(turns: &Turns, out: &mut Out) {
     let is_reply = |turn: &Turn| matches!(turn, Turn::Assistant(_));
-    let groups: Vec<_> = turns.chunk_by(|a, b| is_reply(a) == is_reply(b)).collect();
-    let message = |(at, group): (usize, &&'a [Turn])| {
-        let content: Vec<_> = group.iter().flat_map(blocks).collect();
-        if group.iter().any(is_reply) {
-            return object! { "role": "assistant", "content": content };
-        }
-        // One mark writes the cache; one where the last request ended finds it however far back.
-        let content = if at + 3 >= groups.len() { cached(content) } else { content };
-        object! { "role": "user", "content": content }
-    };
-    groups.iter().enumerate().map(message).collect()
+    let turns: Vec<_> = turns.iter().collect();
+    let mut replies_left = turns.iter().filter(|turn| is_reply(turn)).count();
+    for group in turns.chunk_by(|a, b| is_reply(a) == is_reply(b)) {
+        let is_reply = group.iter().any(is_reply);
+        replies_left -= usize::from(is_reply);
+        let content = array(|out: &mut Out| {
+            group.iter().for_each(|turn| blocks(*turn, out));
+            // One mark writes the cache; one where the last request ended finds it however far back.
+            if !is_reply && replies_left <= 1 {
+                mark_for_cache(out);
+            }
+        });
+        out.put(
+            object! { "role": if is_reply { "assistant" } else { "user" }, "content": content },
+        );
+    }
 }
 
-fn blocks<'a>(turn: &'a Turn) -> Vec<Json<'a>> {
+fn blocks(turn: Turn, out: &mut Out) {
     match turn {
-        Turn::User(pieces) => pieces.iter().map(piece).collect(),
-        Turn::Assistant(said) => without_trailing_thoughts(said).iter().map(reply_block).collect(),
+        Turn::User(pieces) => pieces.iter().for_each(|it| piece(it, out)),
+        Turn::Assistant(said) => {
+            without_trailing_thoughts(said).iter().for_each(|said| reply_block(said, out))
+        }
         Turn::Results(results) => {
-            let (mut blocks, mut attached) = (Vec::new(), Vec::new());
-            for (result, pieces) in results {
-                // An error holds only text.
-                let content = if result.failed {
-                    attached.extend(pieces.iter().filter(|p| p.media().is_some()).map(piece));
-                    text_among(pieces).into()
-                } else {
-                    list(pieces.iter().map(piece))
+            for (result, pieces) in results.iter() {
+                let content = |out: &mut Out| match result.failed {
+                    true => out.put(text_among(pieces)),
+                    false => out.put(list(pieces, piece)),
                 };
-                blocks.push(object! {
+                out.put(object! {
                     "type": "tool_result",
                     "tool_use_id": &result.call_id,
                     "content": content,
                     "is_error": result.failed.then_some(true),
                 });
             }
-            blocks.extend(attached);
-            blocks
+            // An error holds only text, so its media follow.
+            for (_, pieces) in results.iter().filter(|(result, _)| result.failed) {
+                media_among(pieces).for_each(|media| media_block(media, out));
+            }
         }
     }
 }
 
-fn reply_block<'a>(said: &Said<'a>) -> Json<'a> {
+fn reply_block(said: &Said, out: &mut Out) {
     match *said {
-        Said::Text(text, _) => text_block(text),
+        Said::Text(text, _) => text_block(text, out),
         Said::Thought(text, native) => match (native.get("signature"), native.get("redacted")) {
             (Some(signed), _) => {
-                object! { "type": "thinking", "thinking": text, "signature": signed }
+                out.put(object! { "type": "thinking", "thinking": text, "signature": signed })
             }
-            (_, Some(data)) => object! { "type": "redacted_thinking", "data": data },
-            _ => Json::Absent,
+            (_, Some(data)) => out.put(object! { "type": "redacted_thinking", "data": data }),
+            _ => {}
         },
-        Said::Call(call, _) => object! {
+        Said::Call(call, _) => out.put(object! {
             "type": "tool_use",
             "id": &call.id,
             "name": &call.name,
             "input": &call.arguments,
-        },
+        }),
     }
 }
 
-fn piece<'a>(piece: &'a Piece) -> Json<'a> {
+fn piece(piece: &Piece, out: &mut Out) {
     match piece {
-        Piece::Text(text) => text_block(text),
-        Piece::Media(media) => object! {
-            "type": if media.mime.starts_with("image/") { "image" } else { "document" },
-            "source": object! { "type": "base64", "media_type": &media.mime, "data": &media.data },
-        },
+        Piece::Text(text) => text_block(text, out),
+        Piece::Media(media) => media_block(media, out),
     }
 }
 
-fn text_block(text: &str) -> Json<'_> {
-    object! { "type": "text", "text": text }
+fn text_block(text: &str, out: &mut Out) {
+    out.put(object! { "type": "text", "text": text });
 }
 
-fn cached(mut blocks: Vec<Json>) -> Vec<Json> {
-    if let Some(Json::Object(last)) = blocks.last_mut() {
-        last.push(("cache_control", object! { "type": "ephemeral" }));
-    }
-    blocks
+fn media_block(media: &Media, out: &mut Out) {
+    out.put(object! {
+        "type": if media.mime.starts_with("image/") { "image" } else { "document" },
+        "source": object! { "type": "base64", "media_type": &media.mime, "data": &media.data },
+    });
+}
+
+fn mark_for_cache(out: &mut Out) {
+    out.amend("cache_control", object! { "type": "ephemeral" });
 }

@@ -4,6 +4,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::Prompt;
+use super::refusal::{Cause, Refusal};
+use super::thinking::Thinking;
+use super::turn::{Said, has_media};
 use crate::model::Assistant;
 
 const KEY: &str = "concessions";
@@ -21,9 +25,39 @@ pub enum Concession {
     Tool(String),
     /// The server cut the prompt, and the user has been told.
     SmallWindow,
+    /// The model cannot stop thinking.
+    LeastThinking,
+    /// The server takes no word about thinking less.
+    UsualThinking,
 }
 
 impl Concession {
+    /// What could be given up to get past a refusal. Each concession removes its own ground.
+    pub fn for_refusal(prompt: &Prompt, refusal: &Refusal) -> Option<Self> {
+        let curbs_thinking =
+            prompt.model.options.thinking_off && prompt.thinking != Thinking::Unsaid;
+        let is_replayed = |said: &Said| match said {
+            Said::Thought(..) => true,
+            Said::Text(_, native) | Said::Call(_, native) => !native.is_null(),
+        };
+        if refusal.cause() == Cause::Invalid {
+            if let Some(tool) = refusal.blamed_tool(&prompt.tools) {
+                return Some(Self::Tool(tool.into()));
+            } else if refusal.demands_reasoning_field() && !prompt.needs_reasoning_content {
+                return Some(Self::ReasoningField);
+            } else if curbs_thinking && refusal.blames_thinking_option() {
+                let was_off = prompt.thinking == Thinking::Off;
+                return Some(if was_off { Self::LeastThinking } else { Self::UsualThinking });
+            } else if refusal.blames_reasoning() && prompt.turns.said.iter().any(is_replayed) {
+                return Some(Self::Reasoning);
+            }
+        }
+        if has_media(&prompt.turns.pieces) && refusal.may_blame_media() {
+            return Some(Self::Media);
+        }
+        (curbs_thinking && refusal.is_bad_request()).then_some(Self::UsualThinking)
+    }
+
     pub fn explain(&self) -> String {
         match self {
             Self::Media => "Going on without the attachments.".into(),
@@ -31,6 +65,8 @@ impl Concession {
             Self::ReasoningField => "Sending `reasoning_content` from now on.".into(),
             Self::Tool(name) => format!("Going on without the tool {name}."),
             Self::SmallWindow => "Restart the server with a larger context window.".into(),
+            Self::LeastThinking => "Going on with as little thinking as it allows.".into(),
+            Self::UsualThinking => "Going on without turning thinking off.".into(),
         }
     }
 

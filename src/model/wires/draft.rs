@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use super::opening::Opening;
 use super::{Prompt, written_call};
 use crate::base::text::{elide, mend_surrogates};
+use crate::config::nests_beyond;
+use crate::model::message::MAX_NESTING;
 use crate::model::{Assistant, Block, BlockContent, Finish, Reply, ToolCall, Usage, new_call_id};
 
 /// What a call counts for towards the limit on a reply, which thereby bounds their number too.
@@ -22,7 +24,7 @@ pub struct Draft {
     blocks: Vec<Block>,
     pub calls: Vec<OpenCall>,
     /// What the listener has yet to hear.
-    news: Assistant,
+    news: Vec<BlockContent>,
     opening: Opening,
     has_tools: bool,
 }
@@ -69,7 +71,11 @@ impl Draft {
             return;
         }
         let content = if is_thought { BlockContent::Thought } else { BlockContent::Text };
-        self.news.append(content(text.into()));
+        match (self.news.last_mut(), is_thought) {
+            (Some(BlockContent::Text(so_far)), false)
+            | (Some(BlockContent::Thought(so_far)), true) => so_far.push_str(text),
+            _ => self.news.push(content(text.into())),
+        }
         match self.open_block(is_thought) {
             Some((so_far, _)) => so_far.push_str(text),
             None => self.blocks.push(Block { content: content(text.into()), native: None }),
@@ -124,13 +130,19 @@ impl Draft {
 
     /// Adds to a call's arguments, which servers send as pieces of text or as one object.
     pub fn arguments(&mut self, call: usize, more: &Value) {
-        let Some(OpenCall { arguments, .. }) = self.calls.get_mut(call) else { return };
         match more {
-            Value::Null => return,
-            Value::String(more) => arguments.push_str(more),
-            whole => *arguments = whole.to_string(),
+            Value::Null => {}
+            Value::String(more) => self.more_arguments(call, more),
+            whole => {
+                self.calls[call].arguments.clear();
+                self.more_arguments(call, &whole.to_string());
+            }
         }
-        self.size += more.as_str().map_or(arguments.len(), str::len);
+    }
+
+    pub fn more_arguments(&mut self, call: usize, more: &str) {
+        self.calls[call].arguments.push_str(more);
+        self.size += more.len();
     }
 
     /// The wire's last event has come.
@@ -144,11 +156,11 @@ impl Draft {
     }
 
     pub fn has_news(&self) -> bool {
-        !self.news.blocks.is_empty()
+        !self.news.is_empty()
     }
 
-    pub fn take_news(&mut self) -> impl Iterator<Item = BlockContent> + use<> {
-        std::mem::take(&mut self.news.blocks).into_iter().map(|block| block.content)
+    pub fn take_news(&mut self) -> impl Iterator<Item = BlockContent> {
+        self.news.drain(..)
     }
 
     /// Decides on the text that was held back.
@@ -175,6 +187,9 @@ impl Draft {
             blocks.push(call.close(finish != Finish::Complete && calls.peek().is_none()));
         }
         blocks.extend(others);
+        for block in &mut blocks {
+            block.native.take_if(|native| nests_beyond(native, MAX_NESTING));
+        }
         Reply { message: Assistant { model, blocks }, usage: self.usage, finish }
     }
 }
@@ -188,10 +203,15 @@ impl OpenCall {
     fn close(self, was_interrupted: bool) -> Block {
         const CUT: &str = "The arguments were cut off, so the call did not run. Call it again; if \
                            they were long, split the work into smaller calls.";
+        let too_deep = || {
+            format!("The arguments nest more than {MAX_NESTING} levels, so the call did not run.")
+        };
         let (arguments, fault) = match parse_arguments(&self.arguments) {
             // Some servers close the braces of a call that they cut off.
             _ if was_interrupted => Err(CUT.into()),
+            Ok(arguments) if nests_beyond(&arguments, MAX_NESTING) => Err(too_deep()),
             Ok(arguments) => Ok(arguments),
+            Err(error) if error.to_string().starts_with("recursion limit") => Err(too_deep()),
             Err(error) if error.is_eof() => Err(CUT.into()),
             Err(error) => Err(format!(
                 "The arguments were not a valid JSON object ({}), so the call did not run. \

@@ -4,11 +4,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::json::{Json, list, text, update};
+use super::json::{Raw, text, update};
 use super::prompt::Tool;
 use super::refusal::Refusal;
-use super::turn::{Piece, Said, Turn, text_among};
-use super::{Dialect, Draft, Prompt, address, thinking_budget};
+use super::turn::{Piece, Results, Said, Turn, media_among, text_among};
+use super::writer::{Json, Out, array, list};
+use super::{Dialect, Draft, Prompt, address};
 use crate::model::{Finish, Media, Model};
 
 const SIGNATURE: &str = "thoughtSignature";
@@ -24,8 +25,9 @@ pub struct Gemini {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Event {
-    candidates: Option<Vec<Candidate>>,
+struct Event<'a> {
+    #[serde(borrow)]
+    candidates: Option<Vec<Candidate<'a>>>,
     usage_metadata: Option<Counts>,
     prompt_feedback: Value,
     error: Value,
@@ -33,20 +35,23 @@ struct Event {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Candidate {
-    content: Option<Content>,
+struct Candidate<'a> {
+    #[serde(borrow)]
+    content: Option<Content<'a>>,
     finish_reason: Value,
 }
 
 #[derive(Deserialize)]
-struct Content {
-    parts: Option<Vec<Part>>,
+struct Content<'a> {
+    #[serde(borrow)]
+    parts: Option<Vec<Part<'a>>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Part {
-    text: Value,
+struct Part<'a> {
+    #[serde(borrow)]
+    text: Raw<'a>,
     thought: Option<bool>,
     thought_signature: Option<String>,
     function_call: Option<Value>,
@@ -78,33 +83,31 @@ impl Dialect for Gemini {
         token.map(|token| ("x-goog-api-key", token.into())).into_iter().collect()
     }
 
-    fn body<'a>(&self, prompt: &'a Prompt) -> Json<'a> {
+    fn body(&self, prompt: &Prompt, out: &mut Out) {
         let Model { info, options, .. } = prompt.model;
-        let level = options.thinking.as_deref();
-        let budget = level.map(|level| thinking_budget(level).min(MOST_BUDGET));
-        let thinking = object! {
-            "includeThoughts": (!info.thinking_levels.is_empty() && !options.thinking_off).then_some(true),
-            "thinkingBudget": budget.filter(|_| info.thinks_by_budget),
-            "thinkingLevel": level.filter(|_| !info.thinks_by_budget).map(str::to_uppercase),
-        };
+        let budget = prompt.thinking.budget().filter(|_| info.thinks_by_budget);
+        let level = prompt.thinking.level().filter(|_| !info.thinks_by_budget);
+        let shows_thoughts = !info.thinking_levels.is_empty() && !options.thinking_off;
         let config = object! {
             "maxOutputTokens": options.max_tokens,
             "temperature": options.temperature,
             "topP": options.top_p,
             "topK": options.top_k,
-            "stopSequences": list(&options.stop_sequences),
-            "thinkingConfig": thinking.unless_empty(),
+            "stopSequences": list(&options.stop_sequences, Json::write),
+            "thinkingConfig": object! {
+                "includeThoughts": shows_thoughts.then_some(true),
+                "thinkingBudget": budget.map(|budget| budget.min(MOST_BUDGET)),
+                "thinkingLevel": level.map(str::to_uppercase),
+            },
         };
-        let tools = object! { "functionDeclarations": list(prompt.tools.iter().map(tool)) };
-        let system = |text| object! { "parts": list([object! { "text": text }]) };
         // Call ids, required signatures and media in results came with Gemini 3.
         let is_recent = !info.name.contains("gemini-2");
-        object! {
-            "generationConfig": config.unless_empty(),
-            "tools": (!prompt.tools.is_empty()).then(|| list([tools])),
-            "systemInstruction": prompt.system.map(system),
-            "contents": list(prompt.turns.iter().flat_map(|turn| contents(turn, is_recent))),
-        }
+        out.put(object! {
+            "generationConfig": config,
+            "tools": array(object! { "functionDeclarations": list(&prompt.tools, tool) }),
+            "systemInstruction": object! { "parts": array(object! { "text": prompt.system }) },
+            "contents": list(prompt.turns.iter(), |turn, out| contents(turn, is_recent, out)),
+        });
     }
 
     fn decode(&mut self, event: &str, draft: &mut Draft) -> Result<(), Refusal> {
@@ -150,78 +153,84 @@ fn add_part(part: Part, draft: &mut Draft) {
         let at = draft.call(None, text(&call["id"]), text(&call["name"]), &call["args"]);
         draft.calls[at].native = native;
     } else if part.thought == Some(true) {
-        draft.thought(text(&part.text));
+        draft.thought(&part.text.text());
         native.into_iter().for_each(|native| draft.seal_thought(native));
     } else {
-        draft.text(text(&part.text));
+        draft.text(&part.text.text());
         native.into_iter().for_each(|native| draft.seal_text(native));
     }
 }
 
-fn tool<'a>(tool: &'a Tool) -> Json<'a> {
-    object! {
+fn tool(tool: &Tool, out: &mut Out) {
+    out.put(object! {
         "name": tool.name,
         "description": tool.description,
         "parametersJsonSchema": &*tool.parameters,
-    }
+    });
 }
 
-fn contents<'a>(turn: &'a Turn, is_recent: bool) -> Vec<Json<'a>> {
-    let content = |role, parts: Vec<Json<'a>>| object! { "role": role, "parts": parts };
+fn contents(turn: Turn, is_recent: bool, out: &mut Out) {
     match turn {
-        Turn::User(pieces) => vec![content("user", pieces.iter().map(part).collect())],
-        Turn::Assistant(said) => vec![content("model", reply_parts(said, is_recent))],
-        Turn::Results(results) => {
-            let fits_inside = |media: &&Media| is_recent && !media.mime.starts_with("audio/");
-            let (mut parts, mut attached) = (Vec::new(), Vec::new());
-            for (result, pieces) in results {
-                let (inside, after): (Vec<_>, Vec<_>) =
-                    pieces.iter().filter_map(Piece::media).partition(fits_inside);
-                let outcome = if result.failed { "error" } else { "output" };
-                let response = object! {
-                    "id": is_recent.then_some(&result.call_id),
-                    "name": &result.tool,
-                    "response": object! { outcome: text_among(pieces) },
-                    "parts": list(inside.into_iter().map(inline)),
-                };
-                parts.push(object! { "functionResponse": response });
-                attached.extend(after.into_iter().map(inline));
-            }
-            let attached = (!attached.is_empty()).then(|| content("user", attached));
-            vec![content("user", parts), attached.into()]
+        Turn::User(pieces) => out.put(object! { "role": "user", "parts": list(pieces, part) }),
+        Turn::Assistant(said) => {
+            out.put(object! { "role": "model", "parts": reply_parts(said, is_recent) })
         }
+        Turn::Results(results) => responses(results, is_recent, out),
     }
 }
 
-fn reply_parts<'a>(said: &[Said<'a>], is_recent: bool) -> Vec<Json<'a>> {
+fn responses(results: Results, is_recent: bool, out: &mut Out) {
+    let fits_inside = |media: &&Media| is_recent && !media.mime.starts_with("audio/");
+    let parts = list(results.iter(), |(result, pieces), out| {
+        let outcome = if result.failed { "error" } else { "output" };
+        let response = object! {
+            "id": is_recent.then_some(&result.call_id),
+            "name": &result.tool,
+            "response": object! { outcome: text_among(pieces) },
+            "parts": list(media_among(pieces).filter(fits_inside), inline),
+        };
+        out.put(object! { "functionResponse": response });
+    });
+    out.put(object! { "role": "user", "parts": parts });
+
+    let media = results.iter().flat_map(|(_, pieces)| media_among(pieces));
+    let mut others = media.filter(|media| !fits_inside(media)).peekable();
+    if others.peek().is_some() {
+        out.put(object! { "role": "user", "parts": list(others, inline) });
+    }
+}
+
+fn reply_parts<'a>(said: &'a [Said<'a>], is_recent: bool) -> impl Json {
     // Of parallel calls, only the first is signed.
     let mut stand_in = is_recent.then_some(UNSIGNED);
-    let part = |said: &Said<'a>| match *said {
-        Said::Text(text, native) => object! { "text": text, SIGNATURE: native.get(SIGNATURE) },
-        Said::Thought(text, native) => {
-            let signed =
-                |signature| object! { "text": text, "thought": true, SIGNATURE: signature };
-            native.get(SIGNATURE).map(signed).into()
+    list(said, move |said, out| match *said {
+        Said::Text(text, native) => {
+            out.put(object! { "text": text, SIGNATURE: native.get(SIGNATURE) })
         }
-        Said::Call(call, native) => object! {
-            "functionCall": object! {
+        Said::Thought(text, native) => {
+            if let Some(signature) = native.get(SIGNATURE) {
+                out.put(object! { "text": text, "thought": true, SIGNATURE: signature });
+            }
+        }
+        Said::Call(call, native) => {
+            let signature = native[SIGNATURE].as_str().or(stand_in.take());
+            let call = object! {
                 "id": is_recent.then_some(&call.id),
                 "name": &call.name,
                 "args": &call.arguments,
-            },
-            SIGNATURE: native[SIGNATURE].as_str().or(stand_in.take()),
-        },
-    };
-    said.iter().map(part).collect()
+            };
+            out.put(object! { "functionCall": call, SIGNATURE: signature });
+        }
+    })
 }
 
-fn part<'a>(piece: &'a Piece) -> Json<'a> {
+fn part(piece: &Piece, out: &mut Out) {
     match piece {
-        Piece::Text(text) => object! { "text": &**text },
-        Piece::Media(media) => inline(media),
+        Piece::Text(text) => out.put(object! { "text": &**text }),
+        Piece::Media(media) => inline(media, out),
     }
 }
 
-fn inline(media: &Media) -> Json<'_> {
-    object! { "inlineData": object! { "mimeType": &media.mime, "data": &media.data } }
+fn inline(media: &Media, out: &mut Out) {
+    out.put(object! { "inlineData": object! { "mimeType": &media.mime, "data": &media.data } });
 }

@@ -2,21 +2,23 @@
 //! `Draft`; all else is shared.
 
 #[macro_use]
-mod json;
+mod writer;
 
 mod anthropic;
-mod call_delta;
+mod attachments;
 mod chat;
 mod concession;
 mod draft;
 mod framing;
 mod gemini;
+mod json;
 mod ollama;
 mod opening;
 mod prompt;
 mod refusal;
 mod responses;
 mod schema;
+mod thinking;
 mod transfer;
 mod turn;
 mod written_call;
@@ -31,8 +33,8 @@ pub use transfer::{Setback, attempt};
 use super::{Media, Model};
 use crate::config::Wire;
 use draft::Draft;
-use json::Json;
 use refusal::Refusal;
+use writer::Out;
 
 /// One exchange in a provider's protocol. The value holds the state of decoding.
 trait Dialect: Send {
@@ -42,7 +44,7 @@ trait Dialect: Send {
         token.map(bearer).into_iter().collect()
     }
 
-    fn body<'a>(&self, prompt: &'a Prompt) -> Json<'a>;
+    fn body(&self, prompt: &Prompt, out: &mut Out);
 
     /// Takes one event of a stream, or the whole of a reply that is not streamed.
     fn decode(&mut self, event: &str, draft: &mut Draft) -> Result<(), Refusal>;
@@ -60,17 +62,6 @@ fn dialect(model: &Model) -> Box<dyn Dialect> {
 
 fn bearer(token: &str) -> (&'static str, String) {
     ("authorization", format!("Bearer {token}"))
-}
-
-/// The tokens that stand for a level, on models that take no named effort.
-fn thinking_budget(level: &str) -> u64 {
-    match level {
-        "minimal" => 1024,
-        "low" => 4096,
-        "medium" => 10_240,
-        "high" => 20_480,
-        _ => 32_768,
-    }
 }
 
 fn file_name(pdf: &Media) -> &str {

@@ -4,18 +4,20 @@ use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
 
-use super::json::{Json, items, join, list, text, update};
+use super::json::{Raw, items, text, update};
 use super::refusal::Refusal;
-use super::turn::{Piece, Said, Turn, text_among};
+use super::turn::{Piece, Said, Turn, media_among, text_among};
+use super::writer::{Json, Out, array, joined, list};
 use super::{Dialect, Draft, Prompt, address, chat};
-use crate::model::{Finish, Model};
+use crate::model::{Finish, Model, ToolCall};
 
 pub struct Ollama;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Event {
-    message: Message,
+struct Event<'a> {
+    #[serde(borrow)]
+    message: Message<'a>,
     done: bool,
     done_reason: Value,
     prompt_eval_count: Value,
@@ -26,9 +28,10 @@ struct Event {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Message {
-    content: Value,
-    thinking: Value,
+struct Message<'a> {
+    #[serde(borrow)]
+    content: Raw<'a>,
+    thinking: Raw<'a>,
     tool_calls: Value,
 }
 
@@ -42,16 +45,17 @@ impl Dialect for Ollama {
         address(&base, "/api", "/chat")
     }
 
-    fn body<'a>(&self, prompt: &'a Prompt) -> Json<'a> {
+    fn body(&self, prompt: &Prompt, out: &mut Out) {
         let Model { info, options, .. } = prompt.model;
-        let think = match options.thinking.as_deref() {
-            Some(level @ ("low" | "medium" | "high")) if info.name.contains("gpt-oss") => {
-                level.into()
-            }
-            _ => Json::from(prompt.thinking_switch()),
+        let think = |out: &mut Out| match prompt.thinking.level() {
+            Some(level) if info.name.contains("gpt-oss") => out.put(level),
+            _ => out.put(prompt.thinking.is_on()),
         };
-        let system = prompt.system.map(|system| object! { "role": "system", "content": system });
-        object! {
+        let messages = array(|out: &mut Out| {
+            out.put(prompt.system.map(|system| object! { "role": "system", "content": system }));
+            prompt.turns.iter().for_each(|turn| messages(turn, out));
+        });
+        out.put(object! {
             "model": &info.name,
             "stream": options.stream,
             "think": think,
@@ -66,11 +70,11 @@ impl Dialect for Ollama {
                 "top_k": options.top_k,
                 "frequency_penalty": options.frequency_penalty,
                 "presence_penalty": options.presence_penalty,
-                "stop": list(&options.stop_sequences),
+                "stop": list(&options.stop_sequences, Json::write),
             },
-            "tools": list(prompt.tools.iter().map(chat::tool)),
-            "messages": list(system.into_iter().chain(prompt.turns.iter().flat_map(messages))),
-        }
+            "tools": list(&prompt.tools, chat::tool),
+            "messages": messages,
+        });
     }
 
     fn decode(&mut self, event: &str, draft: &mut Draft) -> Result<(), Refusal> {
@@ -78,8 +82,8 @@ impl Dialect for Ollama {
         if !event.error.is_null() {
             return Err(Refusal::from_error(&event.error));
         }
-        draft.thought(text(&event.message.thinking));
-        draft.text(text(&event.message.content));
+        draft.thought(&event.message.thinking.text());
+        draft.text(&event.message.content.text());
         for call in items(&event.message.tool_calls) {
             let function = &call["function"];
             draft.call(None, text(&call["id"]), text(&function["name"]), &function["arguments"]);
@@ -95,41 +99,42 @@ impl Dialect for Ollama {
     }
 }
 
-fn messages<'a>(turn: &'a Turn) -> Vec<Json<'a>> {
+fn messages(turn: Turn, out: &mut Out) {
     match turn {
-        Turn::User(pieces) => {
-            vec![
-                object! { "role": "user", "content": text_among(pieces), "images": images(pieces) },
-            ]
-        }
+        Turn::User(pieces) => out.put(object! {
+            "role": "user",
+            "content": text_among(pieces),
+            "images": images(pieces),
+        }),
         Turn::Assistant(said) => {
-            let calls = said.iter().filter_map(Said::call).map(|(call, _)| {
-                let function = object! { "name": &call.name, "arguments": &call.arguments };
-                object! { "id": &call.id, "function": function }
-            });
-            let thinking = Json::from(join(said.iter().filter_map(Said::thought), ""));
-            vec![object! {
+            let thoughts = said.iter().filter_map(Said::thought);
+            let has_thought = thoughts.clone().any(|thought| !thought.is_empty());
+            out.put(object! {
                 "role": "assistant",
-                "content": join(said.iter().filter_map(Said::text), ""),
-                "thinking": thinking.unless_empty(),
-                "tool_calls": list(calls),
-            }]
+                "content": joined(said.iter().filter_map(Said::text), ""),
+                "thinking": has_thought.then(|| joined(thoughts, "")),
+                "tool_calls": list(said.iter().filter_map(Said::call), call),
+            });
         }
         Turn::Results(results) => {
-            let messages = results.iter().map(|(result, pieces)| {
-                object! {
+            for (result, pieces) in results.iter() {
+                out.put(object! {
                     "role": "tool",
                     "tool_name": &result.tool,
                     "tool_call_id": &result.call_id,
                     "content": text_among(pieces),
                     "images": images(pieces),
-                }
-            });
-            messages.collect()
+                });
+            }
         }
     }
 }
 
-fn images<'a>(pieces: &'a [Piece]) -> Json<'a> {
-    list(pieces.iter().filter_map(Piece::media).map(|media| &media.data))
+fn call((call, _): (&ToolCall, &Value), out: &mut Out) {
+    let function = object! { "name": &call.name, "arguments": &call.arguments };
+    out.put(object! { "id": &call.id, "function": function });
+}
+
+fn images<'a>(pieces: &'a [Piece<'a>]) -> impl Json {
+    list(media_among(pieces), |media, out| out.put(&media.data))
 }

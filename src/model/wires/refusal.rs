@@ -48,6 +48,15 @@ const BEFORE_WINDOW: &[&str] = &[
 const MEDIA: &[&str] = &["image", "pdf", "audio", "multimodal"];
 const REASONING: &[&str] =
     &["thinking", "reasoning", "signature", "encrypted", "thought", "different conversation"];
+const THINKING_OPTION: &[&str] = &[
+    "effort",
+    "budget",
+    "disabled",
+    "thinking.type",
+    "thinking level",
+    "thinking_level",
+    "chat_template_kwargs",
+];
 
 #[derive(Debug, Default)]
 pub struct Refusal {
@@ -175,6 +184,15 @@ impl Refusal {
 
     pub fn blames_reasoning(&self) -> bool {
         self.mentions(REASONING)
+    }
+
+    pub fn blames_thinking_option(&self) -> bool {
+        self.mentions(THINKING_OPTION)
+    }
+
+    /// Any field of the request may be at fault.
+    pub fn is_bad_request(&self) -> bool {
+        matches!(self.status, Some(400 | 422)) && self.cause() == Cause::Invalid
     }
 
     pub fn demands_reasoning_field(&self) -> bool {

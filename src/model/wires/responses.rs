@@ -4,10 +4,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::json::{Json, items, list, text, update};
+use super::json::{Raw, items, text, update};
 use super::prompt::Tool;
 use super::refusal::Refusal;
-use super::turn::{Piece, Said, Turn, text_among, without_trailing_thoughts};
+use super::turn::{Piece, Said, Turn, has_media, text_among, without_trailing_thoughts};
+use super::writer::{Out, array, data_url, encoded, list};
 use super::{Dialect, Draft, Prompt, file_name, openai_address};
 use crate::model::{Finish, Model};
 
@@ -26,10 +27,11 @@ pub struct Responses {
 /// The frequent events need no more than this.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Event {
-    r#type: String,
+struct Event<'a> {
+    #[serde(borrow)]
+    r#type: Raw<'a>,
     output_index: Option<u64>,
-    delta: Value,
+    delta: Raw<'a>,
     item: Value,
 }
 
@@ -38,35 +40,38 @@ impl Dialect for Responses {
         openai_address(prompt, "/responses")
     }
 
-    fn body<'a>(&self, prompt: &'a Prompt) -> Json<'a> {
+    fn body(&self, prompt: &Prompt, out: &mut Out) {
         let Model { info, options, endpoint } = prompt.model;
         let is_plan = endpoint.credential.is_chatgpt_plan();
-        let effort = options.thinking.as_deref();
-        let samples = !is_plan && effort.is_none();
-        let mut tools = list(prompt.tools.iter().map(tool));
-        if is_plan && !prompt.tools.is_empty() {
-            tools = list([object! {
+        let thinks = prompt.thinking.level().is_some();
+        let samples = !is_plan && !thinks;
+        let functions = list(&prompt.tools, tool);
+        let tools = |out: &mut Out| match is_plan && !prompt.tools.is_empty() {
+            true => out.put(array(object! {
                 "type": "namespace",
                 "name": NAMESPACE,
                 "description": "The coding agent's tools.",
-                "tools": tools,
-            }]);
-        }
-
-        object! {
+                "tools": functions,
+            })),
+            false => out.put(functions),
+        };
+        out.put(object! {
             "model": &info.name,
             "stream": options.stream || is_plan,
             "store": false,
             "max_output_tokens": self.output_limit,
             "temperature": options.temperature.filter(|_| samples),
             "top_p": options.top_p.filter(|_| samples),
-            "reasoning": effort.map(|effort| object! { "effort": effort, "summary": "auto" }),
-            "include": effort.map(|_| list(["reasoning.encrypted_content"])),
+            "reasoning": object! {
+                "effort": prompt.thinking.effort(),
+                "summary": thinks.then_some("auto"),
+            },
+            "include": array(thinks.then_some("reasoning.encrypted_content")),
             "prompt_cache_key": prompt.cache_key(),
             "tools": tools,
             "instructions": prompt.system,
-            "input": list(prompt.turns.iter().flat_map(|turn| input(turn, is_plan))),
-        }
+            "input": list(prompt.turns.iter(), |turn, out| input(turn, is_plan, out)),
+        });
     }
 
     fn decode(&mut self, json: &str, draft: &mut Draft) -> Result<(), Refusal> {
@@ -75,19 +80,19 @@ impl Dialect for Responses {
         }
         let Event { r#type, output_index, delta, item } = serde_json::from_str(json)?;
         let open_call = |draft: &Draft| draft.calls.iter().rposition(|c| c.index == output_index);
-        match r#type.trim_start_matches("response.") {
+        match r#type.text().trim_start_matches("response.") {
             "output_text.delta" | "refusal.delta" => {
                 self.has_streamed_text = true;
-                draft.text(text(&delta));
+                draft.text(&delta.text());
             }
             "reasoning_summary_text.delta" | "reasoning_text.delta" => {
                 self.has_streamed_thought = true;
-                draft.thought(text(&delta));
+                draft.thought(&delta.text());
             }
             "reasoning_summary_part.added" if self.has_streamed_thought => draft.thought("\n\n"),
             "function_call_arguments.delta" => {
                 if let Some(call) = open_call(draft) {
-                    draft.arguments(call, &delta);
+                    draft.more_arguments(call, &delta.text());
                 }
             }
             "output_item.added" if item["type"] == "function_call" => {
@@ -179,69 +184,77 @@ fn kept(item: &Value, keys: &[&str]) -> Value {
     keys.iter().filter(|key| item[key].is_string()).map(|key| (*key, item[key].clone())).collect()
 }
 
-fn tool<'a>(tool: &'a Tool) -> Json<'a> {
-    object! {
+fn tool(tool: &Tool, out: &mut Out) {
+    out.put(object! {
         "type": "function",
         "name": tool.name,
         "description": tool.description,
         "parameters": &*tool.parameters,
         "strict": false,
-    }
+    });
 }
 
-fn input<'a>(turn: &'a Turn, is_plan: bool) -> Vec<Json<'a>> {
+fn input(turn: Turn, is_plan: bool, out: &mut Out) {
     match turn {
-        Turn::User(pieces) => {
-            vec![object! { "role": "user", "content": list(pieces.iter().map(part)) }]
-        }
+        Turn::User(pieces) => out.put(object! { "role": "user", "content": list(pieces, part) }),
         Turn::Assistant(said) => {
-            without_trailing_thoughts(said).iter().map(|said| item(said, is_plan)).collect()
+            without_trailing_thoughts(said).iter().for_each(|said| item(said, is_plan, out))
         }
         Turn::Results(results) => {
-            let outputs = results.iter().map(|(result, pieces)| {
-                let output = match pieces.iter().any(|piece| piece.media().is_some()) {
-                    true => list(pieces.iter().map(part)),
-                    false => text_among(pieces).into(),
+            for (result, pieces) in results.iter() {
+                let output = |out: &mut Out| match has_media(pieces) {
+                    true => out.put(list(pieces, part)),
+                    false => out.put(text_among(pieces)),
                 };
-                object! { "type": "function_call_output", "call_id": &result.call_id, "output": output }
-            });
-            outputs.collect()
+                out.put(object! {
+                    "type": "function_call_output",
+                    "call_id": &result.call_id,
+                    "output": output,
+                });
+            }
         }
     }
 }
 
-fn item<'a>(said: &Said<'a>, is_plan: bool) -> Json<'a> {
+fn item(said: &Said, is_plan: bool, out: &mut Out) {
     match *said {
-        Said::Thought(_, native) => native.get("item").into(),
-        Said::Text(text, native) => object! {
+        Said::Thought(_, native) => out.put(native.get("item")),
+        Said::Text(text, native) => out.put(object! {
             "type": "message",
             "role": "assistant",
             "id": native.get("id"),
             "status": "completed",
             "phase": native.get("phase"),
-            "content": list([object! { "type": "output_text", "text": text, "annotations": vec![] }]),
-        },
-        Said::Call(call, native) => object! {
+            "content": array(object! {
+                "type": "output_text",
+                "text": text,
+                "annotations": &json!([]),
+            }),
+        }),
+        Said::Call(call, native) => out.put(object! {
             "type": "function_call",
             "id": native.get("id"),
             "call_id": &call.id,
             "namespace": is_plan.then_some(NAMESPACE),
             "name": &call.name,
-            "arguments": call.arguments.to_string(),
+            "arguments": encoded(&call.arguments),
             "status": native.get("status"),
-        },
+        }),
     }
 }
 
-fn part<'a>(piece: &'a Piece) -> Json<'a> {
-    let media = match piece {
-        Piece::Text(text) => return object! { "type": "input_text", "text": &**text },
-        Piece::Media(media) => *media,
-    };
-    let url = Json::DataUrl(media);
-    match media.mime.starts_with("image/") {
-        true => object! { "type": "input_image", "image_url": url, "detail": "auto" },
-
-        false => object! { "type": "input_file", "filename": file_name(media), "file_data": url },
+fn part(piece: &Piece, out: &mut Out) {
+    match piece {
+        Piece::Text(text) => out.put(object! { "type": "input_text", "text": &**text }),
+        Piece::Media(media) if media.mime.starts_with("image/") => out.put(object! {
+            "type": "input_image",
+            "image_url": data_url(media),
+            "detail": "auto",
+        }),
+        Piece::Media(media) => out.put(object! {
+            "type": "input_file",
+            "filename": file_name(media),
+            "file_data": data_url(media),
+        }),
     }
 }

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
+use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use super::json::{items, text};
 use crate::config::Wire;
+use crate::model::schema::plain_object;
 
-const UNIONS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
 const NOT_AT_ROOT: [&str; 7] = ["allOf", "anyOf", "oneOf", "$ref", "enum", "const", "not"];
 const HOLD_SCHEMAS: [&str; 6] =
     ["items", "prefixItems", "additionalProperties", "allOf", "anyOf", "oneOf"];
@@ -17,21 +18,17 @@ const NAME_SCHEMAS: [&str; 3] = ["properties", "$defs", "definitions"];
 const REFERENCES: usize = 64;
 const REFERENCE_DEPTH: usize = 8;
 
-type Schema = Map<String, Value>;
-
-/// `None` if the schema cannot describe an object of arguments.
-pub fn adapt(original: &Value, wire: Wire) -> Option<Cow<'_, Value>> {
-    let root = original.as_object()?;
+/// An error says why the schema cannot describe an object of arguments.
+pub fn adapt(original: &Value, wire: Wire) -> Result<Cow<'_, Value>> {
     let is_plain = original["type"] == "object"
         && original["properties"].is_object()
-        && !NOT_AT_ROOT.iter().any(|key| root.contains_key(*key));
-    if is_plain && !needs_mending(original, wire) {
-        return Some(Cow::Borrowed(original));
+        && NOT_AT_ROOT.iter().all(|key| original.get(key).is_none());
+    let mut schema =
+        if is_plain { Cow::Borrowed(original) } else { Cow::Owned(plain_object(original)?) };
+    if needs_mending(&schema, wire) {
+        Mender { original, wire, references: REFERENCES }.mend(schema.to_mut(), 0);
     }
-    let mut mender = Mender { original, wire, references: REFERENCES };
-    let mut root = Value::Object(mender.flatten(root.clone())?);
-    mender.mend(&mut root, 0);
-    Some(Cow::Owned(root))
+    Ok(schema)
 }
 
 fn needs_mending(schema: &Value, wire: Wire) -> bool {
@@ -60,44 +57,7 @@ struct Mender<'a> {
 }
 
 impl Mender<'_> {
-    /// Makes a plain object of a root, which takes the properties of all its alternatives.
-    fn flatten(&mut self, mut root: Schema) -> Option<Schema> {
-        self.inline(&mut root);
-        if root.get("type").is_some_and(|types| !allows(types, "object")) {
-            return None;
-        }
-        let mut properties =
-            root.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
-        let mut required = root.get("required").map(items).unwrap_or_default().to_vec();
-        for union in UNIONS {
-            let branches = root.shift_remove(union).unwrap_or_default();
-            for branch in items(&branches).iter().filter_map(Value::as_object) {
-                let Some(branch) = self.flatten(branch.clone()).map(Value::Object) else {
-                    continue;
-                };
-                for (name, schema) in branch["properties"].as_object().into_iter().flatten() {
-                    let known = properties.entry(name).or_insert_with(|| schema.clone());
-                    if known != schema {
-                        *known = json!({ "anyOf": [known, schema] });
-                    }
-                }
-                for name in items(&branch["required"]).iter().filter(|_| union == "allOf") {
-                    if !required.contains(name) {
-                        required.push(name.clone());
-                    }
-                }
-            }
-        }
-        root.retain(|key, _| !NOT_AT_ROOT.contains(&key.as_str()));
-        root.insert("type".into(), "object".into());
-        root.insert("properties".into(), properties.into());
-        if !required.is_empty() {
-            root.insert("required".into(), required.into());
-        }
-        Some(root)
-    }
-
-    fn inline(&mut self, schema: &mut Schema) {
+    fn inline(&mut self, schema: &mut Map<String, Value>) {
         while let Some(reference) = schema.shift_remove("$ref")
             && self.references > 0
         {

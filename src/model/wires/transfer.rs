@@ -10,7 +10,8 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::framing::{self, Framer, Framing};
 use super::refusal::{Cause, Refusal};
-use super::turn::Turn;
+use super::turn::{Turn, has_media};
+use super::writer::{Out, document};
 use super::{Dialect, Draft, Prompt, dialect};
 use crate::config::Wire;
 use crate::model::exchange::tell;
@@ -18,6 +19,8 @@ use crate::model::{Failure, FailureKind, Listener, Progress, Reply};
 
 /// A server that never pauses is still relayed in pieces of about this size.
 const BATCH: usize = 32 << 10;
+/// For the system prompt and the tools, as a rule.
+const PREFIX_ROOM: usize = 16 << 10;
 const ERROR_BODY: usize = 64 << 10;
 const LINGER: Duration = Duration::from_secs(2);
 
@@ -110,7 +113,8 @@ fn request(
 ) -> Result<reqwest::RequestBuilder, Failure> {
     let url = dialect.url(prompt);
     let client = prompt.model.endpoint.network.client(&url).map_err(Failure::other)?;
-    let body = serde_json::to_vec(&dialect.body(prompt)).map_err(|e| Failure::other(e.into()))?;
+    let body =
+        document(PREFIX_ROOM + prompt.turns.bytes(), |out: &mut Out| dialect.body(prompt, out));
     let mut request = client.post(url).header(CONTENT_TYPE, "application/json").body(body);
     for (name, value) in dialect.headers(prompt, token.map(str::trim)) {
         let mut value = HeaderValue::try_from(value).map_err(|_| Failure {
@@ -121,9 +125,9 @@ fn request(
         request = request.header(name, value);
     }
     if prompt.is_for_copilot() {
-        let by_user = matches!(prompt.turns.last(), Some(Turn::User(_)));
+        let by_user = matches!(prompt.turns.iter().next_back(), Some(Turn::User(_)));
         request = request.header("x-initiator", if by_user { "user" } else { "agent" });
-        if prompt.has_media() {
+        if has_media(&prompt.turns.pieces) {
             request = request.header("copilot-vision-request", "true");
         }
     }

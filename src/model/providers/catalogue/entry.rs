@@ -13,8 +13,7 @@ const AUDIO: char = 'a';
 const BUDGET: char = 'b';
 const FIXED_SAMPLING: char = 'f';
 const DEPRECATED: char = 'd';
-const REASONING_FIELDS: [(char, &str); 2] =
-    [('c', "reasoning_content"), ('e', "reasoning_details")];
+const REASONING_CONTENT: char = 'c';
 
 /// As a line: name, label, context, output limit, flags, thinking levels, prices, wire, address.
 /// Empty fields at the end are left off.
@@ -35,7 +34,6 @@ impl Entry {
         let [name, label, context, output, flags, levels, prices, wire, url] =
             std::array::from_fn(|_| fields.next().unwrap_or_default());
         let level = |digit: char| THINKING_LEVELS.get(digit.to_digit(10)? as usize);
-        let reasoning_field = REASONING_FIELDS.iter().find(|(flag, _)| flags.contains(*flag));
         let info = ModelInfo {
             provider: provider.into(),
             name: name.into(),
@@ -47,7 +45,7 @@ impl Entry {
             takes_audio: flags.contains(AUDIO),
             thinking_levels: levels.chars().filter_map(level).map(ToString::to_string).collect(),
             thinks_by_budget: flags.contains(BUDGET),
-            reasoning_field: reasoning_field.map(|(_, field)| field.to_string()),
+            needs_reasoning_content: flags.contains(REASONING_CONTENT),
             prices: prices.split(';').filter_map(parse_price).collect(),
         };
         Some(Self {
@@ -61,7 +59,6 @@ impl Entry {
 
     pub(super) fn line(&self) -> String {
         let info = &self.info;
-        let echoes = |(flag, field)| (flag, info.reasoning_field.as_deref() == Some(field));
         let flags = [
             (IMAGES, info.takes_images),
             (PDF, info.takes_pdf),
@@ -69,8 +66,8 @@ impl Entry {
             (BUDGET, info.thinks_by_budget),
             (FIXED_SAMPLING, self.fixed_sampling),
             (DEPRECATED, self.deprecated),
+            (REASONING_CONTENT, info.needs_reasoning_content),
         ];
-        let flags = flags.into_iter().chain(REASONING_FIELDS.map(echoes));
         let levels = ('0'..).zip(THINKING_LEVELS);
         let levels = levels.filter(|(_, level)| info.thinking_levels.iter().any(|it| it == level));
         let fields = [
@@ -78,7 +75,7 @@ impl Entry {
             if info.label == info.name { String::new() } else { info.label.clone() },
             info.context.to_string(),
             info.max_output.map(|limit| limit.to_string()).unwrap_or_default(),
-            flags.filter_map(|(flag, is_set)| is_set.then_some(flag)).collect(),
+            flags.into_iter().filter_map(|(flag, is_set)| is_set.then_some(flag)).collect(),
             levels.map(|(digit, _)| digit).collect(),
             info.prices.iter().map(format_price).collect::<Vec<_>>().join(";"),
             wire_name(self.wire),

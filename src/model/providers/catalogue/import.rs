@@ -115,7 +115,7 @@ fn entry(provider: &str, name: &str, model: &Value) -> Option<Entry> {
         takes_audio: takes("audio"),
         thinking_levels: thinking_levels.into_iter().map(Into::into).collect(),
         thinks_by_budget,
-        reasoning_field: model["interleaved"]["field"].as_str().map(Into::into),
+        needs_reasoning_content: model["interleaved"]["field"] == "reasoning_content",
         prices: prices(&model["cost"]),
     };
     Some(Entry {

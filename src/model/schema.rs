@@ -5,11 +5,14 @@ use std::collections::HashSet;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
 
+use super::message::MAX_NESTING;
+use crate::config::nests_beyond;
+
 /// References can form a loop, or fan out without end.
 const MAX_PARTS: usize = 1000;
 const MAX_DEPTH: usize = 32;
 
-/// The root's references and alternatives become properties. The server still checks the call.
+/// The root's references and alternatives become properties. The tool still checks the call.
 pub fn plain_object(schema: &Value) -> Result<Value> {
     let fields = Flattener { root: schema, parts: 0 }.fields(schema, 0)?;
     let mut plain = json!({"type": "object", "properties": fields.properties});
@@ -21,6 +24,7 @@ pub fn plain_object(schema: &Value) -> Result<Value> {
             plain[keyword] = value.clone();
         }
     }
+    ensure!(!nests_beyond(&plain, MAX_NESTING), "its schema nests more than {MAX_NESTING} levels");
     check_references(&plain, &plain)?;
     Ok(plain)
 }

@@ -3,8 +3,8 @@
 
 use serde_json::{Value, json};
 
-use super::draft::{Draft, OpenCall, parse_arguments};
-use super::json::text;
+use crate::model::wires::draft::{Draft, OpenCall, parse_arguments};
+use crate::model::wires::json::text;
 
 struct Piece<'a> {
     index: Option<u64>,

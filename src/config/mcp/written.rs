@@ -1,83 +1,27 @@
-//! `mcpServers` entries. Each is read by itself, so that a broken one stops no other.
+//! An entry in every form that people and other agents write it in.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::anyhow;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
 
-use super::variables::{Syntax, substitute_all};
-use super::{Config, Document, Problem, decode, same_name};
-use crate::base::Environment;
+use super::{McpEntry, McpGrant, McpOauth, McpProtocol, McpServer, McpTransport};
+use crate::base::{Environment, text};
+use crate::config::variables::{Syntax, substitute_all};
+use crate::config::{Problem, decode, same_name};
 
-pub struct McpEntry {
-    pub name: String,
-    /// The file or variable that defines it.
-    pub source: String,
-    pub server: Result<McpServer>,
-    /// Unknown keys.
-    pub warnings: Vec<String>,
-}
-
-#[derive(Clone)]
-pub struct McpServer {
-    pub transport: McpTransport,
-    pub allowed_tools: Option<Vec<String>>,
-    pub excluded_tools: Vec<String>,
-    /// For one call.
-    pub timeout: Option<Duration>,
-    pub oauth: McpOauth,
-}
-
-#[derive(Clone)]
-pub enum McpTransport {
-    Stdio {
-        argv: Vec<String>,
-        env: Vec<(String, String)>,
-        cwd: Option<PathBuf>,
-    },
-    /// With no `protocol`, the server may speak either.
-    Remote {
-        url: Url,
-        headers: Vec<(String, String)>,
-        protocol: Option<McpProtocol>,
-    },
-    /// Selects core tools: `fs`, `bash`, `todo` or `http`.
-    Builtin {
-        name: String,
-        allowed_directories: Vec<PathBuf>,
-    },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum McpProtocol {
-    Http,
-    Sse,
-}
-
-/// For a server that registers no clients by itself.
-#[derive(Clone, Default, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-pub struct McpOauth {
-    /// The client that you registered
-    pub client_id: Option<String>,
-    /// Its secret, if it has one
-    pub client_secret: Option<String>,
-    /// The scopes to ask for
-    pub scopes: Vec<String>,
-    /// The loopback port in its redirect address
-    pub callback_port: Option<u16>,
-}
+const BUILT_IN: [&str; 4] = ["fs", "bash", "todo", "http"];
 
 /// An MCP server.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 #[schemars(rename = "McpServer")]
-pub(super) struct WrittenServer {
+pub struct WrittenServer {
     /// How to reach it [default: local with a command; either remote kind with a url]
     #[serde(alias = "transport")]
     r#type: Option<Kind>,
@@ -140,80 +84,17 @@ struct BuiltinOptions {
 }
 
 /// Where some entries were written.
-struct Origin<'a> {
-    source: String,
-    base: &'a Path,
-    env: &'a Environment,
-    syntax: Syntax,
-    describe: &'a dyn Fn(&Problem) -> String,
-}
-
-impl Config {
-    /// The servers that are switched on. Of two with one name, the higher layer's counts.
-    pub fn mcp_servers(&self) -> Vec<McpEntry> {
-        let read = |(name, value): (&String, &Value)| {
-            let layer = self.layer_defining("mcpServers", name)?;
-            let origin = Origin {
-                source: layer.source.name("mcpServers"),
-                base: &layer.base,
-                env: &self.env,
-                syntax: Syntax::Kit,
-                describe: &|problem| layer.describe(problem),
-            };
-            origin.entry("mcpServers", name, value.clone())
-        };
-        // A built-in entry only takes tools away, which `bare` must not undo.
-        let entries = self
-            .settings
-            .mcp_servers
-            .iter()
-            .filter(|(_, raw)| !self.settings.bare || restricts_core_tools(raw));
-        entries.filter_map(read).collect()
-    }
-
-    /// An entry that restricts the core tools cannot just be left out when it is broken.
-    pub fn check_restrictions(&self) -> Result<()> {
-        if !self.settings.mcp_servers.values().any(restricts_core_tools) {
-            return Ok(());
-        }
-        let restricts = |entry: &McpEntry| {
-            self.settings.mcp_servers.get(&entry.name).is_some_and(restricts_core_tools)
-        };
-        self.mcp_servers()
-            .into_iter()
-            .filter(restricts)
-            .try_for_each(|entry| entry.server.map(drop))
-    }
-}
-
-/// The servers of a `.mcp.json`; none if there is no such file.
-pub fn read_mcp_json(path: &Path, env: &Environment) -> Result<Vec<McpEntry>> {
-    let Some(document) = Document::read(path)? else { return Ok(Vec::new()) };
-    let listed = ["mcpServers", "servers"].map(|key| Some((key, document.value.get(key)?)));
-    let (key, servers) = listed.into_iter().flatten().next().unwrap_or(("", &document.value));
-    if !servers.is_object() && !servers.is_null() {
-        bail!("{}: expected servers by name, under `mcpServers`", path.display());
-    }
-    let origin = Origin {
-        source: path.display().to_string(),
-        base: path.parent().unwrap_or(path),
-        env,
-        syntax: Syntax::McpJson,
-        describe: &|problem| document.describe(problem),
-    };
-    let entries = servers.as_object().into_iter().flatten().filter(|(name, _)| *name != "$schema");
-    Ok(entries.filter_map(|(name, value)| origin.entry(key, name, value.clone())).collect())
-}
-
-pub(super) fn is_builtin(server: &Value) -> bool {
-    // A kind that is yet to be substituted could turn out to be anything.
-    let kinds = server.as_object().into_iter().flatten();
-    let mut kinds = kinds.filter(|(key, _)| same_name(key, "type") || same_name(key, "transport"));
-    kinds.any(|(_, kind)| decode(kind).map_or(true, |(kind, _): (Kind, _)| kind == Kind::Builtin))
+pub(super) struct Origin<'a> {
+    pub source: String,
+    pub base: &'a Path,
+    pub env: &'a Environment,
+    pub syntax: Syntax,
+    pub describe: &'a dyn Fn(&Problem) -> String,
 }
 
 impl Origin<'_> {
-    fn entry(&self, parent: &str, name: &str, mut value: Value) -> Option<McpEntry> {
+    /// `None` if it is switched off.
+    pub fn entry(&self, parent: &str, name: &str, mut value: Value) -> Option<McpEntry> {
         let keys: Vec<_> = [parent, name].into_iter().filter(|key| !key.is_empty()).collect();
         let describe = |problem: &Problem| (self.describe)(&problem.clone().under(&keys));
         // A server that is switched off needs none of its variables.
@@ -224,6 +105,13 @@ impl Origin<'_> {
         }
         let mut warnings = Vec::new();
         let server = substituted.and(decoded).and_then(|(written, unknown)| {
+            // Only warning of these would offer tools that the user meant to take away.
+            let restricts = |it: &&Problem| {
+                let is_filter =
+                    |key: &String| text::nearest(key, ["allowedTools", "excludedTools"]).is_some();
+                written.r#type == Some(Kind::Builtin) || it.keys.iter().any(is_filter)
+            };
+            unknown.iter().find(restricts).cloned().map_or(Ok(()), Err)?;
             warnings = Problem::summarize(&unknown, describe);
             refuse_decimals(&value)?;
             self.server(written)
@@ -241,6 +129,11 @@ impl Origin<'_> {
             Some(Kind::Sse) => remote(&written, Some(McpProtocol::Sse))?,
             Some(_) => remote(&written, Some(McpProtocol::Http))?,
         };
+        let McpOauth { grant, client_id, client_secret, .. } = &written.oauth;
+        if *grant == McpGrant::ClientCredentials && (client_id.is_none() || client_secret.is_none())
+        {
+            return Err(Problem::new(&["oauth"], "this grant needs a clientId and a clientSecret"));
+        }
         let timeout = written.timeout.map(Duration::try_from_secs_f64).transpose();
         Ok(McpServer {
             transport,
@@ -268,10 +161,12 @@ impl Origin<'_> {
     }
 
     fn builtin(&self, written: &WrittenServer) -> Result<McpTransport, Problem> {
-        let name = written.name.as_deref().map(str::to_ascii_lowercase);
-        let name = name
-            .filter(|name| ["fs", "bash", "todo", "http"].contains(&name.as_str()))
-            .ok_or_else(|| Problem::new(&["name"], "expected one of fs, bash, todo, http"))?;
+        if self.syntax == Syntax::McpJson {
+            return Err(Problem::new(&["type"], "a builtin entry belongs in .kit.yml"));
+        }
+        let unknown =
+            || Problem::new(&["name"], format!("expected one of {}", BUILT_IN.join(", ")));
+        let name = written.name.as_deref().and_then(built_in_name).ok_or_else(unknown)?.into();
         let folders = written.options.allowed_directories.iter().map(|folder| self.path(folder));
         Ok(McpTransport::Builtin { name, allowed_directories: folders.collect() })
     }
@@ -308,8 +203,30 @@ fn headers(written: &Value) -> Result<Vec<(String, String)>, Problem> {
     Ok(items.iter().map(item).collect::<Result<Vec<_>, _>>()?.concat())
 }
 
-fn restricts_core_tools(server: &Value) -> bool {
-    is_builtin(server) && ["fs", "bash", "todo", "http"].iter().any(|name| server["name"] == *name)
+fn built_in_name(written: &str) -> Option<&'static str> {
+    BUILT_IN.into_iter().find(|name| same_name(name, written))
+}
+
+/// `None` for a kind that is misspelt, or yet to be substituted.
+fn kinds(server: &Value) -> impl Iterator<Item = Option<Kind>> {
+    let written = fields(server, "type").chain(fields(server, "transport"));
+    written.map(|kind| Some(decode(kind).ok()?.0))
+}
+
+fn fields<'a>(server: &'a Value, key: &'static str) -> impl Iterator<Item = &'a Value> {
+    let all = server.as_object().into_iter().flatten();
+    all.filter(move |(written, _)| same_name(written, key)).map(|(_, value)| value)
+}
+
+pub fn may_be_builtin(server: &Value) -> bool {
+    kinds(server).any(|kind| kind.is_none_or(|kind| kind == Kind::Builtin))
+}
+
+/// Whether it was meant as a builtin entry, sound or not.
+pub fn restricts_core_tools(server: &Value) -> bool {
+    let has_its_name =
+        || fields(server, "name").any(|it| it.as_str().and_then(built_in_name).is_some());
+    kinds(server).any(|kind| kind.map_or_else(has_its_name, |kind| kind == Kind::Builtin))
 }
 
 /// YAML has already read `3.10` as 3.1, so the text that was meant is lost.
