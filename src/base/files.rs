@@ -16,7 +16,7 @@ pub fn decode(bytes: &[u8]) -> String {
 
 /// Reads a config, skill, template or the like. `None` if there is no such file.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
-    Ok(read_up_to(path, MAX_USER_FILE)?.map(|bytes| decode(&bytes)))
+    Ok(read_up_to(path, MAX_USER_FILE)?.map(|bytes| decode(&bytes).replace('\r', "\n")))
 }
 
 /// Reads a regular file of at most `limit` bytes. `None` if there is no such file.

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use jiff::SignedDuration;
 use serde::Deserialize;
 
@@ -32,7 +32,9 @@ struct Header {
     name: Option<String>,
     description: Option<String>,
     model: Option<String>,
+    #[serde(alias = "allowed-tools")]
     tools: Option<Vec<String>>,
+    disallowed_tools: Vec<String>,
     timeout: Option<String>,
 }
 
@@ -85,6 +87,11 @@ fn read(path: &Path) -> Result<AgentProfile> {
     let description = header.description.with_context(|| {
         format!("{}: an agent needs a `description` in its front matter", path.display())
     })?;
+    ensure!(
+        header.disallowed_tools.is_empty(),
+        "{}: kit has no `disallowedTools`; list the ones that it may use under `tools`",
+        path.display()
+    );
     let timeout = header.timeout.map(|written| {
         duration(&written).with_context(|| {
             format!("{}: timeout: expected seconds, or a time such as 10m", path.display())

@@ -1,10 +1,12 @@
 //! `AGENTS.md`, from the user's config folder and from the folders of the project.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use html_escape::encode_double_quoted_attribute;
+use parking_lot::Mutex;
 
 use crate::base::{Environment, files};
 use crate::policy::project_of;
@@ -19,16 +21,21 @@ pub struct Instructions {
     users_folder: PathBuf,
     root: PathBuf,
     cwd: PathBuf,
+    /// What each folder held when the model first worked there.
+    visited: Mutex<HashMap<PathBuf, Option<String>>>,
 }
 
 impl Instructions {
     pub fn new(env: &Environment, cwd: &Path) -> Self {
         let cwd = fs::canonicalize(cwd).unwrap_or_else(|_| cwd.into());
-        Self { users_folder: env.config_dir(), root: project_of(&cwd, env), cwd }
+        let (users_folder, root) = (env.config_dir(), project_of(&cwd, env));
+        Self { users_folder, root, cwd, visited: Mutex::default() }
     }
 
-    /// The user's, then those from the project's root down to the session's folder.
+    /// The user's, then those from the project's root down to the session's folder. The
+    /// other folders' are read afresh from now on too.
     pub fn at_start(&self) -> Vec<Result<String>> {
+        self.visited.lock().clear();
         let mut found: Vec<_> = self
             .in_project(&self.cwd)
             .filter(|folder| *folder != self.users_folder)
@@ -42,13 +49,20 @@ impl Instructions {
 
     /// Those of the project's other folders, down to `path`.
     pub fn down_to(&self, path: &Path) -> Vec<String> {
+        let mut visited = self.visited.lock();
+        let Some(parent) = path.parent() else { return Vec::new() };
+        if NAMES.iter().any(|name| path.ends_with(name)) {
+            visited.remove(parent);
+        }
+        let innermost = if visited.contains_key(path) || path.is_dir() { path } else { parent };
+        let section_of = |folder: &Path| {
+            let section = read_projects(&find(folder, &NAMES)?);
+            section.unwrap_or_else(|error| Some(format!("Instructions skipped: {error:#}")))
+        };
         let mut found: Vec<_> = self
-            .in_project(path)
+            .in_project(innermost)
             .take_while(|folder| !self.cwd.starts_with(folder))
-            .filter_map(|folder| {
-                let section = read_projects(&find(folder, &NAMES)?);
-                section.unwrap_or_else(|error| Some(format!("Instructions skipped: {error:#}")))
-            })
+            .filter_map(|it| visited.entry(it.into()).or_insert_with(|| section_of(it)).clone())
             .collect();
         found.reverse();
         found

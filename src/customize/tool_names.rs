@@ -1,5 +1,7 @@
 //! The names that files written for other agents have for kit's tools.
 
+use crate::base::text;
+
 /// Each tool with its other names, the commonest first.
 const OTHER_NAMES: [(&str, &[&str]); 12] = [
     ("shell", &["Bash"]),
@@ -24,11 +26,24 @@ pub fn ours(name: &str) -> &str {
     OTHER_NAMES.iter().find(means).map_or(name, |(ours, _)| ours)
 }
 
+pub fn is_known(name: &str) -> bool {
+    OTHER_NAMES.iter().any(|(tool, _)| *tool == ours(name))
+}
+
+/// Every name of every tool of kit's.
+pub fn all() -> impl Iterator<Item = &'static str> {
+    OTHER_NAMES.iter().flat_map(|(ours, others)| others.iter().chain([ours]).copied())
+}
+
+/// The name that this looks like a slip for. With another initial it is another word, as `ask` is.
+pub fn misspelt(name: &str) -> Option<&'static str> {
+    let initial = |name: &str| name.chars().next().map(|c| c.to_ascii_lowercase());
+    text::nearest(name, all().filter(|it| initial(it) == initial(name))).filter(|_| !is_known(name))
+}
+
 /// Whether a rule or a matcher would take this for one of kit's tools, or an MCP server's.
 pub fn is_taken(name: &str) -> bool {
-    OTHER_NAMES.iter().any(|(tool, _)| *tool == ours(name))
-        || ["search_tools", "call_tool"].contains(&name)
-        || name.contains("__")
+    is_known(name) || ["search_tools", "call_tool"].contains(&name) || name.contains("__")
 }
 
 /// Every name for one of kit's tools, the one that existing scripts expect first.

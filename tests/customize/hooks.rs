@@ -1,3 +1,5 @@
+use kit::customize::hooks::{EventName, Matcher};
+
 use crate::support::*;
 
 const USERS: &str = "~/.config/kit/hooks.yml";
@@ -61,7 +63,7 @@ fn every_event_fires_with_its_fields() {
 
 #[test]
 fn a_tool_has_the_name_that_the_matcher_spelt() {
-    let matchers = ["Bash", "bash", "Read|SHELL", "^(Bash|Edit)$", "^sh", "*", "Bas", "Read"];
+    let matchers = ["Bash", "bash", "Read|SHELL", "^(Bash|Edit)$", "^sh", "*", "Ba", "Read"];
     let rig = rig_with(&matchers.map(|matcher| ("PreToolUse", matcher, "cat >> log")));
     rig.session(AUTO).call("shell", json!({"cmd": "true"}));
     let names: Value = logged(&rig).iter().map(|it| it["tool_name"].clone()).collect();
@@ -201,6 +203,35 @@ fn a_broken_hook_is_named_and_the_rest_run() {
         assert_has(&run.stdout, expected);
     }
     assert_has(touch(&mut rig.session(AUTO)), "A hook blocked this call");
+}
+
+#[test]
+fn a_guard_that_could_never_run_is_refused_and_blocks() {
+    let guard = |event, matcher| file_of(&[(event, matcher, "exit 0")]);
+    let cases = [
+        (guard("PreToolUse", "Bash(rm:*)"), "write `Bash` and check"),
+        (guard("PreToolUse", "Edit|shell(git push *)"), "write `shell` and check"),
+        (guard("PreToolUse", r"^Bash\(rm.*\)"), "write `Bash` and check"),
+        (guard("PreToolUse", "Bsah"), "did you mean `Bash`?"),
+        (guard("PreTolUse", "Bash"), "expected one of"),
+        ("PreToolUse: [{hooks: [{command: exit 0}]}]".into(), "unknown key"),
+    ];
+    for (file, expected) in cases {
+        let rig = Rig::new();
+        rig.write(USERS, &file);
+        assert_has(rig.run(&["hooks", "validate"]).stdout, expected);
+        assert_has(touch(&mut rig.session(AUTO)), "A hook blocked this call");
+    }
+}
+
+#[test]
+fn groups_and_a_servers_name_are_sound_matchers() {
+    let matches = |matcher, tool| {
+        Matcher::new(matcher, EventName::PreToolUse).unwrap().spelling_of(tool).is_some()
+    };
+    assert!(matches("Bash(Output)?", "shell") && matches("Todo(Write|Read)", "update_plan"));
+    assert!(matches("mcp__git__(add|rm)", "mcp__git__rm") && matches("ask", "ask"));
+    assert!(matches("mcp__git", "mcp__git__rm") && !matches("mcp__git", "mcp__github__rm"));
 }
 
 #[test]

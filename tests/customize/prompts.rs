@@ -79,17 +79,18 @@ fn flags_choose_which_templates_load() {
     rig.write("~/.kit/prompts/mine.md", "Mine.");
     rig.write(".kit/prompts/mine.md", "The project's.");
     rig.write("~/.kit/prompts/other.md", "Other.");
-    let cases: [(&[&str], _); 5] = [
+    let cases: [(&[&str], _); 3] = [
         (&[], "Mine."),
         (&["--trust-project"], "The project's."),
         (&["--prompt-template", ".kit/prompts/mine.md"], "The project's."),
-        (&["--prompt-template", "other"], "/mine"),
-        (&["--no-prompt-templates"], "/mine"),
     ];
     for (flags, expected) in cases {
         rig.model.say([Reply::text("Hi.")]);
         rig.run(&[flags, &["/mine"]].concat());
         assert_eq!(last_prompt(&rig), expected);
+    }
+    for flag in ["--prompt-template=other", "--no-prompt-templates"] {
+        assert_has(rig.run(&[flag, "/mine"]).stderr, "there is no command /mine");
     }
     let run = rig.run(&["--prompt-template", "absent", "hello there"]);
     assert_has(run.stderr, "there is no prompt template absent");
@@ -117,6 +118,47 @@ fn bare_loads_nothing() {
     }
     let hooks = "hooks: {SessionStart: [{hooks: [{command: echo custom-thing}]}]}";
     rig.write("~/.config/kit/hooks.yml", hooks);
-    rig.session(&["--bare"]).converse("/mine", [Reply::text("Hi.")]);
+    let mut session = rig.session(&["--bare"]);
+    assert_has(session.prompt("/mine").error(), "there is no command /mine");
+    session.converse("hello", [Reply::text("Hi.")]);
     assert!(!rig.model.last_request().body.to_string().contains("custom-thing"));
+}
+
+#[test]
+fn a_subfolders_instructions_are_read_again_once_edited_or_reloaded() {
+    let rig = Rig::new();
+    rig.write("web/a.js", "a");
+    let mut session = rig.session(&["--approval", "auto_edit"]);
+    session.call("ls", json!({"path": "web"}));
+    session.call("write", json!({"path": "web/AGENTS.md", "content": "rule-one"}));
+    assert_has(rig.model.last_request().texts("user").concat(), "rule-one\n</instructions>");
+    rig.write("web/AGENTS.md", "rule-two");
+    session.prompt("/reload");
+    session.call("ls", json!({"path": "web"}));
+    assert!(rig.model.last_request().mentions("rule-two"));
+}
+
+#[test]
+fn files_whose_lines_end_in_carriage_returns_read_like_any_other() {
+    let rig = Rig::new();
+    rig.write("~/.kit/prompts/greet.md", "---\rdescription: Greets\r---\rGreet\r$1\r");
+    rig.write(
+        "~/.agents/skills/wave/SKILL.md",
+        "---\rname: wave\rdescription: Waves\r---\rWave.\r",
+    );
+    rig.session(&[]).converse("/greet Ann", [Reply::text("Hi.")]);
+    assert_eq!(last_prompt(&rig), "Greet\nAnn");
+    assert_has(rig.model.last_request().system(), "<description>Waves</description>");
+}
+
+#[test]
+fn an_agent_that_lists_forbidden_tools_is_not_given_them_all() {
+    let rig = Rig::new();
+    rig.write(
+        "~/.config/kit/agents/safe.md",
+        "---\ndescription: Safe\ndisallowedTools: Write\n---",
+    );
+    let run = rig.run(&["--agent", "safe", "hello there"]);
+    assert_has(run.stderr, "kit has no `disallowedTools`");
+    assert!(rig.model.requests().is_empty());
 }

@@ -155,7 +155,11 @@ impl Offers {
     fn add(&mut self, offer: Offer) -> Result<()> {
         match offer {
             Offer::Listener { event, matcher, handler } => {
-                self.listeners.push(Listener { event, matcher: Matcher::new(&matcher)?, handler });
+                self.listeners.push(Listener {
+                    event,
+                    matcher: Matcher::new(&matcher, event)?,
+                    handler,
+                });
             }
             Offer::Tool(mut tool) => {
                 check_name(&tool.name)?;

@@ -21,6 +21,7 @@ pub use messages::{Command, Service, Shortcut, ToolOffer};
 use serde_json::Value;
 
 use super::CommandInfo;
+use super::hooks::may_hold_guard;
 use crate::workspace::process::{Child, Program};
 
 /// Followed by an extension's name and a key of its own, it names a value in the journal.
@@ -76,15 +77,8 @@ impl Extensions {
 
     /// Whether one of `sources` that looks like a guard did not load.
     pub fn lacks_guard_among(&self, sources: &[Source]) -> bool {
-        let mut failed = sources
-            .iter()
-            .filter(|source| self.0.iter().all(|loaded| loaded.source.path != source.path));
-        failed.any(|source| {
-            crate::base::files::read_text(&source.path)
-                .ok()
-                .flatten()
-                .is_some_and(|code| code.to_lowercase().contains("pretooluse"))
-        })
+        let has_loaded = |source: &Source| self.0.iter().any(|it| it.source.path == source.path);
+        sources.iter().any(|source| !has_loaded(source) && may_hold_guard(&source.path))
     }
 
     pub fn all(&self) -> &[Arc<Extension>] {

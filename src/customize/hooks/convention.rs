@@ -6,20 +6,9 @@ use std::path::{Component, Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use crate::base::Environment;
-use crate::config::same_name;
 
 type Fields = Map<String, Value>;
 
-/// The other names that the tools accept for an argument, in any case and spacing.
-const FORGIVEN: [(&str, &[&str]); 7] = [
-    ("url", &["uri", "link"]),
-    ("path", &["file_path", "file", "filename", "directory", "dir"]),
-    ("content", &["contents", "text", "file_text"]),
-    ("old_text", &["old_text", "old_string", "old_str"]),
-    ("new_text", &["new_text", "new_string", "new_str"]),
-    ("replace_all", &["replace_all"]),
-    ("command", &["cmd", "script"]),
-];
 const ADAPTED_TOOLS: [&str; 8] = ["fetch", "read", "write", "edit", "grep", "find", "ls", "shell"];
 const TEXTS: [(&str, &str); 2] = [("old_text", "old_string"), ("new_text", "new_string")];
 
@@ -33,7 +22,6 @@ pub fn adapt(payload: &mut Value, spelling: String, cwd: &Path, env: &Environmen
     if !ADAPTED_TOOLS.contains(&tool.as_str()) {
         return;
     }
-    use_proper_names(input);
     if let Some(path) = input.get("path").and_then(Value::as_str) {
         let path = without_dots(&env.absolute(path, cwd));
         input.insert("file_path".into(), path.to_string_lossy().into());
@@ -64,39 +52,15 @@ pub fn restore(new: &mut Fields, payload: &Value) {
     }
 }
 
-fn use_proper_names(fields: &mut Fields) {
-    let proper = |key: String| {
-        let known = FORGIVEN.iter().find(|(_, others)| others.iter().any(|it| same_name(it, &key)));
-        known.map_or(key, |(proper, _)| proper.to_string())
-    };
-    let written = std::mem::take(fields).into_iter().filter(|(_, value)| !value.is_null());
-    *fields = written.map(|(key, value)| (proper(key), value)).collect();
-}
-
 /// With several edits, `old_string` and `new_string` hold the texts of them all.
 fn adapt_edits(input: &mut Fields) {
-    let listed = match input.shift_remove("edits").unwrap_or_default() {
-        Value::String(text) => text.parse().unwrap_or_default(),
-        listed => listed,
-    };
-    let mut edits = match listed {
-        Value::Array(edits) => edits,
-        Value::Null => Vec::new(),
-        lone => vec![lone],
-    };
-    let take = |key: &str| input.shift_remove_entry(key);
-    let flat: Fields =
-        ["old_text", "new_text", "replace_all"].into_iter().filter_map(take).collect();
-    if edits.is_empty() {
-        edits.push(flat.into());
-    }
-    edits.iter_mut().filter_map(Value::as_object_mut).for_each(use_proper_names);
-    for (ours, twin) in TEXTS {
+    let Some(edits) = input.get("edits").and_then(Value::as_array) else { return };
+    let twins = TEXTS.map(|(ours, twin)| {
         let texts: Vec<_> = edits.iter().filter_map(|edit| edit[ours].as_str()).collect();
-        input.insert(twin.into(), texts.join("\n").into());
-    }
-    input.insert("replace_all".into(), edits.iter().any(|it| it["replace_all"] == true).into());
-    input.insert("edits".into(), edits.into());
+        (twin.into(), texts.join("\n").into())
+    });
+    let replace_all = edits.iter().any(|edit| edit["replace_all"] == true);
+    input.extend(twins.into_iter().chain([("replace_all".into(), replace_all.into())]));
 }
 
 fn without_dots(path: &Path) -> PathBuf {

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 use super::EventName;
 use super::matcher::Matcher;
+use crate::base::{files, text};
 use crate::config::{Document, Problem, decode};
 
 const DEFAULT_TIMEOUT: f64 = 60.0;
@@ -77,13 +78,21 @@ pub fn read(path: &Path, problems: &mut Vec<String>) -> HookFile {
         Ok(None) => {}
         Err(error) => {
             problems.push(format!("{error:#}; none of its hooks will run"));
-            let text = crate::base::files::read_text(path).ok().flatten();
-            if text.is_none_or(|text| text.to_lowercase().contains("pretooluse")) {
+            if may_hold_guard(path) {
                 reader.read.lost_guards.push(Matcher::Everything);
             }
         }
     }
     reader.read
+}
+
+/// Whether a file of hooks or an extension that did not load may have been there to stop calls.
+pub fn may_hold_guard(path: &Path) -> bool {
+    files::read_text(path).ok().flatten().is_none_or(|text| mentions_guard(&text))
+}
+
+fn mentions_guard(text: &str) -> bool {
+    text.to_lowercase().replace(['_', '-'], "").contains("pretool")
 }
 
 #[derive(Default)]
@@ -94,9 +103,20 @@ struct Reader {
 
 impl Reader {
     fn file(&mut self, value: &Value) {
-        for (name, groups) in self.take::<File>(value, &[]).unwrap_or_default().hooks {
+        let file = self.take::<File>(value, &[]).unwrap_or_default();
+        // As when the `hooks` key is missing, or holds a list.
+        if file.hooks.is_empty() && !self.problems.is_empty() && mentions_guard(&value.to_string())
+        {
+            self.lose(EventName::PreToolUse, &Matcher::Everything);
+        }
+        for (name, groups) in file.hooks {
             let keys = ["hooks", &name];
-            let Some(event) = self.take(&name.as_str().into(), &keys) else { continue };
+            let Some(event) = self.take(&name.as_str().into(), &keys) else {
+                if mentions_guard(&name) || text::nearest(&name, ["PreToolUse"]).is_some() {
+                    self.lose(EventName::PreToolUse, &Matcher::Everything);
+                }
+                continue;
+            };
             for (at, group) in self.take::<Vec<Value>>(&groups, &keys).iter().flatten().enumerate()
             {
                 if self.group(event, group, &["hooks", &name, &at.to_string()]).is_none() {
@@ -108,13 +128,11 @@ impl Reader {
 
     fn group(&mut self, event: EventName, value: &Value, keys: &[&str]) -> Option<()> {
         let group: Group = self.take(value, keys)?;
-        let invalid = |_| Problem::new(&["matcher"], "expected names or a regular expression");
-        let matcher = self.note(Matcher::new(&group.matcher).map_err(invalid), keys)?;
+        let invalid = |why| Problem::new(&["matcher"], why);
+        let matcher = self.note(Matcher::new(&group.matcher, event).map_err(invalid), keys)?;
         for (at, entry) in group.hooks.iter().enumerate() {
-            if self
-                .entry(event, &matcher, entry, &[keys, &["hooks", &at.to_string()]].concat())
-                .is_none()
-            {
+            let at = at.to_string();
+            if self.entry(event, &matcher, entry, &[keys, &["hooks", &at]].concat()).is_none() {
                 self.lose(event, &matcher);
             }
         }

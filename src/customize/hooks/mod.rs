@@ -10,6 +10,7 @@ mod outcome;
 use std::path::{Path, PathBuf};
 
 pub use event::{EventName, HookEvent, HookSession};
+pub(super) use file::may_hold_guard;
 pub use file::{Hook, file_in, read};
 pub use matcher::Matcher;
 pub use outcome::{Outcome, Permission};

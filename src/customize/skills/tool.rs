@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Skill;
@@ -18,7 +18,7 @@ use crate::tools::{self, Call, Context, Output, Tool};
 /// Holds the skills that the model can see.
 pub struct ActivateSkill(pub Arc<[Skill]>);
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 struct Arguments {
     #[serde(alias = "skill", alias = "skill_name")]
     name: String,
@@ -31,6 +31,10 @@ impl Tool for ActivateSkill {
 
     fn spec(&self) -> ToolSpec {
         tools::spec::<Arguments>(self.name(), "Load the instructions of an available skill.")
+    }
+
+    fn normalize(&self, arguments: Value) -> Value {
+        tools::canonical::<Arguments>(arguments)
     }
 
     fn call(&self, arguments: Value, _: &Context) -> Result<Box<dyn Call>> {
