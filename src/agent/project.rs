@@ -21,7 +21,7 @@ use crate::policy::{Mode, Policy};
 use crate::protocol::Launch;
 use crate::tools::Tool;
 use crate::workspace::process::Processes;
-use crate::workspace::{Editor, Workspace};
+use crate::workspace::{Editor, Workspace, files};
 
 /// What a client says when it opens a session.
 #[derive(Clone)]
@@ -90,6 +90,8 @@ struct FromDisk {
     custom: Customizations,
     trusted: Option<Offer>,
     untrusted: Option<Offer>,
+    /// What was done about writes that a crash had cut short.
+    recovered: Vec<String>,
 }
 
 impl Project {
@@ -180,7 +182,7 @@ impl Project {
 
     async fn load(self: &Arc<Self>, trusted: Option<Offer>) -> Result<Arc<Setup>> {
         let project = self.clone();
-        let FromDisk { config, custom, trusted, untrusted } =
+        let FromDisk { config, custom, trusted, untrusted, recovered } =
             tokio::task::spawn_blocking(move || project.read_disk(trusted)).await??;
         let policy = Arc::new(Policy::new(self.workspace.clone(), &config)?);
         let models = Arc::new(Models::new(config.clone()));
@@ -199,7 +201,11 @@ impl Project {
         }
 
         let warn = on_session(&self.root, |session, text: String| session.warn(&text));
-        config.warnings.iter().chain(&custom.warnings).chain(&failures).cloned().for_each(&warn);
+        [&recovered, &config.warnings, &custom.warnings, &failures]
+            .into_iter()
+            .flatten()
+            .cloned()
+            .for_each(&warn);
         let commands_changed =
             on_session(&self.root, |session, ()| session.frontend.live(Live::CommandsChanged));
         let mcp = Mcp::start(mcp::Sources {
@@ -255,7 +261,8 @@ impl Project {
             trusted.as_ref().map(|offer| &*offer.root),
             reserved_commands,
         )?;
-        Ok(FromDisk { config, custom, trusted, untrusted })
+        let recovered = files::recover(&config.env);
+        Ok(FromDisk { config, custom, trusted, untrusted, recovered })
     }
 
     /// Stops every process, and removes what a session that is not stored has left on disk.

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use html_escape::encode_text as escape;
 use pulldown_cmark::{Options, Parser, Tag, TagEnd};
-use similar::TextDiff;
 
 use super::{Card, Content, Entries, Event, Kind, Step, keys};
+use crate::base::diff::LineDiff;
 use crate::base::text;
 use crate::model::{BlockContent, text_of};
 
@@ -119,9 +119,7 @@ fn content_markdown(content: &Content) -> String {
         Content::Plain(text) => text::code_block("", text),
         Content::Diff { old, new, .. } => text::code_block(
             "diff",
-            &TextDiff::from_lines(old.as_deref().unwrap_or_default(), new)
-                .unified_diff()
-                .to_string(),
+            &LineDiff::new(old.as_deref().unwrap_or_default(), new).unified(),
         ),
     }
 }
