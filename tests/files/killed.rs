@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
 use super::{AUTO, numbered_lines, replacing};
-use crate::support::{Client, Reply, Rig, Session, eventually, json};
+use crate::support::{Client, Reply, Rig, Session, assert_has, eventually, json};
 
 /// The C library picks among these.
 #[cfg(target_arch = "x86_64")]
@@ -49,10 +49,11 @@ fn edit_until(calls: &[i64], rig: &Rig) {
     });
 }
 
-fn recover(rig: &Rig) -> Vec<String> {
-    kit::workspace::files::recover(
-        &rig.env.iter().map(|(name, value)| (&**name, &**value)).collect(),
-    )
+/// What the next session says.
+fn recover(rig: &Rig) -> String {
+    let mut session = rig.session(AUTO);
+    session.converse("hello", [Reply::text("Hello.")]);
+    session.everything().text()
 }
 
 fn with_a_torn_file() -> Rig {
@@ -77,14 +78,14 @@ fn a_draft_that_was_left_is_removed() {
     rig.write("a", numbered_lines(3));
     edit_until(RENAMES, &rig);
     assert_eq!(rig.cwd.read_dir().unwrap().count(), 2);
-    assert_eq!(recover(&rig), [""; 0]);
+    assert_eq!(recover(&rig), "Hello.");
     assert_eq!((rig.cwd.read_dir().unwrap().count(), rig.read("a")), (1, numbered_lines(3)));
 }
 
 #[test]
 fn a_file_that_was_half_written_in_place_is_put_back() {
     let rig = with_a_torn_file();
-    assert_eq!(recover(&rig).len(), 1);
+    assert_has(recover(&rig), "was killed while it wrote");
     assert!(rig.read("a") == numbered_lines(2000) && rig.read("twin") == rig.read("a"));
     assert_eq!(rig.path("~/.local/share/kit/writing").read_dir().unwrap().count(), 0);
 }
@@ -94,6 +95,6 @@ fn a_half_written_file_that_the_user_has_changed_since_is_left_alone() {
     let rig = with_a_torn_file();
     let mended = rig.read("a").replace("line 7\n", "LINE 7\n");
     rig.write("a", &mended);
-    assert_eq!(recover(&rig), [""; 0]);
+    assert_eq!(recover(&rig), "Hello.");
     assert!(rig.read("a") == mended);
 }
