@@ -4,8 +4,12 @@ mod config;
 mod conformance;
 mod customize;
 mod daemon;
+#[cfg(target_os = "linux")]
+mod endurance;
 mod extensions;
 mod files;
+#[cfg(target_os = "linux")]
+mod fuzz;
 mod manual;
 mod mcp;
 mod policy;

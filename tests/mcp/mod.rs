@@ -1,7 +1,7 @@
 mod command;
 mod failures;
 mod login;
-mod mock;
+pub mod mock;
 mod prompts;
 mod properties;
 mod tools;

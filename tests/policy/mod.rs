@@ -17,19 +17,19 @@ use kit::workspace::{NoEditor, Workspace};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-const ASK: Mode = Mode { approval: Approval::Ask, sandbox: Sandbox::Offline };
+pub const ASK: Mode = Mode { approval: Approval::Ask, sandbox: Sandbox::Offline };
 const AUTO_EDIT: Mode = Mode { approval: Approval::AutoEdit, ..ASK };
-const AUTO: Mode = Mode { approval: Approval::Auto, ..ASK };
+pub const AUTO: Mode = Mode { approval: Approval::Auto, ..ASK };
 
 /// A policy by itself, for tables of cases too long to put to the binary one by one.
-struct Bench {
+pub struct Bench {
     policy: Policy,
     workspace: Arc<Workspace>,
     _folder: TempDir,
 }
 
 impl Bench {
-    fn new(permissions: Value) -> Self {
+    pub fn new(permissions: Value) -> Self {
         Self::with(permissions, |_| {})
     }
 
@@ -58,7 +58,7 @@ impl Bench {
         kit::policy::resolve(&self.workspace, path).unwrap()
     }
 
-    fn judge(&self, mode: Mode, tool: &str, subject: &str) -> Verdict {
+    pub fn judge(&self, mode: Mode, tool: &str, subject: &str) -> Verdict {
         let access = match tool {
             "shell" => Access::Shell(subject.into()),
             "read" => Access::Read(self.path(subject)),

@@ -2,7 +2,6 @@ mod branches;
 mod commands;
 mod compaction;
 mod contracts;
-mod endurance;
 mod journal;
 mod one_shot;
 mod protocol;
@@ -12,17 +11,6 @@ mod transfer;
 mod turns;
 
 use crate::support::*;
-
-/// A rig whose model has a window of this many tokens.
-fn rig_with_window(tokens: u64) -> Rig {
-    let rig = Rig::without_model();
-    let model = json!({"baseUrl": rig.model.url(), "apiKey": KEY, "limit": {"context": tokens}});
-    rig.write(
-        "~/.kit.json",
-        json!({"model": "custom/small", "customModels": {"small": model}}).to_string(),
-    );
-    rig
-}
 
 fn read(path: &str) -> Reply {
     Reply::call("read", json!({"path": path}))

@@ -1,6 +1,6 @@
 //! A scratch home and project, a scripted model, and the real `kit` between them.
 
-mod network;
+mod isolated;
 mod session;
 
 use std::fs;
@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub use conformance::{Client, Reply, ScriptedModel};
-pub use network::isolated;
+pub use isolated::isolated;
 pub use serde_json::{Value, json};
 pub use session::{Session, Turn};
 use tempfile::TempDir;
@@ -108,8 +108,9 @@ impl Rig {
         self.path(format!("~/.local/share/kit/sessions/{session_id}.jsonl"))
     }
 
+    /// `KIT_TEST_BINARY` names another kit to run, such as a release build.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(KIT);
+        let mut command = Command::new(std::env::var_os("KIT_TEST_BINARY").unwrap_or(KIT.into()));
         command.args(arguments).current_dir(&self.cwd).env_clear().envs(self.env.iter().cloned());
         command
     }
@@ -153,6 +154,20 @@ impl Rig {
         Session::open(self, self.client(flags), "session/load", json!({"sessionId": session_id}))
             .unwrap()
     }
+}
+
+/// A rig whose model has a window of this many tokens.
+pub fn rig_with_window(tokens: u64) -> Rig {
+    let rig = Rig::without_model();
+    // A `provider-url` keeps kit from looking for local servers.
+    let config = json!({
+        "model": "custom/small",
+        "provider-url": rig.model.url(),
+        "provider-api-key": KEY,
+        "customModels": {"small": {"limit": {"context": tokens}}},
+    });
+    rig.write("~/.kit.json", config.to_string());
+    rig
 }
 
 /// Fails unless `text` holds `part`, and shows both.

@@ -1,12 +1,10 @@
-//! A network in which kit's default addresses are safe to try.
+//! Tests that need the machine to look different.
 
 use std::os::fd::AsRawFd;
 use std::process::Command;
 
-use super::assert_has;
-
-/// Runs a test again in a network of its own, which has loopback alone. There, kit's default
-/// addresses can reach nothing but the test's own servers.
+/// Runs a test again in a process of its own, with its own mounts and a network that has loopback
+/// alone. There, kit's default addresses can reach nothing but the test's own servers.
 pub fn isolated<F: FnOnce()>(test: F) {
     const MARK: &str = "KIT_TEST_IS_ISOLATED";
     if std::env::var_os(MARK).is_some() {
@@ -18,13 +16,15 @@ pub fn isolated<F: FnOnce()>(test: F) {
     }
     let path = std::any::type_name::<F>().trim_end_matches("::{{closure}}");
     let run = Command::new("unshare")
-        .args(["--map-root-user", "--net"])
+        .args(["--map-root-user", "--net", "--mount"])
         .arg(std::env::current_exe().unwrap())
-        .args(["--exact", path.split_once("::").unwrap().1])
+        .args(["--nocapture", "--exact", path.split_once("::").unwrap().1])
         .env(MARK, "1")
         .output()
         .unwrap();
-    assert_has(String::from_utf8_lossy(&[run.stdout, run.stderr].concat()), "ok. 1 passed");
+    let output = String::from_utf8_lossy(&[run.stderr, run.stdout].concat()).into_owned();
+    print!("{output}");
+    assert!(output.contains("ok. 1 passed"), "the isolated run failed");
 }
 
 fn bring_loopback_up() {
