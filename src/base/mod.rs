@@ -5,6 +5,7 @@ pub mod diff;
 mod environment;
 pub mod files;
 pub mod http;
+pub mod json;
 pub mod text;
 
 pub use environment::Environment;

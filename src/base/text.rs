@@ -55,7 +55,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 pub fn code_span(text: &str) -> String {
     let ticks = backticks_beyond(text, 1);
     let pad = if ticks.len() > 1 { " " } else { "" };
-    format!("{ticks}{pad}{}{pad}{ticks}", text.replace('\n', " "))
+    format!("{ticks}{pad}{}{pad}{ticks}", text.replace(['\n', '\r'], " "))
 }
 
 /// A Markdown code block that the text cannot break out of.

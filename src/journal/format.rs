@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Chunk, Entries, Entry, Event};
-use crate::base::text;
+use crate::base::{json, text};
 use crate::model::{Assistant, BlockContent};
 
 const VERSION: u32 = 1;
@@ -154,5 +154,11 @@ pub fn render(header: &Header, entries: &Entries) -> Result<String> {
 }
 
 pub fn line(record: &impl Serialize) -> Result<String> {
-    Ok(serde_json::to_string(record)? + "\n")
+    let line = serde_json::to_string(record)? + "\n";
+    // It could not be read back.
+    ensure!(
+        !json::is_too_deep(&line),
+        "cannot store a value that nests to the limit of 128 levels"
+    );
+    Ok(line)
 }

@@ -18,7 +18,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::Pipe;
-use crate::base::text;
+use crate::base::{json, text};
 
 pub const MAX_FRAME: usize = 64 << 20;
 /// Producers pause while this much waits for a slow reader.
@@ -69,6 +69,9 @@ async fn read_frame(
         match String::from_utf8(line) {
             Err(_) => refuse(-32700, "The frame is not UTF-8."),
             Ok(frame) if frame.trim().is_empty() => {}
+            Ok(frame) if json::is_too_deep(&frame) => {
+                refuse(-32700, "The frame's nesting reaches the limit of 128 levels.")
+            }
             Ok(frame) => match text::mend_surrogates(&frame) {
                 Cow::Owned(mended) => return Ok(Some(mended)),
                 Cow::Borrowed(_) => return Ok(Some(frame)),

@@ -7,7 +7,9 @@ use super::methods::Invalid;
 use crate::journal::{Header, Store};
 use crate::protocol::acp;
 
-const PAGE: usize = 50;
+const FIRST_PAGE: usize = 50;
+/// Every page takes a look at every session, so whoever wants them all gets them in few pages.
+const LATER_PAGE: usize = 1_000;
 
 impl Server {
     pub(super) fn list_sessions(
@@ -38,8 +40,9 @@ impl Server {
                 sessions.push(info(header.created, header, hosted.session.title()));
             }
         }
+        let length = if after.is_none() { FIRST_PAGE } else { LATER_PAGE };
         let mut stored = store.list(cwd, after)?;
-        let page: Vec<_> = stored.by_ref().take(PAGE).collect();
+        let page: Vec<_> = stored.by_ref().take(length).collect();
         let cursor = stored
             .next()
             .and(page.last())

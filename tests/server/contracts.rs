@@ -103,6 +103,12 @@ proptest! {
     }
 
     #[test]
+    fn json_is_too_deep_exactly_when_the_parser_says_so(depth in 120..135usize, text in r#"[\[\]{}"\\a]{0,200}"#) {
+        let json = format!("{}{}{}", "[".repeat(depth), json!(text), "]".repeat(depth));
+        prop_assert_eq!(kit::base::json::is_too_deep(&json), serde_json::from_str::<Value>(&json).is_err());
+    }
+
+    #[test]
     fn cuts_keep_within_their_limit(text in "[a語👩\\n ]{0,40}", limit in 1..30usize) {
         prop_assert!(text.starts_with(text::head(&text, limit)) && text::head(&text, limit).len() <= limit);
         prop_assert!(text.ends_with(text::tail(&text, limit)) && text::tail(&text, limit).len() <= limit);

@@ -1,0 +1,22 @@
+//! What JSON text from outside needs before it is parsed.
+
+/// The parser refuses this many levels.
+const MAX_DEPTH: usize = 128;
+
+/// Whether the parser would refuse `json` for its nesting.
+pub fn is_too_deep(json: &str) -> bool {
+    if memchr::memchr2_iter(b'[', b'{', json.as_bytes()).nth(MAX_DEPTH - 1).is_none() {
+        return false;
+    }
+    let (mut bytes, mut depth, mut in_string) = (json.bytes(), 0usize, false);
+    while let Some(byte) = bytes.next().filter(|_| depth < MAX_DEPTH) {
+        match byte {
+            b'"' => in_string = !in_string,
+            b'\\' => _ = bytes.next(),
+            b'[' | b'{' if !in_string => depth += 1,
+            b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    depth == MAX_DEPTH
+}
