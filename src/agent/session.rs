@@ -216,8 +216,10 @@ impl Session {
                 _ => {}
             }
         }
-        let mut output = self.journal().take_left_output();
-        open.into_iter().rev().try_for_each(|id| self.record(cut_short(&id, output.remove(&id))))
+        open.into_iter().rev().try_for_each(|id| {
+            let output = self.journal().open_output(&id);
+            self.record(cut_short(&id, output))
+        })
     }
 
     /// Makes a reply of what was streamed so far. The model never sees a `void` one.

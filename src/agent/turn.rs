@@ -74,6 +74,8 @@ impl Turn {
     }
 
     async fn converse(&self, prompt: Prompt) -> Result<Stop> {
+        // The last turn could not, if the disk was full.
+        self.session.settle()?;
         if let Some(reason) = self.submit(prompt).await? {
             return self.stop(Stop::Blocked, format!("A hook blocked the prompt: {reason}"));
         }
@@ -84,6 +86,7 @@ impl Turn {
                 return Ok(stop);
             }
             steps += 1;
+            self.session.frontend.caught_up().await;
             self.session.read_inbox()?;
             let (reply, finish) = self.ask_model().await?;
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Chunk, Entries, Entry, Event};
+use super::{Chunk, Entries, Entry, EntryId, Event};
 use crate::base::{json, text};
 use crate::model::{Assistant, BlockContent};
 
@@ -122,7 +122,9 @@ impl Stored {
     }
 
     fn take_entry(&mut self, record: &[u8], chunks: &mut Vec<u8>) -> bool {
-        let Ok(entry) = serde_json::from_slice::<Entry>(record) else { return false };
+        // An id that damage has made huge would leave none for the entries after it.
+        let is_sane = |entry: &Entry| entry.id < EntryId::MAX / 2;
+        let Some(entry) = serde_json::from_slice(record).ok().filter(is_sane) else { return false };
         if matches!(entry.event, Event::Reply { .. }) {
             chunks.clear();
         }

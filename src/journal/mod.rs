@@ -39,8 +39,8 @@ pub struct Journal {
     entries: Entries,
     /// The reply that is being streamed.
     draft: Assistant,
-    /// What calls had shown when an earlier process died, by their ids.
-    left_output: HashMap<String, String>,
+    /// What the calls that have no result yet have shown, by their ids.
+    open_output: HashMap<String, String>,
     /// Absent when the session is not to be stored.
     writer: Option<Writer>,
 }
@@ -53,7 +53,7 @@ impl Journal {
             header,
             entries: Entries::default(),
             draft: Assistant::default(),
-            left_output: HashMap::new(),
+            open_output: HashMap::new(),
             writer,
         }
     }
@@ -64,8 +64,8 @@ impl Journal {
         let damage = stored.damage_notice();
         // The file's name wins, so that a copied file is a session of its own.
         let header = Header { id: id.into(), ..stored.header };
-        let Stored { entries, draft, output: left_output, .. } = stored;
-        Ok((Self { header, entries, draft, left_output, writer: Some(writer) }, damage))
+        let Stored { entries, draft, output: open_output, .. } = stored;
+        Ok((Self { header, entries, draft, open_output, writer: Some(writer) }, damage))
     }
 
     /// Stores `entries` as a new session, all or nothing.
@@ -125,8 +125,10 @@ impl Journal {
                 writer.note_title(title);
             }
         }
-        if matches!(entry.event, Event::Reply { .. }) {
-            self.draft = Assistant::default();
+        match &entry.event {
+            Event::Reply { .. } => self.draft = Assistant::default(),
+            Event::Result { result, .. } => _ = self.open_output.remove(&result.call_id),
+            _ => {}
         }
         Ok(self.entries.push(entry))
     }
@@ -144,11 +146,13 @@ impl Journal {
 
     /// The same for the output of a running call.
     pub fn stream_output(&mut self, call_id: &str, text: &str) -> Result<()> {
-        self.append_chunk(Chunk::Output { call: call_id.into(), text: text.into() })
+        self.append_chunk(Chunk::Output { call: call_id.into(), text: text.into() })?;
+        self.open_output.entry(call_id.into()).or_default().push_str(text);
+        Ok(())
     }
 
-    pub fn take_left_output(&mut self) -> HashMap<String, String> {
-        std::mem::take(&mut self.left_output)
+    pub fn open_output(&self, call_id: &str) -> Option<String> {
+        self.open_output.get(call_id).cloned()
     }
 
     fn append_chunk(&mut self, chunk: Chunk<'_>) -> Result<()> {
