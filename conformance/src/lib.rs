@@ -6,6 +6,7 @@ pub mod check;
 mod client;
 mod driver;
 mod editor;
+pub mod eval;
 pub mod model;
 mod stage;
 

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser};
 use conformance::check::{self, Level, Schema, Script, Verdict};
-use conformance::{Agent, Profile};
+use conformance::{Agent, Profile, eval};
 use serde::de::DeserializeOwned;
 
 /// Tests an agent against version 1 of the Agent Client Protocol
@@ -28,6 +28,13 @@ enum Cli {
         /// How long to wait for each thing that the agent owes
         #[arg(long, value_name = "SECONDS", default_value_t = 30)]
         timeout: u16,
+        #[command(flatten)]
+        launch: Launch,
+    },
+    /// Give the agent small coding tasks on a real model, and report passes, tokens and time
+    Eval {
+        #[command(flatten)]
+        options: eval::Options,
         #[command(flatten)]
         launch: Launch,
     },
@@ -71,6 +78,9 @@ fn run(cli: Cli) -> Result<bool> {
             let schema = schema.map(|path| Schema::new(&read_json(&path)?)).transpose()?;
             let agent = launch.agent()?.with_timeout(Duration::from_secs(timeout.into()));
             report(&agent, schema.as_ref(), &only)
+        }
+        Cli::Eval { options, launch } => {
+            eval::run(&launch.agent()?, &options, &mut io::stdout()).map(|()| true)
         }
         Cli::Run(launch) => {
             let script = Script::start(&launch.agent()?)?;

@@ -1,5 +1,7 @@
 //! kit meets every requirement, and every requirement catches an agent that breaks it.
 
+mod eval;
+
 use std::time::Duration;
 
 use conformance::check::{self, Schema, Verdict};
