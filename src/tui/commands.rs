@@ -1,7 +1,8 @@
 //! The slash commands that need a screen. All others are the agent's, and go to it as prompts.
 
 use super::list::Item;
-use super::session::{Role, Session};
+use super::session::Session;
+use super::setting::Role;
 
 #[derive(Clone, Copy)]
 pub enum Command {

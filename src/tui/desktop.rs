@@ -18,10 +18,15 @@ fn with_clipboard<T>(work: impl FnOnce(&mut Clipboard) -> Result<T, arboard::Err
     Ok(work(kept.insert(clipboard))?)
 }
 
-/// Sets the clipboard through the terminal and, where there is a desktop, directly.
-pub fn copy(text: String, terminal: &mut Terminal) {
-    terminal.copy(&text);
-    std::thread::spawn(move || with_clipboard(|clipboard| clipboard.set_text(text)));
+/// Without a desktop, as over SSH, the terminal's own copy is all that there can be.
+pub async fn copy(text: String, env: Environment) -> Result<()> {
+    let has_display = env.get("DISPLAY").or(env.get("WAYLAND_DISPLAY")).is_some();
+    if cfg!(target_os = "linux") && !has_display {
+        return Ok(());
+    }
+    tokio::task::spawn_blocking(|| with_clipboard(|clipboard| clipboard.set_text(text)))
+        .await?
+        .context("only the terminal was asked to copy, as the desktop's clipboard is out of reach")
 }
 
 pub fn clipboard_image() -> Result<image::DynamicImage> {

@@ -48,7 +48,18 @@ impl List {
         Some((index, self.items.get(index)?))
     }
 
-    /// Matches in a label come first. With `in_details`, the others follow.
+    /// Adds items at the end, and stays on the one that the user has moved to.
+    pub fn extend(&mut self, items: Vec<Item>, query: &str) {
+        let moved_to = self.matches.get(self.selected).copied().filter(|_| self.selected > 0);
+        let top = self.top;
+        self.items.extend(items);
+        self.filter(query, true);
+        let position = self.matches.iter().position(|index| Some(*index) == moved_to);
+        (self.selected, self.top) = (position.unwrap_or_default(), top);
+    }
+
+    /// Matches in a label come first. With `in_details`, the others follow, so that
+    /// `provider/model` finds a model.
     pub fn filter(&mut self, query: &str, in_details: bool) {
         let pattern =
             Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
@@ -59,7 +70,7 @@ impl List {
             let is_exact = label.trim_start_matches('/').eq_ignore_ascii_case(query)
                 || aliases.iter().any(|alias| alias == query);
             let in_label = if is_exact { Some(0) } else { score(label) };
-            let anywhere = || in_details.then(|| score(&format!("{detail} {label}")))?;
+            let anywhere = || in_details.then(|| score(&format!("{detail}/{label}")))?;
             if let Some(points) = in_label.or_else(anywhere) {
                 ranked.push((std::cmp::Reverse((is_exact, in_label.is_some(), points)), index));
             }

@@ -2,7 +2,7 @@
 
 mod app;
 mod appearance;
-mod attachment;
+
 mod commands;
 mod composer;
 mod conversation;
@@ -14,6 +14,7 @@ mod keys;
 mod list;
 pub mod render;
 mod session;
+mod setting;
 mod status;
 mod terminal;
 pub mod theme;
@@ -21,10 +22,10 @@ mod transcript;
 mod ui;
 
 use std::path::PathBuf;
-use std::pin::pin;
+
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use app::App;
 use conversation::Conversation;
 pub use flows::daemons::{Errand, Venue};
@@ -32,10 +33,11 @@ pub use flows::sessions::First;
 use futures::FutureExt;
 use futures::future::{BoxFuture, OptionFuture};
 use terminal::Terminal;
+pub use terminal::decode;
 use tokio::sync::mpsc::UnboundedReceiver;
 use ui::{Message, Ui};
 
-use crate::client::{Connection, daemons::Place};
+use crate::client::daemons::Place;
 use crate::config::Settings;
 use crate::protocol::{Launch, Pipe, acp};
 
@@ -121,52 +123,38 @@ async fn serve(
 ) -> Result<u8> {
     // The prompt is on the screen, and takes keys, before the agent is even started.
     app.draw()?;
-    let starting = match agent {
-        Agent::Own { dial, first, .. } => Some(async move {
-            anyhow::Ok((Connection::open(dial().await?, capabilities()).await?, first))
-        }),
-        Agent::Daemon(venue, errand) => {
-            app.conversation.venue = Some(venue);
-            app.go(errand)?;
-            None
-        }
-    };
-    let mut starting = pin!(OptionFuture::from(starting.map(FutureExt::fuse)));
+    app.start(agent)?;
     let (mut batch, mut drawn, mut due) = (Vec::new(), Instant::now(), None::<Instant>);
     loop {
         let timer = OptionFuture::from(due.map(|due| tokio::time::sleep_until(due.into())));
         let updates =
             OptionFuture::from(app.inbox.as_mut().map(|inbox| inbox.recv_many(&mut batch, BATCH)));
         let is_urgent = tokio::select! {
-            biased;
-            event = app.terminal.next() => {
-                app.on_terminal(event).await;
-                true
-            }
-            Some(()) = timer => true,
-            Some(started) = &mut starting => {
-                let ((agent, inbox), first) = started.context("cannot start the agent")?;
-                app.inbox = Some(inbox);
-                app.on_connected(agent, first);
-                false
-            }
-            Some(count) = updates => {
-                if count == 0 {
-                    app.on_lost();
-                }
-                batch.drain(..).for_each(|incoming| app.on_agent(incoming));
-                false
-            }
-            Some(message) = messages.recv() => {
-                // A reply must not overtake the updates that came before it.
-                if let Some(inbox) = &mut app.inbox {
-                    batch.extend((0..inbox.len()).map_while(|_| inbox.try_recv().ok()));
-                }
-                batch.drain(..).for_each(|incoming| app.on_agent(incoming));
-                app.on_message(message);
-                false
-            }
-        };
+                    biased;
+                    event = app.terminal.next() => {
+                        app.on_terminal(event).await;
+                        // A burst of keys is drawn once.
+                        !app.terminal.has_more()
+                    }
+                    Some(()) = timer => true,
+                    Some(count) = updates => {
+                        if count == 0 {
+                            app.on_lost();
+                        }
+                        batch.drain(..).for_each(|incoming| app.on_agent(incoming));
+                        false
+                    }
+                    Some(message) = messages.recv() => {
+                        // A reply must not overtake the updates that came before it.
+                        if let Some(inbox) = &mut app.inbox {
+                            batch.extend((0..inbox.len()).map_while(|_| inbox.try_recv().ok()));
+                        }
+                        batch.drain(..).for_each(|incoming| app.on_agent(incoming));
+                        let is_awaited = matches!(message, Message::TurnEnded(..) | Message::Completions(..));
+        app.on_message(message);
+        is_awaited
+                    }
+                };
         if let Some(exit) = app.exit.take() {
             return exit;
         }

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::composer::Draft;
+use super::setting::{Role, Setting};
 use crate::client::{Connection, Opened};
-use crate::protocol::acp::{self, SessionConfigOptionCategory as Category, SessionUpdate};
+use crate::protocol::acp::{self, SessionUpdate};
 use crate::protocol::extension_ui::Panel;
 use crate::protocol::lasting::Position;
 use crate::protocol::messages::CommandOrigin;
@@ -41,32 +42,6 @@ pub struct Command {
     pub name: String,
     pub description: String,
     pub origin: CommandOrigin,
-}
-
-/// A config option, or an older agent's list of modes.
-#[derive(Clone)]
-pub struct Setting {
-    pub role: Role,
-    /// Absent for a list of modes.
-    pub id: Option<acp::SessionConfigId>,
-    pub name: String,
-    pub current: String,
-    pub choices: Vec<Choice>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    Model,
-    Mode,
-    Thinking,
-    Sandbox,
-}
-
-#[derive(Clone)]
-pub struct Choice {
-    pub value: String,
-    pub name: String,
-    pub detail: String,
 }
 
 impl Session {
@@ -111,66 +86,5 @@ impl Session {
     fn set_options(&mut self, options: Vec<acp::SessionConfigOption>) {
         let modes = self.settings.drain(..).find(|setting| setting.id.is_none());
         self.settings = options.into_iter().filter_map(Setting::of_option).chain(modes).collect();
-    }
-}
-
-impl Setting {
-    pub fn position(&self) -> Option<usize> {
-        self.choices.iter().position(|choice| choice.value == self.current)
-    }
-
-    pub fn current_name(&self) -> &str {
-        self.position().and_then(|index| self.choices.get(index)).map_or(&self.current, |c| &c.name)
-    }
-
-    fn of_option(option: acp::SessionConfigOption) -> Option<Self> {
-        let role = match (&*option.id.0, option.category) {
-            ("sandbox", _) => Role::Sandbox,
-            ("model", _) | (_, Some(Category::Model)) => Role::Model,
-            ("mode", _) | (_, Some(Category::Mode)) => Role::Mode,
-            (_, Some(Category::ThoughtLevel)) => Role::Thinking,
-            _ => return None,
-        };
-        let acp::SessionConfigKind::Select(select) = option.kind else { return None };
-        let choice = |option: acp::SessionConfigSelectOption, group: Option<&String>| Choice {
-            value: option.value.to_string(),
-            name: option.name,
-            detail: group
-                .cloned()
-                .into_iter()
-                .chain(option.description)
-                .collect::<Vec<_>>()
-                .join(" · "),
-        };
-        let mut choices = Vec::new();
-        match select.options {
-            acp::SessionConfigSelectOptions::Ungrouped(all) => {
-                choices.extend(all.into_iter().map(|option| choice(option, None)))
-            }
-            acp::SessionConfigSelectOptions::Grouped(groups) => {
-                for group in groups {
-                    choices.extend(group.options.into_iter().map(|o| choice(o, Some(&group.name))));
-                }
-            }
-            _ => {}
-        }
-        let current = select.current_value.to_string();
-        Some(Self { role, id: Some(option.id), name: option.name, current, choices })
-    }
-
-    fn of_modes(modes: acp::SessionModeState) -> Self {
-        let choices = modes.available_modes.into_iter().map(|mode| Choice {
-            value: mode.id.to_string(),
-            name: mode.name,
-            detail: mode.description.unwrap_or_default(),
-        });
-        let current = modes.current_mode_id.to_string();
-        Self {
-            role: Role::Mode,
-            id: None,
-            name: "Mode".into(),
-            current,
-            choices: choices.collect(),
-        }
     }
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::composer::Draft;
 use super::render::{Look, Row, Span, layout};
-use super::session::{Role, Session};
+use super::session::Session;
+use super::setting::Role;
 use crate::base::text;
 
 pub const SPINNER_STEP: Duration = Duration::from_millis(100);

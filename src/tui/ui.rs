@@ -4,21 +4,23 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use tokio::sync::{Mutex, MutexGuard, mpsc, oneshot};
+use tokio::sync::{Mutex, MutexGuard, mpsc, oneshot, watch};
 
 use super::composer::images::Image;
 use super::composer::{Draft, Wanted};
 use super::conversation::Target;
-use super::dialogs::{self, Answer, Dialog, Picker};
+use super::dialogs::{self, Answer, Dialog, Page, Picker, Viewer};
 use super::flows::daemons::Arrival;
+use super::flows::sessions::First;
 use super::list::Item;
 use super::session::Link;
 use super::theme::Palette;
-use super::transcript::{Entry, Severity};
-use crate::client::{Opened, Refused};
+use super::transcript::{Decision, Entry, Severity};
+use crate::client::{Connection, Inbox, Opened, Refused};
 use crate::protocol::acp;
 
 pub enum Message {
+    Connected(Connection, Inbox, First),
     Open(Target),
     Opened(Result<(Link, Opened)>),
     Arrived(Box<Arrival>),
@@ -33,8 +35,8 @@ pub enum Message {
     Print(Entry),
     /// Prints a call for approval, and answers with how many rows that took.
     Preview(Box<acp::ToolCallUpdate>, oneshot::Sender<usize>),
-    /// Marks a call as refused, and answers once that is noted.
-    Refused(acp::ToolCallId, oneshot::Sender<()>),
+    /// Puts the user's decision on a call's card, and answers once it is there.
+    Decided(acp::ToolCallId, Decision, oneshot::Sender<()>),
     Dialog(dialogs::Entry),
     Completions(Wanted, Vec<Item>),
     Attach(Image),
@@ -115,6 +117,13 @@ impl Ui {
         let (answer, answered) = Answer::channel();
         self.send(Message::Dialog(dialogs::Entry { dialog: Box::new(make(answer)), is_question }));
         answered.await.ok()
+    }
+
+    /// Shows pages to read, and copies the one that the user asks for.
+    pub async fn view(&self, title: &str, pages: watch::Receiver<Vec<Page>>) {
+        if let Some(text) = self.show(|answer| Viewer::new(title, pages, answer)).await {
+            self.send(Message::Copy(text));
+        }
     }
 
     /// Has the user pick one of `choices`, starting from the one at `selected`.

@@ -160,3 +160,21 @@ fn kit_behind_a_command_keeps_its_extras_and_obeys_flags() {
     assert_eq!(tui.press(ESC).send("/quit").finish(), 0);
     tui.wait_for("kit --agent-command");
 }
+
+#[test]
+fn the_first_page_of_sessions_shows_while_the_rest_is_listed() {
+    let rig = Rig::new();
+    let (mut tui, mut agent) = Agent::start(&rig);
+    let able = json!({"loadSession": true, "sessionCapabilities": {"list": {}}});
+    agent.answer("initialize", json!({"protocolVersion": 1, "agentCapabilities": able}));
+    agent.answer("session/new", json!({"sessionId": "s"}));
+    let named = |name: &str| json!([{"sessionId": name, "cwd": rig.cwd, "title": name}]);
+    tui.send("/resume");
+    agent.answer("session/list", json!({"sessions": named("newer"), "nextCursor": "2"}));
+    tui.wait_for("❯ newer");
+    tui.press("old").wait_for("Nothing matches");
+    assert_eq!(agent.answer("session/list", json!({"sessions": named("older")}))["cursor"], "2");
+    tui.wait_for("❯ older");
+    tui.press(ENTER);
+    assert_eq!(agent.read()["params"]["sessionId"], "older");
+}

@@ -135,12 +135,46 @@ fn the_external_editor_replaces_the_input_unless_it_fails() {
     );
     let mut tui = Tui::start(&rig, &[]);
     tui.press("text").press(CTRL_X).press("e").wait_for("▎ edited text");
+    tui.press(", let it fail").press(CTRL_X).press("e").wait_for("is unchanged");
+    tui.press("!").wait_for("▎ edited text, let it fail!");
+}
+
+#[test]
+fn the_external_editor_gets_its_keys_and_kit_the_ones_after() {
+    let rig = answering().with_env("EDITOR", "sh edit.sh");
+    rig.write("edit.sh", r#"echo "editor on $(cat "$1")."; read -r line; echo "$line" > "$1""#);
     let mut tui = Tui::start(&rig, &[]);
-    tui.press("let it fail")
-        .press(CTRL_X)
-        .press("e")
-        .wait_for("is unchanged")
-        .wait_for("▎ let it fail");
+    tui.press("0 after");
+    for round in 1..=10 {
+        tui.press(CTRL_X).press("e").wait_for(&format!("editor on {} after.", round - 1));
+        // The editor reads one line, so the rest is already waiting when it ends.
+        tui.press(&format!("{round}\n after")).wait_for(&format!("▎ {round} after"));
+    }
+}
+
+#[test]
+fn moving_through_the_history_loses_nothing_that_was_typed() {
+    let rig = answering();
+    let mut tui = Tui::start(&rig, &[]);
+    tui.send("one").wait_for_reply("reply 1");
+    tui.send("two").wait_for_reply("reply 2");
+    tui.press("draft").press(UP).press(" edited").press(UP).wait_for("▎ one");
+    tui.press(DOWN).wait_for("▎ two edited");
+    tui.press(DOWN).wait_for("▎ draft");
+    tui.press(UP).press(UP).press(ENTER).wait_for_reply("reply 3");
+    for text in ["one", "draft", "two edited", "two\n", "one"] {
+        tui.press(UP).wait_for(&format!("▎ {text}"));
+    }
+}
+
+#[test]
+fn a_tab_that_outruns_the_search_still_completes() {
+    let rig = answering();
+    rig.write("src/parser.rs", "");
+    rig.write("src/printer.rs", "");
+    let mut tui = Tui::spawn(&rig, KIT, &[]);
+    tui.wait_for(IDLE);
+    tui.press("see @prin\t").wait_for("▎ see @src/printer.rs");
 }
 
 #[test]

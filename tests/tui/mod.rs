@@ -1,6 +1,7 @@
 mod agents;
 mod appearance;
 mod composer;
+mod input;
 mod lifecycle;
 mod pickers;
 mod questions;

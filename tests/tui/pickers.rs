@@ -112,6 +112,10 @@ fn the_first_run_leads_to_a_key_and_then_to_its_models() {
             .wait_for("ask · Claude");
         tui.press("\x1b[Z").wait_for("· thinking");
         tui.press(CTRL_C).send("/model").wait_for("[current]");
-        tui.send("haiku").wait_for("ask · Claude Haiku");
+        tui.send("anthropic/haiku").wait_for("ask · Claude Haiku");
+        tui.send("/model").wait_for("[current]");
+        tui.send("Another provider").wait_for("Provider");
+        tui.send("groq").wait_for("API key for");
+        tui.send("gsk-0123456789").wait_for("Saved the key for Groq").wait_for("[current]");
     });
 }

@@ -64,7 +64,7 @@ fn a_draft_keeps_the_keys_however_long_the_pause() {
 fn a_refusal_can_carry_a_word_to_the_model() {
     let (rig, mut tui) = asked_to_run("touch made");
     tui.wait_for_question(ALLOW).press("\t").send("try any other way").wait_for_reply("END");
-    tui.wait_for("○ refused");
+    tui.wait_for("○ rejected\n  ❯ try any other way");
     assert!(rig.model.last_request().mentions("try any other way"));
     assert!(!rig.path("made").exists());
 }

@@ -145,3 +145,31 @@ fn the_plan_shows_without_the_call_that_set_it() {
     assert_has(&everything, "≡ Plan  1 of 2\n  ✓ Dig\n  ▸ Plant");
     assert!(!everything.contains("Update the plan"));
 }
+
+#[test]
+fn a_name_keeps_its_underscores() {
+    assert_has(
+        shown(Reply::text("__init__.py is __not bold__ END")),
+        "__init__.py is not bold END",
+    );
+}
+
+#[test]
+fn a_cancelled_command_keeps_its_output_and_has_not_failed() {
+    let rig = Rig::new();
+    rig.model.say([Reply::call("shell", json!({"command": "echo $((6 * 7)); sleep 600"}))]);
+    let mut tui = Tui::start(&rig, &["--approval", "auto", "--sandbox", "off"]);
+    tui.send("go").wait_for("│ 42");
+    let everything = tui.press(CTRL_C).wait_for_reply("Cancelled.").everything();
+    assert_has(&everything, "│ 42");
+    assert_has(&everything, "└ cancelled");
+}
+
+#[test]
+fn the_last_line_of_output_is_not_cut() {
+    let rig = Rig::new();
+    let command = "seq -s ' ' 100 150; exit 1";
+    rig.model.say([Reply::call("shell", json!({"command": command})), Reply::text("END")]);
+    let mut tui = Tui::start(&rig, &["--approval", "auto", "--sandbox", "off"]);
+    tui.send("go").wait_for_reply("END").wait_for("149 150");
+}

@@ -1,11 +1,12 @@
-//! What the agent sends, and what the tasks that wait on it report.
+//! What the agent sends, from its first word to the end of each turn.
 
 use agent_client_protocol::{JsonRpcMessage, UntypedMessage};
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
 use super::App;
-use crate::client::{Connection, Incoming, Opened, Refused, Start};
+use crate::client::daemons::Place;
+use crate::client::{Connection, Inbox, Incoming, Opened, Refused, Start};
 use crate::protocol::acp::{self, StopReason};
 use crate::protocol::extension_ui::ExtensionUi;
 use crate::protocol::messages::{ActivityChanged, OpenSession};
@@ -13,27 +14,40 @@ use crate::tui::conversation::Target;
 use crate::tui::session::{self, Link};
 use crate::tui::transcript::{Entry, Severity};
 use crate::tui::ui::Message;
-use crate::tui::{desktop, flows};
+use crate::tui::{Agent, First, capabilities, flows};
 
 impl App {
-    pub fn on_connected(&mut self, agent: Connection, first: flows::sessions::First) {
+    pub fn start(&mut self, agent: Agent) -> Result<()> {
+        match agent {
+            Agent::Own { dial, first, .. } => self.ui.spawn(async move |ui| {
+                let connected = async { Connection::open(dial().await?, capabilities()).await };
+                ui.send(match connected.await {
+                    Ok((agent, inbox)) => Message::Connected(agent, inbox, first),
+                    Err(error) => Message::Failed(error.context("cannot start the agent")),
+                });
+                Ok(())
+            }),
+            Agent::Daemon(venue, errand) => {
+                self.conversation.venue = Some(venue);
+                self.go(errand)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn on_connected(&mut self, agent: Connection, inbox: Inbox, first: First) {
         if let Some(info) =
             agent.agent.agent_info.as_ref().filter(|_| !self.conversation.is_local_kit)
         {
             let name = info.title.as_ref().unwrap_or(&info.name);
-            self.print(Entry::Notice(
-                Severity::Info,
-                format!("Connected to {name} {}", info.version),
-            ));
+            self.tell(Severity::Info, format!("Connected to {name} {}", info.version));
         }
         if !session::is_kit(&agent)
             && let Some(flags) = self.conversation.engine_flags()
         {
-            self.print(Entry::Notice(
-                Severity::Warning,
-                format!("This agent is not kit, and ignores {flags}."),
-            ));
+            self.tell(Severity::Warning, format!("This agent is not kit, and ignores {flags}."));
         }
+        self.inbox = Some(inbox);
         self.conversation.agent = Some(agent.clone());
         self.ui.spawn(|ui| flows::sessions::first(ui, agent, first));
     }
@@ -59,67 +73,22 @@ impl App {
         }
     }
 
-    pub fn on_message(&mut self, message: Message) {
-        match message {
-            Message::Open(target) => self.open(target),
-            Message::Opened(result) => self.on_opened(result),
-            Message::Arrived(arrival) => self.on_arrival(*arrival),
-            Message::CaughtUp(result) => self.on_caught_up(result),
-            Message::Failed(error) => self.exit = Some(Err(error)),
-            Message::Submit(draft) => self.submit(draft),
-            Message::Restore(draft) => self.composer.restore([draft]),
-            Message::TurnEnded(id, result) => self.on_turn_ended(&id, result),
-            Message::Update(update) => self.on_update(*update),
-            Message::Print(entry) => self.print(entry),
-            Message::Preview(call, printed) => {
-                _ = printed.send(self.transcript.preview(*call, &self.look))
-            }
-            Message::Refused(id, noted) => {
-                self.transcript.refuse(&id);
-                let _ = noted.send(());
-            }
-            Message::Dialog(entry) => {
-                if entry.is_question {
-                    self.call_user();
-                }
-                self.dialogs.open(entry);
-            }
-            Message::Completions(wanted, items) => self.composer.offer(&wanted, items),
-            Message::Attach(mut image) => {
-                self.terminal.send(&std::mem::take(&mut image.upload));
-                self.composer.attach(image);
-            }
-            Message::Copy(text) => {
-                self.flash = Some(format!(
-                    "Copied {}",
-                    crate::base::text::count(text.chars().count(), "character")
-                ));
-                desktop::copy(text, &mut self.terminal);
-            }
-            Message::Palette(palette) => {
-                self.appearance.palette = *palette;
-                self.restyle();
-            }
-            Message::Redraw => {}
-            Message::Quit => self.exit = Some(Ok(0)),
-        }
+    pub(super) fn open(&mut self, target: Target) {
+        self.end_turn();
+        self.enter(target, self.conversation.link.is_some(), None);
     }
 
-    pub(super) fn open(&mut self, target: Target) {
-        self.transcript.end_turn(&self.look);
-        let has_moved = self.transcript.cwd != target.cwd;
-        self.transcript.cwd = target.cwd.clone();
-        if has_moved || self.conversation.link.is_some() {
-            self.print_heading(if matches!(target.start, Start::New) {
-                "New session"
-            } else {
-                "Session"
-            });
+    /// A heading says where the user now is, unless that is where kit started.
+    pub(super) fn enter(&mut self, target: Target, had_session: bool, host: Place) {
+        if had_session || host.is_some() || self.transcript.cwd != target.cwd {
+            self.transcript.cwd = target.cwd.clone();
+            let what = if matches!(target.start, Start::New) { "New session" } else { "Session" };
+            self.print_heading(&host.map_or(what.into(), |host| format!("{what} on {host}")));
         }
         self.conversation.open(target);
     }
 
-    fn on_update(&mut self, update: acp::SessionUpdate) {
+    pub(super) fn on_update(&mut self, update: acp::SessionUpdate) {
         let changes_commands = matches!(update, acp::SessionUpdate::AvailableCommandsUpdate(_));
         if matches!(update, acp::SessionUpdate::ConfigOptionUpdate(_)) {
             self.welcome = None;
@@ -127,7 +96,7 @@ impl App {
         if let Some(update) = self.conversation.session.absorb(update) {
             self.transcript.apply(update, &self.look);
         } else if changes_commands {
-            self.composer.refresh_menu();
+            self.composer.refresh_commands();
             self.complete();
         }
     }
@@ -137,7 +106,7 @@ impl App {
             && self.conversation.concerns(&session_id)
             && self.conversation.observe(activity)
         {
-            self.transcript.end_turn(&self.look);
+            self.end_turn();
             self.submit_queued();
         } else if let Some(ExtensionUi { session_id, panel }) = parse(message)
             && self.conversation.concerns(&session_id)
@@ -151,41 +120,45 @@ impl App {
         }
     }
 
-    fn on_opened(&mut self, result: Result<(Link, Opened)>) {
+    pub(super) fn on_opened(&mut self, result: Result<(Link, Opened)>) {
         match self.conversation.opened(result) {
             Err(error) if self.conversation.link.is_none() => return self.exit = Some(Err(error)),
             Err(error) => {
                 self.ui.report(&error.context("staying in the earlier session"));
-                self.composer.restore(self.conversation.queue.drain(..));
+                self.hand_back(None);
             }
             Ok(()) if self.lacks_model() && self.conversation.queue.is_empty() => self.welcome(),
             Ok(()) => {}
         }
         self.keymap.set_shortcuts(&self.conversation.session.panel.shortcuts);
         if self.conversation.turn.is_none() {
-            self.transcript.end_turn(&self.look);
+            self.end_turn();
         }
         self.submit_queued();
+        self.complete();
     }
 
-    fn on_turn_ended(&mut self, id: &acp::SessionId, result: Result<StopReason, Refused>) {
+    pub(super) fn on_turn_ended(
+        &mut self,
+        id: &acp::SessionId,
+        result: Result<StopReason, Refused>,
+    ) {
         if self.conversation.ready().is_none_or(|link| link.id != *id) {
             return;
         }
         let prompt = self.conversation.end_turn();
         self.conversation.session.unheard = None;
         self.is_steering = false;
-        self.transcript.end_turn(&self.look);
+        self.end_turn();
         match result {
             Ok(reason) => explain(reason).into_iter().for_each(|entry| self.print(entry)),
             Err(refusal) => {
                 // With no model at all, the offer that follows says it better.
                 if !(refusal.needs_sign_in() && self.lacks_model()) {
-                    self.print(Entry::Notice(Severity::Error, describe(&refusal)));
+                    self.tell(Severity::Error, describe(&refusal));
                 }
-                // What was queued counted on this turn; a prompt that found no model was never read.
-                let unread = prompt.filter(|_| refusal.needs_sign_in());
-                self.composer.restore(unread.into_iter().chain(self.conversation.queue.drain(..)));
+                // A prompt that found no model was never read.
+                self.hand_back(prompt.filter(|_| refusal.needs_sign_in()));
                 if refusal.needs_sign_in() {
                     self.welcome();
                 }

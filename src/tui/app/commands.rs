@@ -10,22 +10,22 @@ use crate::tui::conversation::Target;
 use crate::tui::flows::{accounts, branches, choices, sessions, subagents};
 use crate::tui::keys::Trip;
 use crate::tui::render::markdown;
-use crate::tui::session::{Link, Role, Setting};
+use crate::tui::session::Link;
+use crate::tui::setting::{Role, Setting};
 use crate::tui::transcript::Entry;
-use crate::tui::ui::Message;
+use crate::tui::ui::{Message, Ui};
 
 impl App {
-    pub(super) fn submit_input(&mut self) -> Result<()> {
-        let Some(draft) = self.composer.take() else { return Ok(()) };
-        let store = self.composer.history.add(&draft.text);
+    pub(super) fn submit_input(&mut self) {
+        let Some(draft) = self.composer.take() else { return };
         if std::mem::take(&mut self.is_steering) && self.conversation.turn.is_some() {
             self.conversation.steer(draft);
         } else {
             self.submit(draft);
         }
-        let store = store?;
-        self.ui.spawn(async move |_| tokio::task::spawn_blocking(store).await?);
-        Ok(())
+        if let Some(store) = self.composer.history.save() {
+            self.ui.spawn(async move |_| tokio::task::spawn_blocking(store).await?);
+        }
     }
 
     pub(super) fn submit(&mut self, draft: Draft) {
@@ -34,14 +34,10 @@ impl App {
             commands::split(&draft.text).and_then(|(name, _)| conversation.session.command(name));
         let must_wait =
             conversation.turn.is_some() && !agent_command.is_some_and(|c| c.origin.immediate);
-        match commands::parse(&draft.text, conversation.is_kit()) {
-            Some((Command::Quit, _)) => self.exit = Some(Ok(0)),
-            Some((Command::Detach, _)) => {
-                if let Err(error) = self.set_out(Trip::Detach) {
-                    self.ui.report(&error);
-                }
-            }
-            _ if conversation.ready().is_none() => conversation.queue.push_back(draft),
+        let command = commands::parse(&draft.text, conversation.is_kit());
+        let leaves = matches!(command, Some((Command::Quit | Command::Detach, _)));
+        match command {
+            _ if conversation.ready().is_none() && !leaves => conversation.queue.push_back(draft),
             Some((command, argument)) => {
                 if let Err(error) = self.run(command, argument.into()) {
                     self.ui.report(&error);
@@ -67,28 +63,32 @@ impl App {
     }
 
     fn run(&mut self, command: Command, argument: String) -> Result<()> {
-        let (link, ui, look) = (self.link()?, self.ui.clone(), self.look);
+        let look = self.look;
         match command {
             Command::Choose(Role::Model) if self.lacks_model() => self.welcome(),
             Command::Choose(role) => {
                 let setting = self.setting(role)?;
-                ui.spawn(|ui| choices::setting(ui, link, setting, argument));
+                self.in_session(|ui, link| choices::setting(ui, link, setting, argument))?;
             }
-            Command::Theme => ui.spawn(|ui| {
+            Command::Theme => self.ui.spawn(|ui| {
                 choices::theme(ui, self.env.clone(), self.appearance.palette, argument)
             }),
-            Command::Connect => ui.spawn(|ui| accounts::connect(ui, link, argument)),
-            Command::New => self.open(Target::new(Start::New, link.cwd)),
-            Command::Resume => ui.spawn(|ui| sessions::resume(ui, link, argument)),
-            Command::Tree => ui.spawn(|ui| branches::tree(ui, link)),
-            Command::Fork => ui.spawn(|ui| branches::fork(ui, link)),
-            Command::Subagents => ui.spawn(|ui| subagents::inspect_latest(ui, link, look)),
-            Command::KillSubagent => ui.spawn(|ui| subagents::kill(ui, link)),
+            Command::Connect => {
+                self.in_session(|ui, link| accounts::connect(ui, link, argument))?
+            }
+            Command::New => self.open(Target::new(Start::New, self.link()?.cwd)),
+            Command::Resume => self.in_session(|ui, link| sessions::resume(ui, link, argument))?,
+            Command::Tree => self.in_session(branches::tree)?,
+            Command::Fork => self.in_session(branches::fork)?,
+            Command::Subagents => {
+                self.in_session(|ui, link| subagents::inspect_latest(ui, link, look))?
+            }
+            Command::KillSubagent => self.in_session(subagents::kill)?,
             Command::ClearQueue => self.conversation.queue.clear(),
             Command::Copy => {
                 let reply =
                     self.transcript.entries().rfind(|entry| matches!(***entry, Entry::Reply(_)));
-                ui.send(Message::Copy(reply.context("there is no reply to copy yet")?.text()));
+                self.ui.send(Message::Copy(reply.context("there is no reply to copy yet")?.text()));
             }
             Command::Shortcuts => {
                 let keys = self.keymap.describe(&self.conversation.session.panel.shortcuts);
@@ -103,6 +103,14 @@ impl App {
             Command::Quit => self.exit = Some(Ok(0)),
         }
         Ok(())
+    }
+
+    /// Starts a task that works with the open session.
+    pub(super) fn in_session<F>(&self, task: impl FnOnce(Ui, Link) -> F) -> Result<()>
+    where
+        F: Future<Output = Result<()>> + Send + 'static,
+    {
+        self.link().map(|link| self.ui.spawn(|ui| task(ui, link)))
     }
 
     pub(super) fn link(&self) -> Result<Link> {

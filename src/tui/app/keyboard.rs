@@ -9,9 +9,9 @@ use tokio::sync::watch;
 use super::App;
 use crate::tui::composer::Wanted;
 use crate::tui::composer::images::{self, Image, Protocol};
-use crate::tui::dialogs::Viewer;
+
 use crate::tui::keys::{Action, Key};
-use crate::tui::session::Role;
+use crate::tui::setting::Role;
 use crate::tui::terminal::Event;
 use crate::tui::transcript::Entry;
 use crate::tui::ui::Message;
@@ -64,14 +64,14 @@ impl App {
         }
         match key.action {
             Some(Action::Submit) if self.composer.continue_line() => {}
-            Some(Action::Submit) => self.submit_input()?,
+            Some(Action::Submit) => self.submit_input(),
             Some(Action::Steer) => {
                 ensure!(
                     self.conversation.is_kit(),
                     "this agent cannot be steered; queue the message instead"
                 );
                 self.is_steering = !(self.is_steering && self.composer.is_empty());
-                self.submit_input()?;
+                self.submit_input();
             }
             Some(Action::Cancel) => self.cancel(),
             Some(Action::Interrupt) => self.interrupt(),
@@ -85,14 +85,13 @@ impl App {
                 self.composer.set_text(&edited);
             }
             Some(Action::SearchHistory) => {
-                let prompts = self.composer.history.prompts()?.clone();
+                let prompts = self.composer.history.prompts()?.to_vec();
                 self.ui.spawn(|ui| flows::choices::earlier_prompt(ui, prompts));
             }
             Some(Action::Messages) => self.browse_messages()?,
             Some(Action::Subagents) => {
                 ensure!(self.conversation.is_kit(), "this agent does not show its subagents");
-                let (link, look) = (self.link()?, self.look);
-                self.ui.spawn(|ui| flows::subagents::inspect_picked(ui, link, look));
+                self.in_session(|ui, link| flows::subagents::inspect_picked(ui, link, self.look))?;
             }
             Some(Action::CycleThinking) => self.cycle(Role::Thinking),
             Some(Action::CycleMode) => self.cycle(Role::Mode),
@@ -128,24 +127,24 @@ impl App {
 
     /// Keeps the completion menu in step with the text.
     pub(super) fn complete(&mut self) {
-        match self.composer.wanted() {
-            Some(wanted @ Wanted::Command(_)) => {
+        let link = self.conversation.ready();
+        match (self.composer.wanted(link.is_some()), link.cloned()) {
+            (Some(wanted @ Wanted::Command(_)), _) => {
                 let items = commands::items(&self.conversation.session, self.conversation.is_kit());
                 self.composer.offer(&wanted, items);
             }
-            Some(Wanted::Mention(query)) => {
-                if let Ok(link) = self.link() {
-                    self.ui.spawn(|ui| flows::paths::mentions(ui, link, query));
-                }
+            (Some(Wanted::Mention(query)), Some(link)) => {
+                self.ui.spawn(|ui| flows::paths::mentions(ui, link, query));
             }
-            None => {}
+            _ => {}
         }
     }
 
     fn cancel(&mut self) {
         self.is_steering = false;
         self.conversation.cancel();
-        self.composer.restore(self.conversation.queue.drain(..));
+        self.transcript.cancel();
+        self.hand_back(None);
     }
 
     fn interrupt(&mut self) {
@@ -170,9 +169,7 @@ impl App {
         let pages: Vec<_> = messages.map(|entry| vec![entry.clone()]).collect();
         ensure!(!pages.is_empty(), "there are no messages yet");
         self.ui.spawn(async move |ui| {
-            let copied =
-                ui.show(|answer| Viewer::new("Message", watch::channel(pages).1, answer)).await;
-            copied.into_iter().for_each(|text| ui.send(Message::Copy(text)));
+            ui.view("Message", watch::channel(pages).1).await;
             Ok(())
         });
         Ok(())

@@ -1,16 +1,18 @@
 //! The parts of the UI, and the routes between them: `keyboard` takes what the user does, `agent`
-//! what the agent and the running tasks send, `commands` what is submitted, and `view` draws.
+//! what the agent sends, `tasks` what running work reports, `commands` what is submitted, `daemon`
+//! the moves between a daemon's sessions, and `view` draws.
 
 mod agent;
-mod attachment;
 mod commands;
+mod daemon;
 mod keyboard;
+mod tasks;
 mod view;
 
 use std::time::{Duration, Instant};
 
 use super::appearance::Appearance;
-use super::composer::{Composer, History};
+use super::composer::{Composer, Draft, History};
 use super::conversation::Conversation;
 use super::dialogs::Dialogs;
 use super::keys::Keymap;
@@ -99,17 +101,29 @@ impl App {
 
     /// Prints what is still live, and keeps what was never sent in the history.
     pub fn wind_up(&mut self) {
-        self.transcript.end_turn(&self.look);
+        self.end_turn();
         let mut rows = self.transcript.take_finished(&self.look);
         rows.push(Default::default());
         let _ = self.terminal.draw(rows, Default::default());
-        if let Some(draft) = self.composer.take() {
-            let _ = self.composer.history.add(&draft.text).and_then(|store| store());
-        }
+        self.composer.take();
+        let _ = self.composer.history.save().map(|store| store());
     }
 
     fn print(&mut self, entry: Entry) {
         self.transcript.add(entry, &self.look);
+    }
+
+    fn tell(&mut self, severity: Severity, text: impl Into<String>) {
+        self.print(Entry::Notice(severity, text.into()));
+    }
+
+    fn end_turn(&mut self) {
+        self.transcript.end_turn(&self.look);
+    }
+
+    /// Returns `unsent` to the composer, and the queued messages, which counted on it.
+    fn hand_back(&mut self, unsent: Option<Draft>) {
+        self.composer.restore(unsent.into_iter().chain(self.conversation.queue.drain(..)));
     }
 
     fn print_heading(&mut self, name: &str) {

@@ -2,7 +2,7 @@
 
 use crossterm::event::KeyCode;
 
-use crate::tui::editor::Editor;
+use crate::tui::editor::{self, Editor};
 use crate::tui::keys::{Action, Key};
 use crate::tui::list::{Item, List};
 use crate::tui::render::{Look, Row};
@@ -27,63 +27,107 @@ impl Wanted {
 #[derive(Default)]
 pub struct Menu {
     wanted: Option<Wanted>,
-    /// The list answers `wanted`, not something typed before it.
-    is_current: bool,
+    state: State,
     list: List,
+    /// Paths are looked for one query at a time, so that quick typing skips those in between.
+    is_searching: bool,
+}
+
+#[derive(Default, PartialEq)]
+enum State {
+    /// The list answers something typed earlier.
+    #[default]
+    Stale,
+    /// Stale, and Tab was pressed: the best answer is taken when it comes.
+    Accepting,
+    Current,
+    Dismissed,
 }
 
 impl Menu {
-    pub fn follow(&mut self, before_cursor: &str) -> Option<Wanted> {
+    /// What to look for now. It must be answered with `offer`.
+    pub fn follow(&mut self, before_cursor: &str, can_search: bool) -> Option<Wanted> {
         let wanted = Wanted::at_end_of(before_cursor);
-        if wanted == self.wanted {
-            return None;
+        if wanted != self.wanted {
+            if wanted.is_none() {
+                self.list = List::default();
+            }
+            (self.wanted, self.state) = (wanted, State::Stale);
         }
-        if wanted.is_none() {
-            self.list = List::default();
-        }
-        (self.wanted, self.is_current) = (wanted.clone(), false);
-        wanted
+        let wanted = self.wanted.clone().filter(|_| self.is_stale())?;
+        let must_wait = matches!(wanted, Wanted::Mention(_))
+            && (!can_search || std::mem::replace(&mut self.is_searching, true));
+        (!must_wait).then_some(wanted)
     }
 
     /// Commands are matched here; mentions come ranked.
-    pub fn offer(&mut self, wanted: &Wanted, items: Vec<Item>) {
-        if self.wanted.as_ref() == Some(wanted) {
-            (self.list, self.is_current) = (List::new(items, 0), true);
-            if let Wanted::Command(name) = wanted {
+    pub fn offer(&mut self, answered: &Wanted, items: Vec<Item>, editor: &mut Editor) {
+        match (answered, &self.wanted) {
+            (Wanted::Command(name), _) => {
+                self.list = List::new(items, 0);
                 self.list.filter(name, false);
             }
+            // Even an answer to an earlier query is closer than what shows.
+            (Wanted::Mention(_), wanted) => {
+                self.is_searching = false;
+                if matches!(wanted, Some(Wanted::Mention(_))) && self.is_stale() {
+                    self.list = List::new(items, 0);
+                }
+            }
+        }
+        if self.wanted.as_ref() == Some(answered)
+            && self.is_stale()
+            && std::mem::replace(&mut self.state, State::Current) == State::Accepting
+        {
+            self.accept(editor);
         }
     }
 
     /// Stays closed until the text changes.
     pub fn dismiss(&mut self, before_cursor: &str) {
-        *self = Self { wanted: Wanted::at_end_of(before_cursor), ..Self::default() };
+        (self.wanted, self.state) = (Wanted::at_end_of(before_cursor), State::Dismissed);
+        self.list = List::default();
     }
 
-    pub fn reopen(&mut self) {
-        self.wanted = None;
-    }
-
-    pub fn refresh(&mut self) {
-        if self.is_current {
-            self.reopen();
+    pub fn refresh_commands(&mut self) {
+        if self.state == State::Current && matches!(self.wanted, Some(Wanted::Command(_))) {
+            self.state = State::Stale;
         }
     }
 
     /// Whether the key is used up. Enter on a command is not: it goes on to send it.
     pub fn press(&mut self, key: Key, editor: &mut Editor) -> bool {
-        let (Some(wanted), Some((_, item))) = (&self.wanted, self.list.selected()) else {
-            return false;
-        };
-        let submits = key.action == Some(Action::Submit);
+        let Some(wanted) = &self.wanted else { return false };
+        if key.code == KeyCode::Tab && key.action.is_none() {
+            match self.state {
+                State::Current => self.accept(editor),
+                State::Dismissed => self.state = State::Stale,
+                State::Stale | State::Accepting => self.state = State::Accepting,
+            }
+            return true;
+        }
+        let Some((_, item)) = self.list.selected() else { return false };
         if key.code == KeyCode::Esc {
             self.dismiss(editor.before_cursor());
             return true;
         }
-        if !self.is_current || !(submits || (key.code == KeyCode::Tab && key.action.is_none())) {
+        if self.state != State::Current || key.action != Some(Action::Submit) {
             return self.list.press(key);
         }
-        let label = &item.label;
+        let is_used_up = matches!(wanted, Wanted::Mention(typed) if *typed != item.label);
+        self.accept(editor);
+        is_used_up
+    }
+
+    fn is_stale(&self) -> bool {
+        matches!(self.state, State::Stale | State::Accepting)
+    }
+
+    fn accept(&self, editor: &mut Editor) {
+        let (Some(wanted), Some((_, Item { label, .. }))) = (&self.wanted, self.list.selected())
+        else {
+            return;
+        };
         let (typed, completed) = match wanted {
             Wanted::Command(typed) => (typed, format!("{label} ")),
             Wanted::Mention(typed) if label.contains(' ') => (typed, format!("@\"{label}\" ")),
@@ -92,8 +136,7 @@ impl Menu {
             }
             Wanted::Mention(typed) => (typed, format!("@{label} ")),
         };
-        editor.replace_before_cursor(typed.len() + 1, &crate::tui::editor::sanitise(&completed));
-        !(submits && (matches!(wanted, Wanted::Command(_)) || typed == label))
+        editor.replace_before_cursor(typed.len() + 1, &editor::sanitise(&completed));
     }
 
     pub fn rows(&mut self, height: usize, look: &Look) -> Vec<Row> {

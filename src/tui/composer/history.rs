@@ -1,5 +1,6 @@
 //! Earlier prompts, kept between runs as a JSON string a line.
 
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -14,63 +15,87 @@ const LONGEST_STORED: usize = 256 << 10;
 pub struct History {
     file: PathBuf,
     is_stored: bool,
-    /// Oldest first. Read at the first use.
-    prompts: Option<Vec<String>>,
-    /// The prompt that the arrows have reached, and what was being typed before.
-    place: Option<(usize, String)>,
+    /// Oldest first. Those in the file come in when the user first looks.
+    prompts: Vec<String>,
+    has_read: bool,
+    /// Lines for the file.
+    unsaved: String,
+    /// How many prompts back the arrows have gone. At 0 is what was being typed before.
+    back: usize,
+    /// What the user wrote at the other places, by how far back they are.
+    written: BTreeMap<usize, String>,
 }
 
 impl History {
     pub fn new(file: PathBuf, is_stored: bool) -> Self {
-        Self { file, is_stored, prompts: None, place: None }
+        let (prompts, has_read, unsaved, back, written) = Default::default();
+        Self { file, is_stored, prompts, has_read, unsaved, back, written }
     }
 
-    pub fn prompts(&mut self) -> Result<&mut Vec<String>> {
-        if self.prompts.is_none() {
-            // An unreadable file is reported once.
-            let prompts = self.prompts.insert(Vec::new());
+    /// An unreadable file is reported once.
+    pub fn prompts(&mut self) -> Result<&[String]> {
+        if !std::mem::replace(&mut self.has_read, true) {
             let stored = files::read_text(&self.file)?.unwrap_or_default();
-            prompts.extend(
-                stored.lines().filter_map(|line| serde_json::from_str::<String>(line).ok()),
-            );
+            let stored =
+                stored.lines().filter_map(|line| serde_json::from_str::<String>(line).ok());
+            // This run's own may be in the file by now, or not.
+            let own: HashSet<_> = self.prompts.iter().cloned().collect();
+            self.prompts.splice(..0, stored.filter(|prompt| !own.contains(prompt)));
+            self.prompts.dedup();
         }
-        Ok(self.prompts.get_or_insert_default())
+        Ok(&self.prompts)
     }
 
-    /// Remembers a prompt, and returns the work of storing it, which blocks.
-    pub fn add(&mut self, prompt: &str) -> Result<impl FnOnce() -> Result<()> + use<>> {
-        let prompts = self.prompts()?;
-        // What follows `/connect` may be a key, typed in the wrong place.
-        let is_private = matches!(commands::parse(prompt, true), Some((Command::Connect, _)));
-        let is_new =
-            !prompt.is_empty() && !is_private && prompts.last().is_none_or(|last| last != prompt);
-        prompts.extend(is_new.then(|| prompt.to_owned()));
-        let line = (is_new && self.is_stored).then(|| serde_json::Value::from(prompt).to_string());
-        let (file, line) = (self.file.clone(), line.filter(|line| line.len() <= LONGEST_STORED));
-        Ok(move || {
-            let Some(line) = line else { return Ok(()) };
+    /// The text one step earlier or later, in exchange for the one that is `shown`.
+    pub fn step(&mut self, by: isize, shown: String) -> Result<Option<String>> {
+        let next = self.back.saturating_add_signed(-by).min(self.prompts()?.len());
+        if next == self.back {
+            return Ok(None);
+        }
+        if shown != self.original() {
+            self.written.insert(self.back, shown);
+        }
+        self.back = next;
+        Ok(Some(self.written.remove(&next).unwrap_or_else(|| self.original().into())))
+    }
+
+    /// Ends the browsing. What was written along the way becomes history too, and then `prompt`.
+    pub fn add(&mut self, prompt: &str) {
+        self.back = 0;
+        let written = std::mem::take(&mut self.written);
+        written.values().rev().for_each(|text| self.push(text.trim()));
+        self.push(prompt);
+    }
+
+    /// The work of storing what was added, if anything was. It blocks.
+    pub fn save(&mut self) -> Option<impl FnOnce() -> Result<()> + use<>> {
+        let (file, lines) = (self.file.clone(), std::mem::take(&mut self.unsaved));
+        (!lines.is_empty()).then_some(move || {
             files::update(&file, |stored| {
                 let stored = stored.unwrap_or_default();
-                let mut kept = stored.as_str();
+                let mut kept = stored.trim_end();
                 while kept.len() > MOST_BYTES {
                     kept = kept.split_once('\n').map_or("", |(_, rest)| rest);
                 }
-                Ok(format!("{kept}{line}\n"))
+                Ok(if kept.is_empty() { lines } else { format!("{kept}\n{lines}") })
             })
         })
     }
 
-    /// The text one step earlier or later. Past the latest prompt lies what was being typed.
-    pub fn step(&mut self, by: isize, typed: String) -> Result<Option<String>> {
-        let count = self.prompts()?.len();
-        let (index, typed) = self.place.take().unwrap_or((count, typed));
-        let next = index.saturating_add_signed(by).min(count);
-        let text = self.prompts()?.get(next).unwrap_or(&typed).clone();
-        self.place = (next < count).then_some((next, typed));
-        Ok((next != index).then_some(text))
+    fn original(&self) -> &str {
+        self.prompts.get(self.prompts.len() - self.back).map_or("", String::as_str)
     }
 
-    pub fn rewind(&mut self) {
-        self.place = None;
+    fn push(&mut self, prompt: &str) {
+        // What follows `/connect` may be a key, typed in the wrong place.
+        let is_private = matches!(commands::parse(prompt, true), Some((Command::Connect, _)));
+        if prompt.is_empty() || is_private || self.prompts.last().is_some_and(|it| it == prompt) {
+            return;
+        }
+        self.prompts.push(prompt.into());
+        let line = serde_json::Value::from(prompt).to_string();
+        if self.is_stored && line.len() <= LONGEST_STORED {
+            self.unsaved.extend([&line, "\n"]);
+        }
     }
 }

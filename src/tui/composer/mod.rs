@@ -9,7 +9,7 @@ use std::ops::Range;
 use anyhow::Result;
 use completion::Menu;
 pub use completion::Wanted;
-use crossterm::event::KeyCode;
+
 pub use history::History;
 use images::Image;
 use ratatui::style::Style;
@@ -108,16 +108,16 @@ impl Composer {
     pub fn clear(&mut self) {
         self.editor.set("");
         self.images.clear();
-        self.history.rewind();
+        self.history.add("");
     }
 
-    /// Empties the composer, unless it holds nothing to send.
+    /// Empties the composer into the history, and returns what there was to send.
     pub fn take(&mut self) -> Option<Draft> {
         let draft =
             Draft { text: self.text().trim().into(), images: std::mem::take(&mut self.images) };
         self.editor.reset();
         self.pastes.clear();
-        self.history.rewind();
+        self.history.add(&draft.text);
         (!draft.text.is_empty() || !draft.images.is_empty()).then_some(draft)
     }
 
@@ -150,7 +150,7 @@ impl Composer {
                     self.set_text(&text);
                 }
             }
-            (None, _) if key.code == KeyCode::Tab => self.menu.reopen(),
+
             _ => _ = self.editor.press(key),
         }
         Ok(())
@@ -173,18 +173,17 @@ impl Composer {
         (whole != reach).then_some(whole)
     }
 
-    /// The completions that the text now calls for, if they differ from the last ones.
-    pub fn wanted(&mut self) -> Option<Wanted> {
-        self.menu.follow(self.editor.before_cursor())
+    /// The completions to look for now, which must then be offered.
+    pub fn wanted(&mut self, can_search: bool) -> Option<Wanted> {
+        self.menu.follow(self.editor.before_cursor(), can_search)
     }
 
-    pub fn offer(&mut self, wanted: &Wanted, items: Vec<Item>) {
-        self.menu.offer(wanted, items);
+    pub fn offer(&mut self, answered: &Wanted, items: Vec<Item>) {
+        self.menu.offer(answered, items, &mut self.editor);
     }
 
-    /// Asks again for the completions on offer, which have changed.
-    pub fn refresh_menu(&mut self) {
-        self.menu.refresh();
+    pub fn refresh_commands(&mut self) {
+        self.menu.refresh_commands();
     }
 
     pub fn menu_rows(&mut self, height: usize, look: &Look) -> Vec<Row> {

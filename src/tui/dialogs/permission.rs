@@ -111,7 +111,7 @@ impl Dialog for Permission {
             frame.append(layout::hang(marker, name, look.width, Wrap::Words));
         }
         frame.rows.push(Row::default());
-        let mut hints = vec![("enter", "choose"), ("esc", "refuse")];
+        let mut hints = vec![("enter", "choose"), ("esc", "reject")];
         if let Some(note) = &mut self.note {
             frame.append(note.frame(look.muted("Tell the model: "), "", 3, look));
             frame.rows.push(Row::default());

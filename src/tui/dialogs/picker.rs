@@ -1,5 +1,7 @@
 //! Choosing one of many, by typing or with the arrows.
 
+use std::sync::mpsc::Receiver;
+
 use crossterm::event::KeyCode;
 
 use super::{Answer, Dialog};
@@ -18,6 +20,8 @@ pub struct Picker {
     list: List,
     is_long: bool,
     on_move: Option<Box<dyn Fn(usize) + Send>>,
+    /// Items that are still to come.
+    more: Option<Receiver<Vec<Item>>>,
     answer: Answer<usize>,
 }
 
@@ -26,7 +30,15 @@ impl Picker {
     pub fn new(title: &str, items: Vec<Item>, selected: usize, answer: Answer<usize>) -> Self {
         let is_long = items.len() >= LONG_LIST;
         let list = List::new(items, selected);
-        Self { title: title.into(), query: Editor::default(), list, is_long, on_move: None, answer }
+        Self {
+            title: title.into(),
+            query: Editor::default(),
+            list,
+            is_long,
+            on_move: None,
+            more: None,
+            answer,
+        }
     }
 
     pub fn searching(mut self, query: &str) -> Self {
@@ -34,6 +46,10 @@ impl Picker {
             self.paste(query);
         }
         self
+    }
+
+    pub fn growing(self, more: Receiver<Vec<Item>>) -> Self {
+        Self { more: Some(more), ..self }
     }
 
     pub fn on_move(self, tell: impl Fn(usize) + Send + 'static) -> Self {
@@ -65,6 +81,9 @@ impl Dialog for Picker {
     }
 
     fn frame(&mut self, height: usize, look: &Look) -> Frame {
+        for items in self.more.iter().flat_map(Receiver::try_iter) {
+            self.list.extend(items, self.query.text());
+        }
         let mut frame = Frame::from(super::title(&self.title, look));
         if self.is_long || !self.query.text().is_empty() {
             frame.append(self.query.frame("".into(), "Type to search", 1, look));

@@ -41,26 +41,31 @@ pub async fn welcome(
 }
 
 pub async fn connect(ui: Ui, link: Link, name: String) -> Result<()> {
+    add_key(&ui, link, &name).await.map(drop)
+}
+
+/// Whether a key was stored.
+pub async fn add_key(ui: &Ui, link: Link, name: &str) -> Result<bool> {
     let providers =
         link.agent.request(ListProviders { session_id: link.id.clone() }).await?.providers;
-    let mut chosen = providers.iter().position(|provider| provider.id.eq_ignore_ascii_case(&name));
+    let mut chosen = providers.iter().position(|provider| provider.id.eq_ignore_ascii_case(name));
     if chosen.is_none() {
         let items =
             providers.iter().map(|p| Item::new(&p.name, &p.id).badge_if(p.connected, "connected"));
         let items = items.collect();
-        chosen = ui.show(|answer| Picker::new("Provider", items, 0, answer).searching(&name)).await;
+        chosen = ui.show(|answer| Picker::new("Provider", items, 0, answer).searching(name)).await;
     }
-    let Some(provider) = chosen.and_then(|index| providers.get(index)) else { return Ok(()) };
+    let Some(provider) = chosen.and_then(|index| providers.get(index)) else { return Ok(false) };
     let title = format!("API key for {}", provider.name);
     let Some(api_key) = ui.show(|answer| Field::new(&title, "", answer).masked()).await else {
-        return Ok(());
+        return Ok(false);
     };
     ensure!(!api_key.is_empty(), "no key was given; run /connect to try again");
     link.agent
         .request(Connect { session_id: link.id, provider: provider.id.clone(), api_key })
         .await?;
     ui.tell(Severity::Info, format!("Saved the key for {}.", provider.name));
-    Ok(())
+    Ok(true)
 }
 
 /// If the agent refused for want of a sign-in, offers one. Whether the user is now signed in.

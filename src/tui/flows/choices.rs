@@ -2,12 +2,14 @@
 
 use anyhow::{Context, Result};
 
+use super::accounts;
 use crate::base::{Environment, text};
 use crate::config;
 use crate::protocol::acp::{self, SessionUpdate};
 use crate::tui::dialogs::Picker;
 use crate::tui::list::Item;
-use crate::tui::session::{Link, Setting};
+use crate::tui::session::{self, Link};
+use crate::tui::setting::{Role, Setting};
 use crate::tui::theme::{self, Palette};
 use crate::tui::ui::{Message, Ui};
 
@@ -19,15 +21,22 @@ pub async fn setting(ui: Ui, link: Link, setting: Setting, name: String) -> Resu
             Item::new(&choice.name, &choice.detail)
                 .badge_if(choice.value == setting.current, "current")
         });
-        let (items, selected) = (items.collect(), setting.position().unwrap_or_default());
+        let can_connect = setting.role == Role::Model && session::is_kit(&link.agent);
+        let others = can_connect.then(|| Item::new("Another provider…", "add its API key"));
+        let (items, selected) =
+            (items.chain(others).collect(), setting.position().unwrap_or_default());
         chosen = ui
             .show(|answer| Picker::new(&setting.name, items, selected, answer).searching(&name))
             .await;
     }
     match chosen {
-        Some(index) => set(ui, link, setting, index).await,
-        None => Ok(()),
+        Some(index) if index < setting.choices.len() => return set(ui, link, setting, index).await,
+        Some(_) if accounts::add_key(&ui, link, "").await? => {
+            ui.send(Message::Submit(String::from("/model").into()))
+        }
+        _ => {}
     }
+    Ok(())
 }
 
 pub async fn cycle(ui: Ui, link: Link, setting: Setting) -> Result<()> {

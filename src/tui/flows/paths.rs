@@ -12,22 +12,25 @@ use crate::tui::list::Item;
 use crate::tui::session::{self, Link};
 use crate::tui::ui::{Message, Ui};
 
-/// kit searches its whole workspace; for another agent, a path is completed a folder at a time.
+/// Always answers, since the menu asks again only then.
 pub async fn mentions(ui: Ui, link: Link, query: String) -> Result<()> {
-    let found = if session::is_kit(&link.agent) {
-        link.agent
-            .request(FindMentions { session_id: link.id, query: query.clone() })
-            .await?
-            .mentions
-    } else {
-        let (folder, start) = query.split_at(query.rfind('/').map_or(0, |at| at + 1));
-        let names = names_in(link.cwd.join(folder)).await?.into_iter();
-        let matching = names.filter(|name| name.to_lowercase().starts_with(&start.to_lowercase()));
-        matching.map(|name| format!("{folder}{name}")).collect()
-    };
-    let item = |path: String| Item::new(&path, "").badge_if(path.starts_with("mcp:"), "mcp");
-    ui.send(Message::Completions(Wanted::Mention(query), found.into_iter().map(item).collect()));
-    Ok(())
+    let found = search(link, &query).await;
+    let item = |path: &String| Item::new(path, "").badge_if(path.starts_with("mcp:"), "mcp");
+    let items = found.iter().flatten().map(item).collect();
+    ui.send(Message::Completions(Wanted::Mention(query), items));
+    found.map(drop)
+}
+
+/// kit searches its whole workspace; for another agent, a path is completed a folder at a time.
+async fn search(link: Link, query: &str) -> Result<Vec<String>> {
+    if session::is_kit(&link.agent) {
+        let request = FindMentions { session_id: link.id, query: query.into() };
+        return Ok(link.agent.request(request).await?.mentions);
+    }
+    let (folder, start) = query.split_at(query.rfind('/').map_or(0, |at| at + 1));
+    let names = names_in(link.cwd.join(folder)).await?.into_iter();
+    let matching = names.filter(|name| name.to_lowercase().starts_with(&start.to_lowercase()));
+    Ok(matching.map(|name| format!("{folder}{name}")).collect())
 }
 
 /// kit lists its own folders, since it may be on another machine.

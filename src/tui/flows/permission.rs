@@ -2,13 +2,13 @@
 
 use agent_client_protocol::v1::Responder;
 use anyhow::Result;
-
 use tokio_util::sync::CancellationToken;
 
 use crate::protocol::acp::{self, RequestPermissionOutcome as Outcome};
 use crate::protocol::messages::PermissionNote;
 use crate::protocol::to_meta;
 use crate::tui::dialogs::Permission;
+use crate::tui::transcript::Decision;
 use crate::tui::ui::{Message, Ui};
 
 pub async fn ask(
@@ -28,9 +28,9 @@ pub async fn ask(
         let dialog = |answer| Permission::new(options, rows, takes_note, answer);
         let (chosen, note) =
             ui.open(dialog, true).await.or(refusal.clone().map(|id| (id, None)))?;
-        if refusal.as_ref() == Some(&chosen) {
-            ui.call(|noted| Message::Refused(call_id, noted)).await?;
-        }
+        let decision =
+            Decision { is_rejected: refusal.as_ref() == Some(&chosen), note: note.clone() };
+        ui.call(|noted| Message::Decided(call_id, decision, noted)).await?;
         Some((chosen, note))
     };
     let cancellation = responder.cancellation();

@@ -9,6 +9,7 @@ use crate::base::text;
 use crate::client::{Connection, Start};
 use crate::protocol::acp;
 use crate::tui::conversation::Target;
+use crate::tui::dialogs::Picker;
 use crate::tui::list::Item;
 use crate::tui::session::Link;
 use crate::tui::ui::{Message, Ui};
@@ -72,28 +73,56 @@ async fn pick(
         able.load_session && able.session_capabilities.list.is_some(),
         "this agent cannot list its sessions"
     );
-    let (mut choices, mut cursor) = (Vec::new(), None);
-    loop {
-        let page = agent
-            .request(acp::ListSessionsRequest::new().cwd(cwd.to_owned()).cursor(cursor))
-            .await?;
-        cursor = page.next_cursor.filter(|_| !page.sessions.is_empty());
-        for session in page.sessions.into_iter().filter(|session| Some(&session.session_id) != open)
-        {
+    let mut listing = Listing { agent, cwd, open, cursor: None, starts: Vec::new() };
+    let first = listing.next_page().await?;
+    let is_empty = matches!(listing.starts[..], [Start::New]);
+    let title = if is_empty { "This folder has no earlier session" } else { "Resume a session" };
+    let (later, more) = std::sync::mpsc::channel();
+    let list_the_rest = async {
+        while listing.cursor.is_some() {
+            let _ = later.send(listing.next_page().await?);
+            ui.send(Message::Redraw);
+        }
+        std::future::pending::<Result<_>>().await
+    };
+    let chosen = tokio::select! {
+        chosen = ui.show(|answer| Picker::new(title, first, 0, answer).growing(more)) => chosen,
+        failed = list_the_rest => failed?,
+    };
+    Ok(chosen.and_then(|index| listing.starts.into_iter().nth(index)))
+}
+
+/// A folder's sessions, but for the open one.
+struct Listing<'a> {
+    agent: &'a Connection,
+    cwd: &'a Path,
+    open: Option<&'a acp::SessionId>,
+    cursor: Option<String>,
+    /// What each item so far opens.
+    starts: Vec<Start>,
+}
+
+impl Listing<'_> {
+    /// The last page ends with the way to a new session.
+    async fn next_page(&mut self) -> Result<Vec<Item>> {
+        let request = acp::ListSessionsRequest::new().cwd(self.cwd.to_owned());
+        let page = self.agent.request(request.cursor(self.cursor.take())).await?;
+        let mut items = Vec::new();
+        for session in page.sessions.iter().filter(|it| Some(&it.session_id) != self.open) {
             let id = session.session_id.to_string();
             let title = text::one_line(session.title.as_ref().unwrap_or(&id), 200);
-            let updated = session.updated_at.and_then(|time| time.parse().ok());
-            choices
-                .push((Item::new(title, updated.map(age).unwrap_or_default()), Start::Resume(id)));
+            let updated = session.updated_at.as_ref().and_then(|time| time.parse().ok());
+            items.push(Item::new(title, updated.map(age).unwrap_or_default()));
+            self.starts.push(Start::Resume(id));
         }
-        if cursor.is_none() || choices.len() >= MOST_LISTED {
-            break;
+        let goes_on = !page.sessions.is_empty() && self.starts.len() < MOST_LISTED;
+        self.cursor = page.next_cursor.filter(|_| goes_on);
+        if self.cursor.is_none() {
+            items.push(Item::new("Start a new session", ""));
+            self.starts.push(Start::New);
         }
+        Ok(items)
     }
-    let title =
-        if choices.is_empty() { "This folder has no earlier session" } else { "Resume a session" };
-    choices.push((Item::new("Start a new session", ""), Start::New));
-    Ok(ui.pick(title, choices, 0).await)
 }
 
 fn age(time: Timestamp) -> String {

@@ -7,7 +7,7 @@ use tokio::sync::watch;
 
 use crate::base::text;
 use crate::protocol::messages::{GetSubagentTranscript, ListSubagents, Subagent};
-use crate::tui::dialogs::{Page, Viewer};
+use crate::tui::dialogs::Page;
 use crate::tui::list::Item;
 use crate::tui::render::Look;
 use crate::tui::session::Link;
@@ -68,10 +68,7 @@ async fn inspect(ui: Ui, link: Link, subagent: Subagent, look: Look) -> Result<(
     let title = format!("{}: {}", subagent.agent, text::one_line(&subagent.task, 60));
     tokio::select! {
         failed = follow => failed,
-        copied = ui.show(|answer| Viewer::new(&title, watched, answer)) => {
-            copied.into_iter().for_each(|text| ui.send(Message::Copy(text)));
-            Ok(())
-        }
+        () = ui.view(&title, watched) => Ok(()),
     }
 }
 

@@ -4,13 +4,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use ratatui::style::Style;
-use similar::{ChangeTag, TextDiff};
 
 use super::highlight::Highlighter;
 use super::layout::{self, Wrap};
 use super::{Look, Row, Span};
+use crate::base::diff::{Change, ChangeTag, LineDiff};
 
-const CONTEXT_LINES: usize = 3;
 /// After this the diff is coarser, but still whole.
 const PATIENCE: Duration = Duration::from_millis(50);
 
@@ -29,16 +28,13 @@ struct Line {
 
 impl Diff {
     pub fn new(path: String, old: &str, new: &str) -> Self {
-        let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(old, new);
-        let line = |change: similar::Change<&str>| Line {
+        let diff = LineDiff::within(PATIENCE, old, new);
+        let line = |change: Change<&str>| Line {
             tag: change.tag(),
             number: change.new_index().or(change.old_index()).unwrap_or_default() + 1,
             text: change.value().trim_end_matches(['\n', '\r']).into(),
         };
-        let groups = diff.grouped_ops(CONTEXT_LINES);
-        let hunks = groups
-            .iter()
-            .map(|ops| ops.iter().flat_map(|op| diff.iter_changes(op)).map(line).collect());
+        let hunks = diff.hunks().map(|hunk| hunk.into_iter().map(line).collect());
         Self { path, hunks: hunks.collect() }
     }
 

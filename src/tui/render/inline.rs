@@ -15,13 +15,27 @@ pub struct Parsed {
     pub spans: Vec<Span>,
 }
 
+/// Markdown, except that a name such as `__init__` keeps its underscores.
+pub fn parse(source: &str, options: Options) -> impl Iterator<Item = Event<'_>> {
+    let is_name = |text: &str| text.chars().all(|c| c == '_' || c.is_ascii_alphanumeric());
+    let events = Parser::new_ext(source, options | Options::ENABLE_STRIKETHROUGH);
+    events.into_offset_iter().map(move |(event, range)| match event {
+        Event::Start(Tag::Strong) | Event::End(TagEnd::Strong)
+            if source.get(range.clone()).is_some_and(is_name) =>
+        {
+            Event::Text("__".into())
+        }
+        event => event,
+    })
+}
+
 pub fn line(source: &str, look: &Look) -> Parsed {
     let text = source.trim_start();
     let indent = source.strip_suffix(text).map_or(0, super::layout::width).min(look.width / 3);
     let margin = " ".repeat(2 + indent);
     let mut parsed = Parsed { marker: margin.clone(), hanging: margin.clone(), spans: Vec::new() };
     let mut styler = Styler::new(&look.theme);
-    for event in Parser::new_ext(text, Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS) {
+    for event in parse(text, Options::ENABLE_TASKLISTS) {
         let marker = match event {
             Event::Start(Tag::List(Some(number))) => format!("{number}. "),
             Event::Start(Tag::List(None)) => if indent == 0 { "• " } else { "◦ " }.into(),
@@ -62,7 +76,7 @@ pub fn inline(text: &str, theme: &Theme) -> Vec<Span> {
     const GUARD: &str = ". ";
     let mut styler = Styler::new(theme);
     let guarded = format!("{GUARD}{text}");
-    Parser::new_ext(&guarded, Options::ENABLE_STRIKETHROUGH).for_each(|event| styler.take(event));
+    parse(&guarded, Options::empty()).for_each(|event| styler.take(event));
     if let Some(first) = styler.spans.first_mut() {
         first.content = first.content.get(GUARD.len()..).unwrap_or_default().to_owned().into();
     }

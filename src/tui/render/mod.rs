@@ -1,14 +1,14 @@
 //! Text to styled rows. Nothing here knows of the terminal or of the agent.
 
-pub mod diff;
-pub mod highlight;
+pub(super) mod diff;
+pub(super) mod highlight;
 mod inline;
 mod languages;
 pub mod layout;
 pub mod markdown;
 mod table;
 
-pub use inline::inline;
+pub(super) use inline::inline;
 
 use super::theme::Theme;
 

@@ -1,6 +1,6 @@
 //! Markdown tables, fitted to the width by wrapping the widest columns.
 
-use pulldown_cmark::{Alignment, Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Alignment, Event, Options, Tag, TagEnd};
 
 use super::inline::Styler;
 use super::layout::{self, Wrap};
@@ -30,8 +30,7 @@ pub fn rows(lines: &[String], look: &Look) -> Option<Vec<Row>> {
 }
 
 fn parse(source: &str, look: &Look) -> Option<(Vec<Alignment>, Vec<Vec<Cell>>)> {
-    let mut events =
-        Parser::new_ext(source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH);
+    let mut events = super::inline::parse(source, Options::ENABLE_TABLES);
     let Event::Start(Tag::Table(alignments)) = events.next()? else { return None };
     let (mut styler, mut records, mut cells) = (Styler::new(&look.theme), Vec::new(), Vec::new());
     for event in events {

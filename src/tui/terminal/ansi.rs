@@ -71,6 +71,10 @@ impl Colours {
     }
 }
 
+pub fn put(command: impl crossterm::Command, output: &mut String) {
+    let _ = command.write_ansi(output);
+}
+
 /// The colour's place among the terminal's 256.
 fn index(colour: Color) -> Option<u8> {
     use Color::*;

@@ -1,72 +1,57 @@
-//! Keys, pastes, and the terminal's answer about its background, which nothing waits for.
+//! Reading the terminal. Only [`Input::next`] takes bytes from it, and only while it is polled, so
+//! a program that borrows the terminal shares no key with kit.
 
-use crossterm::event::{self, EventStream, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
-use futures::StreamExt;
+use std::io::stdin;
+use std::os::fd::AsFd;
 
-use crate::tui::theme::Rgb;
+use nix::errno::Errno;
+use nix::sys::select::{FdSet, select};
+use nix::sys::time::TimeVal;
+use tokio::task::JoinHandle;
 
-pub const BACKGROUND_QUERY: &str = "\x1b]11;?\x1b\\";
-
-pub enum Event {
-    Key(KeyEvent),
-    Paste(String),
-    Resized,
-    Focus(bool),
-    Background(Rgb),
-    Suspend,
-    /// By this signal.
-    Ended(i32),
-}
+use super::decode::{Decoder, Event};
 
 #[derive(Default)]
 pub struct Input {
-    events: EventStream,
-    /// crossterm reads an answer as keys: Alt+], its text, then Alt+\ or Ctrl+G.
-    answer: Option<String>,
+    decoder: Decoder,
+    /// Ends when there is something to read. The runtime could tell as well, but not while the
+    /// agent keeps it busy.
+    watch: Option<JoinHandle<bool>>,
 }
 
 impl Input {
+    /// Dropping the future loses nothing.
     pub async fn next(&mut self) -> Event {
         loop {
-            let event = match self.events.next().await {
-                Some(Ok(event::Event::Key(key))) if key.kind != KeyEventKind::Release => {
-                    self.sift(key)
-                }
-                Some(Ok(event::Event::Paste(text))) => Some(Event::Paste(text)),
-                Some(Ok(event::Event::Resize(..))) => Some(Event::Resized),
-                Some(Ok(event::Event::FocusGained)) => Some(Event::Focus(true)),
-                Some(Ok(event::Event::FocusLost)) => Some(Event::Focus(false)),
-                Some(Ok(_)) => None,
-                Some(Err(_)) | None => Some(Event::Ended(libc::SIGHUP)),
-            };
-            if let Some(event) = event {
+            if let Some(event) = self.decoder.pop() {
                 return event;
+            }
+            if is_readable(Some(TimeVal::new(0, 0))) {
+                let mut bytes = [0; 4096];
+                match nix::unistd::read(stdin(), &mut bytes) {
+                    Ok(count @ 1..) => self.decoder.push(bytes.split_at(count).0),
+                    Err(Errno::EINTR | Errno::EAGAIN) => {}
+                    _ => return Event::Ended(libc::SIGHUP),
+                }
+            } else if let Some(escape) = self.decoder.pause() {
+                return escape;
+            } else {
+                let watch = || tokio::task::spawn_blocking(|| is_readable(None));
+                let _ = self.watch.get_or_insert_with(watch).await;
+                self.watch = None;
             }
         }
     }
 
-    fn sift(&mut self, key: KeyEvent) -> Option<Event> {
-        const START: &str = "11;rgb";
-        match (self.answer.take(), key.modifiers, key.code) {
-            (_, KeyModifiers::ALT, KeyCode::Char(']')) => self.answer = Some(String::new()),
-            (Some(answer), KeyModifiers::ALT, KeyCode::Char('\\'))
-            | (Some(answer), KeyModifiers::CONTROL, KeyCode::Char('g')) => {
-                return parse_colour(&answer).map(Event::Background);
-            }
-            (Some(answer), _, KeyCode::Char(c))
-                if START.chars().nth(answer.len()).is_none_or(|expected| expected == c) =>
-            {
-                self.answer = Some(format!("{answer}{c}"));
-            }
-            _ => return Some(Event::Key(key)),
-        }
-        None
+    pub fn has_more(&self) -> bool {
+        !self.decoder.is_empty()
     }
 }
 
-/// `11;rgb:1e1e/1e1e/2e2e`
-fn parse_colour(answer: &str) -> Option<Rgb> {
-    let channels = answer.split_once(':')?.1.split('/');
-    let mut bytes = channels.map(|hex| u8::from_str_radix(hex.repeat(2).get(..2)?, 16).ok());
-    Some([bytes.next()??, bytes.next()??, bytes.next()??])
+/// Also if reading would fail. On macOS, `poll` does not work for terminals.
+fn is_readable(mut patience: Option<TimeVal>) -> bool {
+    let (stdin, mut wanted) = (stdin(), FdSet::new());
+    wanted.insert(stdin.as_fd());
+    let found = select(None, &mut wanted, None, None, patience.as_mut());
+    !matches!(found, Ok(0) | Err(Errno::EINTR))
 }

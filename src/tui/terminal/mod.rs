@@ -1,20 +1,23 @@
 //! The terminal itself: its modes, what it sends, and what is drawn on it.
 
 mod ansi;
+pub mod decode;
 mod frame;
 mod input;
 mod modes;
 mod screen;
 mod signals;
 
+use std::fs::File;
 use std::io::{self, Write};
+use std::os::fd::AsFd;
 
 pub use ansi::Colours;
 use anyhow::{Context, Result, ensure};
-use crossterm::Command;
+
 use crossterm::clipboard::CopyToClipboard;
+pub use decode::Event;
 pub use frame::Frame;
-pub use input::Event;
 use input::Input;
 use screen::Screen;
 use signals::{Signal, Signals};
@@ -22,11 +25,15 @@ use signals::{Signal, Signals};
 use super::render::Row;
 use crate::base::Environment;
 
+/// The answer comes as an event, and nothing waits for it.
+const BACKGROUND_QUERY: &str = "\x1b]11;?\x1b\\";
+
 /// Dropping it leaves the terminal as it was found.
 pub struct Terminal {
     screen: Screen,
-    /// Absent while another program has the keyboard.
-    input: Option<Input>,
+    input: Input,
+    /// Stdout without its buffer, which would send a frame in two parts.
+    output: File,
     signals: Signals,
     /// Escape sequences that go out with the next frame.
     sequences: String,
@@ -36,12 +43,15 @@ impl Terminal {
     pub fn open(env: &Environment) -> Result<Self> {
         let signals = Signals::catch()?;
         modes::restore_on_panic();
-        modes::enter().context("cannot use this terminal; give a prompt to run without one")?;
+        let mut sequences = String::new();
+        modes::enter(&mut sequences)
+            .context("cannot use this terminal; give a prompt to run without one")?;
         Ok(Self {
             screen: Screen::new(env, crossterm::terminal::size()?),
-            input: Some(Input::default()),
+            input: Input::default(),
+            output: io::stdout().as_fd().try_clone_to_owned()?.into(),
             signals,
-            sequences: input::BACKGROUND_QUERY.into(),
+            sequences: sequences + BACKGROUND_QUERY,
         })
     }
 
@@ -51,32 +61,36 @@ impl Terminal {
     }
 
     pub async fn next(&mut self) -> Event {
-        let event = tokio::select! {
-            event = self.input.get_or_insert_default().next() => event,
-            signal = self.signals.next() => match signal {
-                Signal::Suspend => Event::Suspend,
-                Signal::Interrupt => Event::Ended(libc::SIGINT),
-                Signal::End(number) => Event::Ended(number),
-            },
+        let signal = tokio::select! {
+            event = self.input.next() => return event,
+            signal = self.signals.next() => signal,
         };
-        if let Event::Resized = event {
-            self.measure();
+        match signal {
+            Signal::Resize => {
+                self.measure();
+                Event::Resized
+            }
+            Signal::Suspend => Event::Suspend,
+            Signal::Interrupt => Event::Ended(libc::SIGINT),
+            Signal::End(number) => Event::Ended(number),
         }
-        event
+    }
+
+    /// Whether more input came along with the last event.
+    pub fn has_more(&self) -> bool {
+        self.input.has_more()
     }
 
     /// Adds `finished` to the scrollback for good, and shows `frame` below it.
     pub fn draw(&mut self, finished: Vec<Row>, frame: Frame) -> io::Result<()> {
-        if modes::enter()? {
+        if modes::enter(&mut self.sequences)? {
             self.screen.forget();
         }
         // The terminal changes its size before it says so.
         self.measure();
         let mut output = std::mem::take(&mut self.sequences);
         self.screen.draw(finished, frame, &mut output);
-        let mut stdout = io::stdout().lock();
-        stdout.write_all(output.as_bytes())?;
-        stdout.flush()
+        self.output.write_all(output.as_bytes())
     }
 
     /// `sequence` must be kit's own, never text from elsewhere.
@@ -95,7 +109,7 @@ impl Terminal {
 
     /// Asks the terminal to set the clipboard, which works over SSH too.
     pub fn copy(&mut self, text: &str) {
-        let _ = CopyToClipboard::to_clipboard_from(text).write_ansi(&mut self.sequences);
+        ansi::put(CopyToClipboard::to_clipboard_from(text), &mut self.sequences);
     }
 
     /// Returns to the shell until it continues this job.
@@ -107,7 +121,6 @@ impl Terminal {
 
     /// Gives the terminal to a program until it ends.
     pub async fn lend(&mut self, mut program: tokio::process::Command) -> Result<()> {
-        self.input = None;
         self.release();
         let mut child = program.kill_on_drop(true).spawn()?;
         let status = loop {
@@ -115,15 +128,12 @@ impl Terminal {
                 status = child.wait() => break status?,
                 signal = self.signals.next() => match signal {
                     Signal::Suspend => signals::stop(),
-                    Signal::Interrupt => {}
+                    Signal::Interrupt | Signal::Resize => {}
                     Signal::End(number) => return Ok(signals::raise(number)?),
                 },
             }
         };
         self.measure();
-        // Dropping the reader left a wake-up pending. Were it to meet the next keys, crossterm
-        // would overlook them until another came.
-        let _ = crossterm::event::poll(std::time::Duration::ZERO);
         ensure!(status.success(), "it ended with {status}");
         Ok(())
     }

@@ -9,10 +9,12 @@ use crossterm::event::{
 };
 use crossterm::{cursor, execute, terminal};
 
+use super::ansi::put;
+
 static ENTERED: AtomicBool = AtomicBool::new(false);
 
-/// Whether the modes had to be set: not if they already were.
-pub fn enter() -> io::Result<bool> {
+/// Whether the modes had to be set: not if they already were. `output` must then be sent.
+pub fn enter(output: &mut String) -> io::Result<bool> {
     if ENTERED.load(Ordering::Relaxed) {
         return Ok(false);
     }
@@ -20,12 +22,9 @@ pub fn enter() -> io::Result<bool> {
     ENTERED.store(true, Ordering::Relaxed);
     // This tells Shift+Enter from Enter. A terminal that cannot do so ignores it.
     let exact_keys = KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES;
-    execute!(
-        stdout(),
-        EnableBracketedPaste,
-        EnableFocusChange,
-        PushKeyboardEnhancementFlags(exact_keys)
-    )?;
+    put(EnableBracketedPaste, output);
+    put(EnableFocusChange, output);
+    put(PushKeyboardEnhancementFlags(exact_keys), output);
     Ok(true)
 }
 

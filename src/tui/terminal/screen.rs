@@ -2,7 +2,6 @@
 //! the live rows below them are redrawn. All movement is relative, so the terminal is never asked
 //! where its cursor is.
 
-use crossterm::Command;
 use crossterm::cursor::{Hide, MoveToColumn, MoveUp, Show};
 use crossterm::terminal::{
     BeginSynchronizedUpdate, Clear, ClearType, DisableLineWrap, EnableLineWrap,
@@ -12,7 +11,7 @@ use crossterm::terminal::{
 use unicode_width::UnicodeWidthChar;
 
 use super::Frame;
-use super::ansi::{Colours, ERASE_REST_OF_ROW};
+use super::ansi::{Colours, ERASE_REST_OF_ROW, put};
 use crate::base::Environment;
 use crate::tui::render::{Row, layout};
 
@@ -135,8 +134,4 @@ fn move_up(rows: usize, output: &mut String) {
     if rows > 0 {
         put(MoveUp(rows.try_into().unwrap_or(u16::MAX)), output);
     }
-}
-
-fn put(command: impl Command, output: &mut String) {
-    let _ = command.write_ansi(output);
 }

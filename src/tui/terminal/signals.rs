@@ -1,4 +1,4 @@
-//! The signals after which the terminal must be restored.
+//! The signals that concern the terminal.
 
 use std::io;
 
@@ -8,6 +8,7 @@ use nix::unistd::Pid;
 
 #[derive(Clone, Copy)]
 pub enum Signal {
+    Resize,
     Suspend,
     Interrupt,
     End(i32),
@@ -18,7 +19,11 @@ pub struct Signals(SelectAll<BoxStream<'static, Signal>>);
 impl Signals {
     pub fn catch() -> io::Result<Self> {
         let ends = [libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT].map(|n| (n, Signal::End(n)));
-        let others = [(libc::SIGTSTP, Signal::Suspend), (libc::SIGINT, Signal::Interrupt)];
+        let others = [
+            (libc::SIGWINCH, Signal::Resize),
+            (libc::SIGTSTP, Signal::Suspend),
+            (libc::SIGINT, Signal::Interrupt),
+        ];
         let mut streams = SelectAll::new();
         for (number, meaning) in ends.into_iter().chain(others) {
             let mut caught = tokio::signal::unix::signal(number.into())?;

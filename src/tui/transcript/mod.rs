@@ -33,6 +33,12 @@ pub struct Transcript {
     entries: VecDeque<Arc<Entry>>,
 }
 
+/// The user's answer to a permission request.
+pub struct Decision {
+    pub is_rejected: bool,
+    pub note: Option<String>,
+}
+
 /// A message that is still arriving.
 struct Stream {
     speaker: Speaker,
@@ -93,11 +99,15 @@ impl Transcript {
         height
     }
 
-    pub fn refuse(&mut self, id: &acp::ToolCallId) {
-        self.cards
-            .iter_mut()
-            .filter(|card| card.id == *id)
-            .for_each(|card| card.halt = Some("refused"));
+    pub fn decide(&mut self, id: &acp::ToolCallId, decision: Decision) {
+        if let Some(card) = self.cards.iter_mut().find(|card| card.id == *id) {
+            (card.halt, card.note) = (decision.is_rejected.then_some("rejected"), decision.note);
+        }
+    }
+
+    /// The calls that fail from here on did so because the user cancelled them.
+    pub fn cancel(&mut self) {
+        self.cards.iter_mut().for_each(|card| _ = card.halt.get_or_insert("cancelled"));
     }
 
     /// Finishes everything that is still live.
@@ -174,6 +184,10 @@ impl Transcript {
         let continues = |s: &Stream| s.speaker == speaker && s.id == chunk.message_id;
         if !self.stream.as_ref().is_some_and(continues) {
             self.end_stream(look);
+            // In a replay, only the next prompt tells that a turn is over.
+            if speaker == Speaker::User {
+                self.end_plan(look);
+            }
         }
         let stream = self.stream.get_or_insert_with(|| Stream {
             speaker,

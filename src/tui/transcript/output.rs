@@ -5,6 +5,7 @@ use crate::tui::render::layout::{self, Wrap};
 use crate::tui::render::{Look, Row, Span};
 
 const KEPT_BYTES: usize = 32 << 10;
+const LAST_LINE_ROWS: usize = 4;
 
 #[derive(Default, PartialEq)]
 pub struct Output {
@@ -30,27 +31,35 @@ impl Output {
         self.lines().map(as_displayed).collect::<Vec<_>>().join("\n")
     }
 
-    /// The last `count` lines, a row each.
+    /// The last `count` lines, a row each but for the very last, which often tells what to do.
     pub fn tail(&self, count: usize, look: &Look) -> Vec<Row> {
         let total = self.lines().count();
         // A note in place of one line would save nothing.
         let skipped = Some(total.saturating_sub(count)).filter(|skipped| *skipped > 1).unwrap_or(0);
-        let row =
-            |line| layout::clip(vec![bar(look), look.muted(as_displayed(line))].into(), look.width);
-        self.note(skipped, look).into_iter().chain(self.lines().skip(skipped).map(row)).collect()
+        let room = look.width.saturating_sub(bar(look).width());
+        let mut rows = Vec::new();
+        for (number, line) in (1..).zip(self.lines()).skip(skipped) {
+            let line = look.muted(as_displayed(line));
+            if number == total && line.width() <= LAST_LINE_ROWS * room {
+                rows.extend(layout::wrap(vec![line], room, Wrap::Words));
+            } else {
+                rows.push(layout::clip(line.into(), room));
+            }
+        }
+        self.under_note(skipped, rows, look)
     }
 
     pub fn whole(&self, look: &Look) -> Vec<Row> {
         let rows =
             layout::wrap(vec![self.plain().into()], look.width.saturating_sub(4), Wrap::Anywhere);
-        let rows = layout::prefix(&bar(look), &bar(look), rows);
-        self.note(0, look).into_iter().chain(rows).collect()
+        self.under_note(0, rows, look)
     }
 
-    fn note(&self, skipped: usize, look: &Look) -> Option<Row> {
+    fn under_note(&self, skipped: usize, rows: Vec<Row>, look: &Look) -> Vec<Row> {
         let hidden = self.dropped_lines + skipped;
-        (hidden > 0)
-            .then(|| look.muted(format!("  ┆ {}", text::count(hidden, "earlier line"))).into())
+        let note = look.muted(format!("  ┆ {}", text::count(hidden, "earlier line")));
+        let rows = layout::prefix(&bar(look), &bar(look), rows);
+        (hidden > 0).then(|| note.into()).into_iter().chain(rows).collect()
     }
 
     fn lines(&self) -> std::str::Lines<'_> {

@@ -1,6 +1,7 @@
 //! Completing a path from a few of its letters, keystroke by keystroke.
 
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
@@ -15,10 +16,14 @@ use super::{Files, offload};
 const SUGGESTIONS: usize = 30;
 /// Of paths, for each tree: a home folder can hold millions.
 const MAX_INDEX_BYTES: usize = 32 << 20;
+/// An empty query looks at this much of each tree, from its top.
+const TOP_BYTES: usize = 16 << 10;
 /// Trees that take less than this to walk are walked for each keystroke, and so never stale.
 const QUICK_WALK: Duration = Duration::from_millis(20);
-/// The index of larger trees lasts until typing has paused for this long.
-const PAUSE: Duration = Duration::from_secs(10);
+/// The index of larger trees is renewed, behind the answer, once it is this old,
+const FRESH_FOR: Duration = Duration::from_secs(10);
+/// and dropped when it has not been used for this long.
+const KEPT_FOR: Duration = Duration::from_secs(120);
 
 /// Each query's timer holds the index, so it goes with the last of them.
 #[derive(Default)]
@@ -27,6 +32,8 @@ pub(super) struct Finder(Mutex<Weak<Mutex<Index>>>);
 struct Index {
     /// One on each line. A single block of memory goes back to the system when it is dropped.
     paths: String,
+    /// Absent while the next walk is under way.
+    walked: Option<Instant>,
     query: String,
     /// Where the paths that match `query` lie. Typing on can only thin them out.
     matching: Vec<Range<usize>>,
@@ -44,43 +51,50 @@ impl Files {
         others: Vec<String>,
     ) -> Vec<String> {
         let (finder, query) = (self.finder.clone(), query.to_owned());
-        let runtime = tokio::runtime::Handle::current();
         let suggest = move || {
-            let (index, is_worth_keeping) = finder.index(&trees);
-            let suggestions = index.lock().suggest(query, &others);
-            if is_worth_keeping {
-                runtime.spawn(async move {
-                    tokio::time::sleep(PAUSE).await;
-                    drop(index)
-                });
+            if !query.is_empty() {
+                return Ok(finder.index(trees).lock().suggest(query, &others));
             }
-            Ok(suggestions)
+            // The whole walk has until the next keystroke.
+            let mut top = Index::of(&trees, TOP_BYTES);
+            if top.paths.len() > TOP_BYTES {
+                tokio::task::spawn_blocking(move || drop(finder.index(trees)));
+            }
+            Ok(top.suggest(query, &others))
         };
         offload(suggest).await.unwrap_or_default()
     }
 }
 
 impl Finder {
-    fn index(&self, trees: &[Tree]) -> (Arc<Mutex<Index>>, bool) {
+    fn index(&self, trees: Vec<Tree>) -> Arc<Mutex<Index>> {
         let mut kept = self.0.lock();
-        if let Some(index) = kept.upgrade() {
-            return (index, true);
+        let index = match kept.upgrade() {
+            Some(index) => index,
+            None => {
+                let started = Instant::now();
+                let index = Arc::new(Mutex::new(Index::of(&trees, MAX_INDEX_BYTES)));
+                if started.elapsed() < QUICK_WALK {
+                    return index;
+                }
+                *kept = Arc::downgrade(&index);
+                index
+            }
+        };
+        if index.lock().walked.take_if(|at| at.elapsed() > FRESH_FOR).is_some() {
+            let old = index.clone();
+            tokio::task::spawn_blocking(move || {
+                let new = Index::of(&trees, MAX_INDEX_BYTES);
+                *old.lock() = new;
+            });
         }
-        let started = Instant::now();
-        let paths: String = trees.iter().map(paths_in).collect();
-        let matching = spans(&paths);
-        let index = Arc::new(Mutex::new(Index { paths, query: String::new(), matching }));
-        let is_slow = started.elapsed() > QUICK_WALK;
-        if is_slow {
-            *kept = Arc::downgrade(&index);
-        }
-        (index, is_slow)
+        let held = index.clone();
+        tokio::spawn(async move {
+            tokio::time::sleep(KEPT_FOR).await;
+            drop(held)
+        });
+        index
     }
-}
-
-fn paths_in(tree: &Tree) -> String {
-    let note = |entry: &Entry, paths: &mut String| tree.add_path(entry, paths);
-    tree.gather(MAX_INDEX_BYTES, || note).unwrap_or_default()
 }
 
 fn spans(lines: &str) -> Vec<Range<usize>> {
@@ -90,6 +104,15 @@ fn spans(lines: &str) -> Vec<Range<usize>> {
 }
 
 impl Index {
+    fn of(trees: &[Tree], bytes: usize) -> Self {
+        let paths_in = |tree: &Tree| {
+            let note = |entry: &Entry, paths: &mut String| tree.add_path(entry, paths);
+            tree.gather(bytes, || note).unwrap_or_default()
+        };
+        let paths: String = trees.iter().map(paths_in).collect();
+        Self { matching: spans(&paths), paths, walked: Some(Instant::now()), query: String::new() }
+    }
+
     fn suggest(&mut self, query: String, others: &[String]) -> Vec<String> {
         if !query.starts_with(&self.query) || self.query.ends_with('\\') {
             self.matching = spans(&self.paths);
@@ -98,20 +121,20 @@ impl Index {
             Pattern::new(&query, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy);
         let mut matcher = Matcher::new(Config::DEFAULT.match_paths());
         let mut scratch = Vec::new();
-        let mut ranked: Vec<Rank> = Vec::new();
+        let mut best = BinaryHeap::<Rank>::new();
         let mut consider = |candidate| {
             let score = pattern.score(Utf32Str::new(candidate, &mut scratch), &mut matcher);
-            ranked.extend(score.map(|score| (Reverse(score), candidate.len(), candidate)));
+            let rank = score.map(|score| (Reverse(score), candidate.len(), candidate));
+            let rank = rank.filter(|rank| best.len() < SUGGESTIONS || Some(rank) < best.peek());
+            best.extend(rank);
+            if best.len() > SUGGESTIONS {
+                best.pop();
+            }
             score.is_some()
         };
         self.matching.retain(|span| self.paths.get(span.clone()).is_some_and(&mut consider));
         others.iter().for_each(|other| _ = consider(other));
-        if ranked.len() > SUGGESTIONS {
-            ranked.select_nth_unstable(SUGGESTIONS);
-            ranked.truncate(SUGGESTIONS);
-        }
-        ranked.sort_unstable();
         self.query = query;
-        ranked.into_iter().map(|(_, _, candidate)| candidate.into()).collect()
+        best.into_sorted_vec().into_iter().map(|(_, _, candidate)| candidate.into()).collect()
     }
 }

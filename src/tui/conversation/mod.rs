@@ -1,17 +1,20 @@
 //! The client's side of the talk with the agent: which session is open, the running turn, and the
 //! messages that wait for it.
 
+mod parting;
+
 use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
+use parting::Lost;
 use tokio_util::sync::CancellationToken;
 
-use super::attachment::Lost;
 use super::composer::Draft;
 use super::flows::{self, daemons::Venue};
 use super::session::{self, Link, Session};
+use super::transcript::Severity;
 use super::ui::{Message, Ui};
 use crate::client::{Connection, Opened, Start, mentions};
 use crate::protocol::messages::{Activity, Steer, Steered};
@@ -45,7 +48,7 @@ impl Turn {
 }
 
 pub struct Conversation {
-    pub ui: Ui,
+    ui: Ui,
     launch: Launch,
     pub is_local_kit: bool,
     /// Present if the agent is a daemon.
@@ -109,7 +112,7 @@ impl Conversation {
         self.link.as_ref().is_some_and(|link| link.id == *id) != self.is_opening()
     }
 
-    pub fn launch_to_send(&self) -> Option<Launch> {
+    fn launch_to_send(&self) -> Option<Launch> {
         match &self.venue {
             // It has had the environment already.
             Some(Venue { place: None, .. }) => {
@@ -190,6 +193,13 @@ impl Conversation {
         self.ui.spawn(async move |ui| {
             ui.send(match reply.await {
                 Ok(Steered::Injected) => Message::Print(draft.into()),
+                Err(refusal) if refusal.is_lost_connection() => {
+                    ui.tell(
+                        Severity::Warning,
+                        "Your last message may not have arrived, and is back below.",
+                    );
+                    Message::Restore(draft)
+                }
                 _ => Message::Submit(draft),
             });
             Ok(())
@@ -199,7 +209,7 @@ impl Conversation {
     pub fn cancel(&mut self) {
         if let Some((turn, link)) = self.turn.as_mut().zip(self.link.as_ref()) {
             turn.is_cancelled = true;
-            link.agent.notify(acp::CancelNotification::new(link.id.clone()));
+            link.agent.cancel(&link.id);
             std::mem::take(&mut self.withdrawal).cancel();
         }
     }
@@ -223,7 +233,7 @@ impl Conversation {
         self.turn.take_if(|turn| turn.prompt.is_none()).is_some()
     }
 
-    pub fn blocks(&self, draft: &Draft, link: &Link) -> Vec<acp::ContentBlock> {
+    fn blocks(&self, draft: &Draft, link: &Link) -> Vec<acp::ContentBlock> {
         let mut blocks = mentions::prompt(&draft.text, &link.cwd, &self.launch.env);
         // Only kit knows to pass over a mention that names nothing.
         blocks.retain(|block| match block {

@@ -2,13 +2,14 @@
 
 use tokio_util::sync::DropGuard;
 
-use super::conversation::Conversation;
-use super::session::{Link, Role, Session};
-use super::ui::Message;
+use super::Conversation;
 use crate::client::Connection;
 use crate::client::daemons::Place;
 use crate::protocol::lasting::{Bookmark, Detach};
 use crate::protocol::{self, acp};
+use crate::tui::session::{Link, Session};
+use crate::tui::setting::Role;
+use crate::tui::ui::Message;
 
 /// From the loss of the connection until the UI has caught up.
 pub struct Lost {

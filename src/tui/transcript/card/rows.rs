@@ -1,21 +1,19 @@
-//! One tool call: as it runs, as it ended, and whole, for approval.
-
-use std::path::Path;
+//! How a tool call looks: as it runs, as it ended, and whole, for approval.
 
 use ratatui::style::Style;
-use serde_json::Value;
-use similar::ChangeTag;
 
-use super::entry;
-use super::output::Output;
+use super::Card;
+use crate::base::diff::ChangeTag;
 use crate::base::text;
-use crate::protocol::acp::{self, ToolCallContent, ToolCallStatus as Status, ToolKind};
+use crate::protocol::acp::{ToolCallStatus as Status, ToolKind};
 use crate::tui::render::diff::Diff;
 use crate::tui::render::highlight::Highlighter;
 use crate::tui::render::layout::{self, Wrap};
 use crate::tui::render::{self, Look, Row, Span, markdown};
+use crate::tui::transcript::output::Output;
 
 const BRIEF_TITLE_ROWS: usize = 3;
+const BRIEF_CAUSE_ROWS: usize = 2;
 const BRIEF_OUTPUT_LINES: usize = 6;
 const BRIEF_DIFF_LINES: usize = 40;
 
@@ -25,88 +23,7 @@ pub enum Detail {
     Whole,
 }
 
-#[derive(PartialEq)]
-pub struct Card {
-    pub id: acp::ToolCallId,
-    name: Option<String>,
-    title: String,
-    kind: ToolKind,
-    status: Status,
-    input: Option<Value>,
-    content: String,
-    diffs: Vec<Diff>,
-    terminal: Output,
-    exit_code: Option<i64>,
-    /// It was printed whole for approval, with this content.
-    previewed: Option<String>,
-    /// Why it did not run to its end, if the agent would only say that it failed.
-    pub halt: Option<&'static str>,
-}
-
 impl Card {
-    pub fn new(id: acp::ToolCallId) -> Self {
-        Self {
-            id,
-            name: None,
-            title: String::new(),
-            kind: ToolKind::Other,
-            status: Status::Pending,
-            input: None,
-            content: String::new(),
-            diffs: Vec::new(),
-            terminal: Output::default(),
-            exit_code: None,
-            previewed: None,
-            halt: None,
-        }
-    }
-
-    pub fn update(&mut self, update: acp::ToolCallUpdate, cwd: &Path) {
-        let fields = update.fields;
-        self.kind = fields.kind.unwrap_or(self.kind);
-        self.status = fields.status.unwrap_or(self.status);
-        let is_telling = |input: &Value| input.as_object().is_none_or(|fields| !fields.is_empty());
-        self.input = fields.raw_input.filter(is_telling).or(self.input.take());
-        self.name = fields.name.or(self.name.take());
-        if let Some(title) = fields.title {
-            self.title = title;
-        }
-        if let Some(content) = fields.content {
-            let (mut texts, mut diffs) = (Vec::new(), Vec::new());
-            for item in content {
-                match item {
-                    ToolCallContent::Content(item) => texts.push(entry::text_of(item.content)),
-                    ToolCallContent::Diff(diff) => {
-                        let old = diff.old_text.unwrap_or_default();
-                        diffs.push(Diff::new(
-                            text::relative(&diff.path, cwd),
-                            &old,
-                            &diff.new_text,
-                        ));
-                    }
-                    _ => {}
-                }
-            }
-            (self.content, self.diffs) = (texts.join("\n"), diffs);
-        }
-        let meta = Value::Object(update.meta.unwrap_or_default());
-        self.terminal.push(meta["terminal_output"]["data"].as_str().unwrap_or_default());
-        self.exit_code = meta["terminal_exit"]["exit_code"].as_i64().or(self.exit_code);
-    }
-
-    pub fn has_ended(&self) -> bool {
-        matches!(self.status, Status::Completed | Status::Failed)
-    }
-
-    /// The plan itself shows what the call did.
-    pub fn only_set_the_plan(&self) -> bool {
-        self.name.as_deref() == Some("update_plan") && self.status != Status::Failed
-    }
-
-    pub fn awaits_approval(&self) -> bool {
-        self.previewed.is_some() && self.status == Status::Pending
-    }
-
     pub fn live(&self, spinner: &Span, look: &Look) -> Vec<Row> {
         let marker =
             if self.status == Status::Pending { look.muted("○ ") } else { spinner.clone() };
@@ -150,6 +67,7 @@ impl Card {
         let mut rows = self.result(Detail::Brief, look);
         let word = self.verdict().unwrap_or_else(|| "done".into());
         rows.push(vec!["  ".into(), self.marker(look), look.muted(word)].into());
+        rows.extend(self.note(look));
         rows
     }
 
@@ -167,34 +85,8 @@ impl Card {
             .verdict()
             .filter(|_| self.exit_code.is_some() || self.halt.is_some() || !self.has_ended());
         rows.extend(verdict.map(|word| look.muted(format!("  └ {word}")).into()));
+        rows.extend(self.note(look));
         rows
-    }
-
-    pub fn text(&self) -> String {
-        let output = if self.terminal.is_empty() {
-            markdown::unfenced(&self.content).into()
-        } else {
-            self.terminal.plain()
-        };
-        format!("{}\n{output}", self.command().as_ref().unwrap_or(&self.title)).trim().into()
-    }
-
-    fn command(&self) -> Option<String> {
-        let input = self.input.as_ref().filter(|_| self.kind == ToolKind::Execute)?;
-        match &input["command"] {
-            Value::String(command) => Some(command.clone()),
-            Value::Array(words) => shlex::try_join(words.iter().filter_map(Value::as_str)).ok(),
-            _ => None,
-        }
-    }
-
-    fn verdict(&self) -> Option<String> {
-        match (self.status, self.exit_code) {
-            (_, Some(code)) if code != 0 => Some(format!("exit code {code}")),
-            (Status::Completed, _) => None,
-            (Status::Failed, _) => Some(self.halt.unwrap_or("failed").into()),
-            _ => Some(self.halt.unwrap_or("running").into()),
-        }
     }
 
     fn marker(&self, look: &Look) -> Span {
@@ -226,15 +118,13 @@ impl Card {
         }
         let wrap = if self.kind == ToolKind::Execute { Wrap::Anywhere } else { Wrap::Words };
         spans.extend(tally(&self.diffs, look));
-        let mut rows = layout::hang(marker, spans, look.width, wrap);
-        if rows.len() > most_rows {
-            rows.truncate(most_rows);
-            if let Some(mut last) = rows.pop() {
-                last.push_span(look.muted(" …"));
-                rows.push(layout::clip(last, look.width));
-            }
-        }
-        rows
+        first(layout::hang(marker, spans, look.width, wrap), most_rows, look)
+    }
+
+    fn note(&self, look: &Look) -> Vec<Row> {
+        let marker = Span::styled("  ❯ ", look.theme.primary);
+        let rows = |note: String| layout::hang(marker, vec![note.into()], look.width, Wrap::Words);
+        self.note.clone().map(rows).unwrap_or_default()
     }
 
     fn changes(&self, most_lines: usize, look: &Look) -> Vec<Row> {
@@ -254,7 +144,7 @@ impl Card {
 
     /// What was read or found is for the model; the user can unfold it.
     fn result(&self, detail: Detail, look: &Look) -> Vec<Row> {
-        if self.halt.is_some() && self.status == Status::Failed {
+        if self.halt.is_some() && self.status == Status::Failed && self.terminal.is_empty() {
             return Vec::new();
         }
         let is_for_model = !matches!(self.kind, ToolKind::Execute | ToolKind::Other);
@@ -262,9 +152,9 @@ impl Card {
             && self.status == Status::Failed
             && self.kind != ToolKind::Execute
         {
-            let cause =
-                look.muted(text::one_line(markdown::unfenced(&self.content), 3 * look.width));
-            let rows = layout::hang("  ".into(), vec![cause], look.width, Wrap::Words);
+            let cause = text::head(markdown::unfenced(&self.content), 8 * look.width).trim();
+            let rows = layout::hang("  ".into(), vec![look.muted(cause)], look.width, Wrap::Words);
+            let rows = first(rows, BRIEF_CAUSE_ROWS, look);
             return rows.into_iter().filter(|_| !self.content.is_empty()).collect();
         }
         if detail == Detail::Brief && is_for_model {
@@ -302,6 +192,18 @@ impl Card {
             (None, _) => Vec::new(),
         }
     }
+}
+
+/// At most `count` rows, the last with a mark if there were more.
+fn first(mut rows: Vec<Row>, count: usize, look: &Look) -> Vec<Row> {
+    if rows.len() > count {
+        rows.truncate(count);
+        if let Some(mut last) = rows.pop() {
+            last.push_span(look.muted(" …"));
+            rows.push(layout::clip(last, look.width));
+        }
+    }
+    rows
 }
 
 /// "+3 -1"

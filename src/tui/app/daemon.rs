@@ -9,7 +9,7 @@ use crate::tui::conversation::Target;
 use crate::tui::flows;
 use crate::tui::flows::daemons::{self, Arrival, Errand, Purpose, Venue};
 use crate::tui::keys::Trip;
-use crate::tui::transcript::{Entry, Severity};
+use crate::tui::transcript::Severity;
 
 impl App {
     fn venue(&self) -> Result<Venue> {
@@ -18,7 +18,7 @@ impl App {
         self.conversation.venue.clone().context(HOW)
     }
 
-    pub fn go(&self, errand: Errand) -> Result<()> {
+    pub(super) fn go(&self, errand: Errand) -> Result<()> {
         let (venue, open) =
             (self.venue()?, self.conversation.link.as_ref().map(|link| link.id.clone()));
         self.ui.spawn(|ui| daemons::go(ui, venue, errand, open));
@@ -53,22 +53,12 @@ impl App {
         let (had_session, name) = (self.conversation.link.is_some(), place.clone());
         self.conversation.move_to(place, agent.clone());
         if had_session {
-            self.transcript.end_turn(&self.look);
-            self.composer.restore(self.conversation.queue.drain(..));
+            self.end_turn();
+            self.hand_back(None);
         }
         self.inbox = Some(inbox);
         match purpose {
-            Purpose::Open(target) => {
-                if had_session || name.is_some() || self.transcript.cwd != target.cwd {
-                    self.transcript.cwd = target.cwd.clone();
-                    let what =
-                        if matches!(target.start, Start::New) { "New session" } else { "Session" };
-                    self.print_heading(
-                        &name.map_or(what.into(), |host| format!("{what} on {host}")),
-                    );
-                }
-                self.conversation.open(target);
-            }
+            Purpose::Open(target) => self.enter(target, had_session, name),
             Purpose::Begin(first) => self.ui.spawn(|ui| flows::sessions::first(ui, agent, first)),
             Purpose::Return => {}
         }
@@ -100,17 +90,16 @@ impl App {
             Err(refusal) => return self.exit = Some(Err(refusal.into())),
         }
         if self.conversation.turn.is_none() {
-            self.transcript.end_turn(&self.look);
+            self.end_turn();
             let unheard = self.conversation.session.unheard.take();
             let news = match (&unheard, was_working) {
                 (Some(_), _) => "Reconnected. Your last message did not arrive, and is back below.",
                 (None, true) => "Reconnected. The turn is over; if it was cut short, say to go on.",
                 (None, false) => "Reconnected.",
             };
-            self.print(Entry::Notice(Severity::Info, news.into()));
-            // What was queued counted on that turn.
-            if was_working {
-                self.composer.restore(unheard.into_iter().chain(self.conversation.queue.drain(..)));
+            self.tell(Severity::Info, news);
+            if was_working || unheard.is_some() {
+                self.hand_back(unheard);
             }
         }
         self.submit_queued();

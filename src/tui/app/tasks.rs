@@ -1,0 +1,58 @@
+//! What the running tasks report.
+
+use super::App;
+use crate::base::text;
+use crate::tui::desktop;
+use crate::tui::ui::Message;
+
+impl App {
+    pub fn on_message(&mut self, message: Message) {
+        match message {
+            Message::Connected(agent, inbox, first) => self.on_connected(agent, inbox, first),
+            Message::Open(target) => self.open(target),
+            Message::Opened(result) => self.on_opened(result),
+            Message::Arrived(arrival) => self.on_arrival(*arrival),
+            Message::CaughtUp(result) => self.on_caught_up(result),
+            Message::Failed(error) => self.exit = Some(Err(error)),
+            Message::Submit(draft) => self.submit(draft),
+            Message::Restore(draft) => self.composer.restore([draft]),
+            Message::TurnEnded(id, result) => self.on_turn_ended(&id, result),
+            Message::Update(update) => self.on_update(*update),
+            Message::Print(entry) => self.print(entry),
+            Message::Preview(call, printed) => {
+                _ = printed.send(self.transcript.preview(*call, &self.look))
+            }
+            Message::Decided(id, decision, noted) => {
+                self.transcript.decide(&id, decision);
+                let _ = noted.send(());
+            }
+            Message::Dialog(entry) => {
+                if entry.is_question {
+                    self.call_user();
+                }
+                self.dialogs.open(entry);
+            }
+            Message::Completions(wanted, items) => {
+                self.composer.offer(&wanted, items);
+                self.complete();
+            }
+            Message::Attach(mut image) => {
+                self.terminal.send(&std::mem::take(&mut image.upload));
+                self.composer.attach(image);
+            }
+            Message::Copy(text) => {
+                self.flash =
+                    Some(format!("Copied {}", text::count(text.chars().count(), "character")));
+                self.terminal.copy(&text);
+                let env = self.env.clone();
+                self.ui.spawn(|_| desktop::copy(text, env));
+            }
+            Message::Palette(palette) => {
+                self.appearance.palette = *palette;
+                self.restyle();
+            }
+            Message::Redraw => {}
+            Message::Quit => self.exit = Some(Ok(0)),
+        }
+    }
+}
