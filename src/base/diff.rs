@@ -8,7 +8,7 @@ use similar::udiff::UnifiedHunkHeader;
 pub use similar::{Change, ChangeTag};
 use similar::{DiffOp, group_diff_ops};
 
-const CONTEXT_LINES: usize = 3;
+pub const CONTEXT_LINES: usize = 3;
 const PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct LineDiff<'a> {

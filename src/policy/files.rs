@@ -69,9 +69,10 @@ impl Judge<'_> {
             )),
             (Approval::Auto, None) if is_inside || self.places.is_sandbox_writable(path) => RUN,
             (Approval::Auto, None) => Verdict::refuse(format!(
-                "{shown} is outside the workspace{}. `--sandbox-write PATH` or `--sandbox off` \
-                 lifts this.",
-                if self.places.has_workspace() { "" } else { ", which is never the home folder" }
+                "{shown} is outside the workspace{}. Check the path: the working directory is {}. \
+                 The user can lift this with `--sandbox-write PATH` or `--sandbox off`.",
+                if self.places.has_workspace() { "" } else { ", which is never the home folder" },
+                code_span(&self.places.anchors.cwd.to_string_lossy())
             )),
             (_, Some(guard)) if is_lifted(&guard) => RUN,
             (_, Some(_)) => Verdict::ask(format!("{shown} controls git or kit."), None),

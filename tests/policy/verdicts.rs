@@ -193,6 +193,8 @@ fn enormous_commands_are_judged_without_harm() {
     let commands = [
         nested,
         "(".repeat(20_000),
+        format!("ls {}", ")".repeat(60_000)),
+        "<<".repeat(30_000),
         "ls;".repeat(1 << 20),
         "eval ".repeat(10_000),
         "env eval ".repeat(5000),

@@ -3,7 +3,10 @@
 //! tree-sitter gives the structure. It is made for editors and differs from bash at the edges, so
 //! whatever it skips is checked here, and each word is read again by bash's own rules.
 
-use tree_sitter::{Node, Parser};
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use super::programs;
 use super::word::{self, Word};
@@ -11,6 +14,9 @@ use super::word::{self, Word};
 const MAX_BYTES: usize = 64 << 10;
 const MAX_DEPTH: usize = 128;
 const MAX_WORDS: usize = 500;
+/// Recovering from syntax errors takes quadratic time. A round is a hundred steps of the parser.
+const MAX_ROUNDS_IN_ERROR: usize = 10;
+const PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Script {
@@ -39,13 +45,11 @@ pub struct Redirect {
 impl Script {
     pub fn parse(source: &str) -> Self {
         let mut reader = Reader { source, script: Self::default(), depth: 0, substitutions: 0 };
-        let mut parser = Parser::new();
         let is_plain = source.len() <= MAX_BYTES
-            && !source.contains(|c: char| c.is_control() && c != '\n' && c != '\t')
-            && parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok();
+            && !source.contains(|c: char| c.is_control() && c != '\n' && c != '\t');
         // tree-sitter loses the `-` of `python - <<EOF`. Words are read from the real source.
         let mended = || source.replace(" - <", " _ <");
-        match is_plain.then(|| parser.parse(mended(), None)).flatten() {
+        match is_plain.then(|| syntax_tree(mended().as_bytes())).flatten() {
             Some(tree) => {
                 let root = tree.root_node();
                 reader.require(!root.has_error());
@@ -57,6 +61,23 @@ impl Script {
         }
         reader.script
     }
+}
+
+fn syntax_tree(source: &[u8]) -> Option<Tree> {
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    let (started, mut rounds_in_error) = (Instant::now(), 0);
+    let mut goes_on = |state: &ParseState| {
+        rounds_in_error += usize::from(state.has_error());
+        let gives_up = rounds_in_error > MAX_ROUNDS_IN_ERROR || started.elapsed() > PATIENCE;
+        if gives_up { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    let options = ParseOptions::new().progress_callback(&mut goes_on);
+    parser.parse_with_options(
+        &mut |at, _| source.get(at..).unwrap_or_default(),
+        None,
+        Some(options),
+    )
 }
 
 struct Reader<'a> {

@@ -33,7 +33,8 @@ pub struct Read {
 
 impl BuiltIn for Read {
     const NAME: &str = "read";
-    const DESCRIPTION: &str = "Read a text file, image or PDF. offset is the first line (from 1), limit the number of lines.";
+    const DESCRIPTION: &str = "Read a text file, image or PDF. Only for a long file: offset is the \
+        first line (from 1), limit the number of lines.";
     const IS_PARALLEL: bool = true;
 
     fn call(self, context: &Context) -> Result<Box<dyn Call>> {
@@ -85,7 +86,9 @@ impl Reading {
         let size = version.disk_bytes().len();
         let (mut lines, version) = offload_if_large(size, move || {
             let text = version.text().map_or("", Text::as_str);
-            Ok((page.take(&mut text.as_bytes(), Some(text.lines().count()))?, version))
+            let ended = memchr::memchr_iter(b'\n', text.as_bytes()).count();
+            let total = ended + usize::from(!text.ends_with('\n'));
+            Ok((page.take(&mut text.as_bytes(), Some(total))?, version))
         })
         .await?;
         if let Some(text) = version.text() {

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
 use super::replace::replace_recoverably;
-use super::{Files, MAX_FILE, Standing, Text, Version, disk, offload, preview};
+use super::{Files, MAX_FILE, Standing, Text, Version, disk, offload, offload_if_large, preview};
 use crate::journal::{Content, FileChange};
 
 pub struct Change {
@@ -37,8 +37,7 @@ impl Change {
             MAX_FILE >> 20
         );
         let old = base.text().map(Text::as_str);
-        let pairs = old.unwrap_or_default().lines().zip(text.lines());
-        let line = pairs.take_while(|(old, new)| old == new).count() as u32 + 1;
+        let line = preview::first_changed_line(old.unwrap_or_default(), &text);
         let diff = preview::diff(editor_path, old, &text);
         Ok(Self { base, text, bytes, diff, line })
     }
@@ -91,22 +90,16 @@ impl Files {
         record: impl Fn(FileChange) -> Result<()>,
     ) -> Result<Option<&'static str>> {
         let Change { base, text, bytes, .. } = change;
-        let (path, name) = (&base.path, self.name(&base.path));
+        let (path, name) = (&base.path.clone(), self.name(&base.path));
         let _turn = take_turn(path).await;
         let before = self.snapshots().save(base.bytes()?).await?;
         let after = self.snapshots().save(Some(bytes.clone())).await?;
-
-        let now = self.version(path).await?;
-        let fingerprint = |version: &Version| version.text().map(Text::fingerprint);
-        // The user's saving their edits meanwhile is no change.
-        let is_same_on_disk = now.disk == base.disk || now.disk == base.bytes()?;
-        ensure!(
-            is_same_on_disk && fingerprint(&now) == fingerprint(&base),
-            "{name} changed while this call waited, so nothing was written. Read it again."
-        );
         let is_known = base.text().is_none_or(|old| {
             old.as_str().is_empty() || self.matches_seen(path, old) == Some(true)
         });
+        let Some(now) = self.look_again(base).await? else {
+            bail!("{name} changed while this call waited, so nothing was written. Read it again.")
+        };
 
         let record = |before: &Option<String>, after: &Option<String>| {
             record(FileChange { path: path.clone(), before: before.clone(), after: after.clone() })
@@ -148,10 +141,26 @@ impl Files {
         })
     }
 
+    /// The file as it is now, unless it has moved on from `base`.
+    async fn look_again(&self, base: Version) -> Result<Option<Version>> {
+        if base.buffer.is_none() && self.workspace.editor.files().is_none() {
+            let (size, name) = (base.disk_bytes().len(), self.name(&base.path));
+            let compare = move || Ok((disk::content(&base.path)? == base.disk).then_some(base));
+            let compared = offload_if_large(size, compare).await;
+            return compared.with_context(|| format!("Cannot read {name}"));
+        }
+        let now = self.version(&base.path).await?;
+        let fingerprint = |version: &Version| version.text().map(Text::fingerprint);
+        // The user's saving their edits meanwhile is no change.
+        let is_same_on_disk = now.disk == base.disk || now.disk == base.bytes()?;
+        Ok((is_same_on_disk && fingerprint(&now) == fingerprint(&base)).then_some(now))
+    }
+
     async fn write(&self, now: Version, text: &str, bytes: Vec<u8>) -> Result<Route> {
         if self.write_through_editor(&now, text).await? {
             return Ok(Route::Editor);
         }
+        drop(now.saved);
         self.write_to_disk(&now.path, now.disk, Some(bytes)).await?;
         Ok(Route::Disk)
     }

@@ -11,6 +11,7 @@ use rustix::fs::{
 };
 use tempfile::TempPath;
 
+const PRIVATE: u32 = 0o600;
 const MAX_ATTRIBUTE: usize = 64 << 10;
 
 pub(super) struct Draft {
@@ -27,8 +28,17 @@ enum Name {
 impl Draft {
     /// `name` is in the folder that it is for. It gets the owner, mode and attributes of `like`.
     pub fn new(name: PathBuf, bytes: &[u8], like: Option<&File>) -> io::Result<Self> {
+        Self::with_mode(if like.is_some() { PRIVATE } else { 0o666 }, name, bytes, like)
+    }
+
+    /// One that only the user can read.
+    pub fn private(name: PathBuf, bytes: &[u8]) -> io::Result<Self> {
+        Self::with_mode(PRIVATE, name, bytes, None)
+    }
+
+    fn with_mode(mode: u32, name: PathBuf, bytes: &[u8], like: Option<&File>) -> io::Result<Self> {
         let mut options = OpenOptions::new();
-        options.write(true).mode(if like.is_some() { 0o600 } else { 0o666 });
+        options.write(true).mode(mode);
         let (mut file, name) = match name.parent().and_then(|folder| unnamed(folder, &options)) {
             Some(file) => (file, Name::Reserved(name)),
             None => {

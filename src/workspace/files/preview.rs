@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::base::diff::{ChangeTag, LineDiff};
+use memchr::{memchr_iter, memrchr_iter};
+
+use crate::base::diff::{CONTEXT_LINES, ChangeTag, LineDiff};
 use crate::base::text::{head, tail};
 use crate::journal::Content;
 
@@ -16,6 +18,7 @@ pub(super) fn diff(path: PathBuf, old: Option<&str>, new: &str) -> Content {
     let Some(old) = old.filter(|old| old.len() > WHOLE_DIFF_BYTES) else {
         return Content::Diff { path, old: old.map(String::from), new: new.into() };
     };
+    let [old, new] = around_changes(old, new);
     let (mut before, mut after) = (Vec::new(), Vec::new());
     for hunk in LineDiff::new(old, new).hunks() {
         let without = |tag| hunk.iter().filter(move |line| line.tag() != tag).map(|it| it.value());
@@ -28,17 +31,45 @@ pub(super) fn diff(path: PathBuf, old: Option<&str>, new: &str) -> Content {
     Content::Diff { path, old: Some(before.join(&gap)), new: after.join(&gap) }
 }
 
+/// The first line that differs, counting from 1.
+pub(super) fn first_changed_line(old: &str, new: &str) -> u32 {
+    let [start, _] = common_ends(old, new);
+    memchr_iter(b'\n', &old.as_bytes()[..start]).count() as u32 + 1
+}
+
+/// Both texts without the lines at either end that no hunk would show.
+fn around_changes<'a>(old: &'a str, new: &'a str) -> [&'a str; 2] {
+    let ([start, end], bytes) = (common_ends(old, new), old.as_bytes());
+    let start = memrchr_iter(b'\n', &bytes[..start]).nth(CONTEXT_LINES).map_or(0, |at| at + 1);
+    let last_shown = memchr_iter(b'\n', &bytes[bytes.len() - end..]).nth(CONTEXT_LINES);
+    let end = last_shown.map_or(0, |at| end - at - 1);
+    [old, new].map(|text| inside(text, start, end))
+}
+
 /// Both sides of a region, without most of a long common start and end.
 fn shortened([old, new]: [String; 2]) -> [String; 2] {
-    let is_same = |(old, new): &(u8, u8)| old == new;
-    let start = old.bytes().zip(new.bytes()).take_while(is_same).count();
-    let end = old.bytes().rev().zip(new.bytes().rev()).take_while(is_same).count();
-    let end = end.min(old.len().min(new.len()) - start);
-    let [start, end] = [start, end].map(|common| common.saturating_sub(CONTEXT_BYTES));
+    let [start, end] = common_ends(&old, &new).map(|common| common.saturating_sub(CONTEXT_BYTES));
     let mark = |cut: usize, mark: String| if cut > 0 { mark } else { String::new() };
     let (opening, closing) = (mark(start, GAP.into()), mark(end, format!("{GAP}\n")));
-    [old, new].map(|side| {
-        let kept = tail(&side, side.len() - start);
-        [&opening, head(kept, kept.len() - end), &closing].concat()
-    })
+    [old, new].map(|side| [&opening, inside(&side, start, end), &closing].concat())
+}
+
+/// How many bytes two texts share at their starts, and how many more at their ends.
+fn common_ends(old: &str, new: &str) -> [usize; 2] {
+    const BLOCK: usize = 1 << 10;
+    fn agreeing<T: PartialEq>(old: impl Iterator<Item = T>, new: impl Iterator<Item = T>) -> usize {
+        old.zip(new).take_while(|(old, new)| old == new).count()
+    }
+    let (old, new) = (old.as_bytes(), new.as_bytes());
+    let start = BLOCK * agreeing(old.chunks_exact(BLOCK), new.chunks_exact(BLOCK));
+    let start = start + agreeing(old[start..].iter(), new[start..].iter());
+    let (old, new) = (&old[start..], &new[start..]);
+    let end = BLOCK * agreeing(old.rchunks_exact(BLOCK), new.rchunks_exact(BLOCK));
+    [start, end + agreeing(old.iter().rev().skip(end), new.iter().rev().skip(end))]
+}
+
+/// `text` without so many bytes at its start and its end.
+fn inside(text: &str, start: usize, end: usize) -> &str {
+    let kept = tail(text, text.len() - start);
+    head(kept, kept.len().saturating_sub(end))
 }

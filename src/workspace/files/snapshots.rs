@@ -9,8 +9,9 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
+use super::draft::Draft;
 use super::{Files, MAX_FILE, disk, offload};
-use crate::base::files::{digest, read_up_to, write_private};
+use crate::base::files::{create_private_dir, digest, read_up_to, write_private};
 
 /// For each session. The snapshots that were used longest ago go first.
 const QUOTA: u64 = 128 << 20;
@@ -31,7 +32,7 @@ impl Snapshots {
             let name = digest(&content);
             let path = self.0.join(&name);
             if File::open(&path).and_then(|kept| kept.set_modified(SystemTime::now())).is_err() {
-                write_private(&path, content)?;
+                self.add(&path, &content)?;
                 self.prune()?;
             }
             Ok(Some(name))
@@ -57,6 +58,16 @@ impl Snapshots {
         let kept = fs::read_to_string(self.mode_of(path)).unwrap_or_default();
         if let (Ok(mode), Ok(Some((file, _)))) = (u32::from_str_radix(&kept, 8), disk::open(path)) {
             _ = file.set_permissions(Permissions::from_mode(mode));
+        }
+    }
+
+    fn add(&self, path: &Path, content: &[u8]) -> io::Result<()> {
+        create_private_dir(&self.0)?;
+        let name = self.0.join(format!("draft-{}", uuid::Uuid::new_v4()));
+        match Draft::private(name, content)?.create(path) {
+            // A subagent has just stored the same content.
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+            created => created,
         }
     }
 

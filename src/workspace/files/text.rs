@@ -37,7 +37,7 @@ impl Text {
         if has_bom {
             raw.remove(0);
         }
-        let (plain, endings) = if raw.contains("\r\n") {
+        let (plain, endings) = if memchr::memmem::find(raw.as_bytes(), b"\r\n").is_some() {
             let ended = raw.split_inclusive('\n').filter(|line| line.ends_with('\n'));
             let crlf: Vec<bool> = ended.map(|line| line.ends_with("\r\n")).collect();
             let endings = if crlf.contains(&false) { Endings::Mixed(crlf) } else { Endings::CrLf };
