@@ -6,8 +6,9 @@ use anyhow::{Context, Result, ensure};
 use base64::Engine;
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits};
-use image::{Pixel, RgbImage, Rgba, RgbaImage};
+use image::imageops::thumbnail;
+use image::{DynamicImage, ImageDecoder, ImageEncoder, ImageFormat, ImageReader, Limits};
+use image::{Pixel, Rgba};
 
 use super::Media;
 
@@ -69,20 +70,29 @@ fn shrink(bytes: &[u8], mime: &str) -> Result<Option<(&'static str, Vec<u8>)>> {
         (u64::from(side) * u64::from(LONGEST_SIDE) / u64::from(longest.max(LONGEST_SIDE))).max(1)
     };
     let (width, height) = (scale(width) as u32, scale(height) as u32);
-    let small = image::imageops::thumbnail(&DynamicImage::from_decoder(decoder)?, width, height);
-    let mut small = DynamicImage::from(small);
+    // Scaling a buffer of one known kind is several times faster than scaling a `DynamicImage`.
+    let whole = DynamicImage::from_decoder(decoder)?;
+    let mut small: DynamicImage = match whole.color().has_alpha() {
+        true => thumbnail(&whole.into_rgba8(), width, height).into(),
+        false => thumbnail(&whole.into_rgb8(), width, height).into(),
+    };
     small.apply_orientation(orientation);
-    let small = small.into_rgba8();
 
     // PNG keeps the text of a screenshot sharp; only JPEG makes a photograph small.
     let mut encoded = Vec::new();
     if mime != "image/jpeg" {
-        small.write_with_encoder(PngEncoder::new(&mut encoded))?;
+        let (width, height, color) = (small.width(), small.height(), small.color().into());
+        PngEncoder::new(&mut encoded).write_image(small.as_bytes(), width, height, color)?;
         if encoded.len() <= IMAGE_BYTES {
             return Ok(Some(("image/png", encoded)));
         }
     }
-    let opaque = on_white(&small);
+    for pixel in small.as_mut_rgba8().into_iter().flat_map(|image| image.pixels_mut()) {
+        let mut on_white = Rgba([u8::MAX; 4]);
+        on_white.blend(pixel);
+        *pixel = on_white;
+    }
+    let opaque = small.into_rgb8();
     for quality in [85, 40] {
         encoded.clear();
         opaque.write_with_encoder(JpegEncoder::new_with_quality(&mut encoded, quality))?;
@@ -91,12 +101,4 @@ fn shrink(bytes: &[u8], mime: &str) -> Result<Option<(&'static str, Vec<u8>)>> {
         }
     }
     Ok(Some(("image/jpeg", encoded)))
-}
-
-fn on_white(image: &RgbaImage) -> RgbImage {
-    RgbImage::from_fn(image.width(), image.height(), |x, y| {
-        let mut pixel = Rgba([u8::MAX; 4]);
-        pixel.blend(image.get_pixel(x, y));
-        pixel.to_rgb()
-    })
 }

@@ -1,7 +1,7 @@
 use std::io::Cursor;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use image::{GenericImageView, ImageFormat, Rgb, RgbImage};
+use image::{GenericImageView, ImageFormat, Rgb, RgbImage, Rgba, RgbaImage};
 use kit::model::media;
 use proptest::prelude::*;
 
@@ -62,6 +62,22 @@ fn a_huge_image_is_shrunk_and_a_misnamed_one_gets_its_real_type() {
     let shrunk = BASE64_STANDARD.decode(&request.media()[0]).unwrap();
     assert_eq!(image::load_from_memory(&shrunk).unwrap().dimensions(), (2000, 4));
     assert_has(request.body.to_string(), r#""media_type":"image/jpeg""#);
+}
+
+#[test]
+fn a_shrunk_image_keeps_its_colours_and_only_the_transparency_that_it_had() {
+    let shrunk = |bytes: &[u8]| {
+        let data = media::prepare(bytes, None).unwrap().data;
+        image::load_from_memory(&BASE64_STANDARD.decode(data).unwrap()).unwrap()
+    };
+    let opaque = shrunk(&picture(4000, 4, 200, ImageFormat::Png));
+    assert_eq!(opaque.as_rgb8().unwrap().get_pixel(9, 1).0, [200, 0, 0]);
+
+    let mut bytes = Cursor::new(Vec::new());
+    let glass = RgbaImage::from_pixel(4000, 4, Rgba([1, 2, 3, 4]));
+    glass.write_to(&mut bytes, ImageFormat::Png).unwrap();
+    assert_eq!(shrunk(bytes.get_ref()).get_pixel(9, 1).0, [1, 2, 3, 4]);
+    assert_eq!(shrunk(&picture(4000, 4, 200, ImageFormat::Jpeg)).dimensions(), (2000, 2));
 }
 
 #[test]

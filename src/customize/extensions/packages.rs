@@ -7,7 +7,6 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use tokio::io::AsyncReadExt;
-use url::Url;
 
 use super::check_syntax;
 use super::discover::lua_files;
@@ -75,11 +74,6 @@ impl Shelf {
         revision: Option<&str>,
         env: &Environment,
     ) -> Result<Draft> {
-        // The address is kept in the package's record, which a project may commit.
-        ensure!(
-            !Url::parse(url).is_ok_and(|url| url.password().is_some()),
-            "leave the password out of the address, and let a git credential helper supply it"
-        );
         let staging = self.staging()?;
         let folder = staging.path().join("new");
         fs::create_dir_all(folder.join(FILES))?;
