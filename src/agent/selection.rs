@@ -44,7 +44,7 @@ impl Session {
     pub fn thinking_level(&self) -> Option<String> {
         let selection = self.selection.lock();
         match &selection.ready {
-            Some(model) => model.options.thinking.clone(),
+            Some(model) => Some(model.options.thinking_choice().into()),
             None => selection
                 .thinking
                 .clone()

@@ -6,6 +6,10 @@ use super::providers::Credential;
 use crate::base::http::{self, Network};
 use crate::config::Wire;
 
+/// The thinking level that leaves it to the model.
+pub const USUAL_THINKING: &str = "default";
+pub const NO_THINKING: &str = "off";
+
 /// A model that is ready to be asked.
 #[derive(Clone)]
 pub struct Model {
@@ -41,6 +45,12 @@ impl ModelInfo {
     /// provider/name
     pub fn id(&self) -> String {
         format!("{}/{}", self.provider, self.name)
+    }
+
+    /// The thinking levels that a user can pick for it.
+    pub fn thinking_choices(&self) -> Vec<&str> {
+        let levels = self.thinking_levels.iter().map(String::as_str);
+        [USUAL_THINKING].into_iter().chain(levels).chain([NO_THINKING]).collect()
     }
 }
 
@@ -95,4 +105,12 @@ pub struct Options {
     pub stream: bool,
     pub stream_timeout: std::time::Duration,
     pub max_retries: usize,
+}
+
+impl Options {
+    /// One of [`ModelInfo::thinking_choices`].
+    pub fn thinking_choice(&self) -> &str {
+        let unset = if self.thinking_off { NO_THINKING } else { USUAL_THINKING };
+        self.thinking.as_deref().unwrap_or(unset)
+    }
 }

@@ -8,8 +8,8 @@ use crate::agent::{Live, Session};
 use crate::base::text;
 use crate::config::{self, Approval, Sandbox};
 use crate::journal::keys;
-use crate::model::ModelInfo;
 use crate::model::providers::THINKING_LEVELS;
+use crate::model::{ModelInfo, NO_THINKING, USUAL_THINKING};
 use crate::protocol::acp::{
     self, SessionConfigOptionCategory as Category, SessionConfigSelectOption as Choice,
 };
@@ -18,7 +18,6 @@ pub const APPROVAL: &str = "approval";
 pub const MODEL: &str = "model";
 pub const THINKING: &str = "thinking_level";
 const SANDBOX: &str = "sandbox";
-pub const NO_THINKING: &str = "off";
 
 pub fn modes(session: &Session) -> acp::SessionModeState {
     let mode = |choice: Choice| {
@@ -48,14 +47,14 @@ pub fn all(session: &Session, discovered: &[ModelInfo]) -> Vec<acp::SessionConfi
                 .category(Category::Model),
         );
         if !current.thinking_levels.is_empty() {
-            let levels = thinking_levels(&current);
+            let levels = current.thinking_choices();
             let level = session
                 .thinking_level()
-                .filter(|level| levels.contains(level))
-                .unwrap_or(NO_THINKING.into());
+                .filter(|level| levels.contains(&level.as_str()))
+                .unwrap_or(USUAL_THINKING.into());
             let levels: Vec<_> = levels
                 .iter()
-                .map(|level| Choice::new(level.clone(), format!("Thinking: {level}")))
+                .map(|level| Choice::new(level.to_string(), format!("Thinking: {level}")))
                 .collect();
             options.push(
                 acp::SessionConfigOption::select(THINKING, "Thinking", level, levels)
@@ -89,7 +88,7 @@ pub async fn set(session: &Session, option: &str, value: &str) -> Result<()> {
             prefer(session, keys::MODEL, &model.info.id());
         }
         THINKING => {
-            let levels = [&[NO_THINKING, "none"][..], &THINKING_LEVELS].concat();
+            let levels = [&[USUAL_THINKING, NO_THINKING, "none"][..], &THINKING_LEVELS].concat();
             ensure!(
                 levels.contains(&value),
                 Invalid(format!("the thinking levels are {}", levels.join(", ")))
@@ -124,10 +123,6 @@ pub fn usable_models(session: &Session, discovered: &[ModelInfo]) -> Vec<ModelIn
         }
     }
     models
-}
-
-pub fn thinking_levels(model: &ModelInfo) -> Vec<String> {
-    std::iter::once(NO_THINKING.into()).chain(model.thinking_levels.iter().cloned()).collect()
 }
 
 /// A choice that depends on this run's address or server would not work in the next.

@@ -70,7 +70,10 @@ fn the_options_list_usable_models_and_each_ones_thinking_levels() {
         assert!(option(&reply, "thinking_level").is_null());
         let reply = session.set_option("model", "groq/openai/gpt-oss-20b").unwrap();
         let levels = each(&option(&reply, "thinking_level")["options"], "value");
-        assert_eq!(levels, ["off", "low", "medium", "high"]);
+        assert_eq!(levels, ["default", "low", "medium", "high", "off"]);
+        assert_eq!(option(&reply, "thinking_level")["currentValue"], "default");
+        let reply = session.set_option("thinking_level", "none").unwrap();
+        assert_eq!(option(&reply, "thinking_level")["currentValue"], "off");
         let reply = session.set_option("thinking_level", "max").unwrap();
         assert_eq!(option(&reply, "thinking_level")["currentValue"], "high");
         session.prompt("hi");

@@ -25,7 +25,7 @@ fn reports_need_no_model_request() {
         ("/tools", "`grep`"),
         ("/servers", "MCP"),
         ("/model", "custom/custom"),
-        ("/thinking", "`off`"),
+        ("/thinking", "`default`"),
         ("/usage", "Output: 7 tokens"),
         ("/reset-usage", "zero"),
         ("/USAGE", "Output: 0 tokens"),

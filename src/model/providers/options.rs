@@ -6,7 +6,7 @@ use super::Notify;
 use super::catalogue::{Entry, THINKING_LEVELS};
 use crate::base::text;
 use crate::config::{Generation, Settings};
-use crate::model::{ModelInfo, Options};
+use crate::model::{ModelInfo, NO_THINKING, Options, USUAL_THINKING};
 
 const STREAM_TIMEOUT: Duration = Duration::from_secs(300);
 /// Stands for "no limit", yet can be added to any instant.
@@ -32,8 +32,8 @@ pub fn fit(mut wanted: Generation, entry: &Entry, settings: &Settings, notify: N
         Duration::from_secs_f64(if seconds > 0.0 { seconds.min(A_YEAR) } else { A_YEAR })
     };
     let level = wanted.thinking_level.map(|level| text::one_line(&level.to_lowercase(), 40));
-    let thinking_off = matches!(level.as_deref(), Some("off" | "none"));
-    let level = level.filter(|level| !thinking_off && !matches!(&**level, "" | "default"));
+    let thinking_off = matches!(level.as_deref(), Some(NO_THINKING | "none"));
+    let level = level.filter(|level| !thinking_off && !matches!(&**level, "" | USUAL_THINKING));
     Options {
         thinking: level.and_then(|level| thinking(&level, info, notify)),
         thinking_off,

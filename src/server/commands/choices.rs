@@ -34,11 +34,10 @@ pub async fn thinking(invocation: &mut Invocation<'_>, level: &str) -> Result<Ou
         options::set(session, options::THINKING, &level.to_lowercase()).await?;
     }
     let model = session.model().await?;
-    let level = model.options.thinking.as_deref().unwrap_or(options::NO_THINKING);
     Ok(format!(
         "Thinking is {}. This model takes: {}.",
-        code_span(level),
-        options::thinking_levels(&model.info).join(", ")
+        code_span(model.options.thinking_choice()),
+        model.info.thinking_choices().join(", ")
     )
     .into())
 }
