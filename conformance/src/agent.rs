@@ -1,11 +1,13 @@
 //! An agent under test: how it starts, how it finds a model, and how its tools are called.
 
 use std::collections::BTreeMap;
-use std::path::{self, Component, PathBuf};
+use std::fs;
+use std::path::{self, Component, Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::PATIENCE;
@@ -144,4 +146,11 @@ pub(crate) fn fill_json(json: &Value, values: &[(&str, &str)]) -> Value {
         }
         other => other.clone(),
     }
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let read = || -> Result<T> {
+        Ok(serde_json::from_str(fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?)
+    };
+    read().with_context(|| format!("cannot read {} as UTF-8 JSON", path.display()))
 }

@@ -214,7 +214,7 @@ impl Drop for Driver {
     }
 }
 
-pub(crate) fn allow(question: &Value) -> Value {
+fn allow(question: &Value) -> Value {
     let options = items(&question["options"]);
     let option = options.iter().find(|option| option["kind"] == "allow_once").or(options.first());
     json!({"outcome": {"outcome": "selected", "optionId": option.map(|it| &it["optionId"])}})

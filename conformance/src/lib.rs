@@ -1,7 +1,9 @@
 //! The two ends of an ACP agent, for tests: a scripted model and a recording client. On them
-//! stand checks of the protocol's requirements, for any agent.
+//! stand checks of the protocol's requirements and benchmarks, for any agent.
 
 mod agent;
+#[cfg(target_os = "linux")]
+pub mod bench;
 pub mod check;
 mod client;
 mod driver;
@@ -14,7 +16,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-pub use agent::{Agent, Profile};
+pub use agent::{Agent, Profile, read_json};
 pub use client::Client;
 pub use driver::{Driver, Transcript};
 pub use editor::Editor;

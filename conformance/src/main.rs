@@ -1,8 +1,7 @@
 //! The command line.
 
-use std::fs;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -10,8 +9,7 @@ use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser};
 use conformance::check::{self, Level, Schema, Script, Verdict};
-use conformance::{Agent, Profile, eval};
-use serde::de::DeserializeOwned;
+use conformance::{Agent, Profile, eval, read_json};
 
 /// Tests an agent against version 1 of the Agent Client Protocol
 #[derive(Parser)]
@@ -31,6 +29,9 @@ enum Cli {
         #[command(flatten)]
         launch: Launch,
     },
+    /// Measure an agent's speed and size beside its peers'
+    #[cfg(target_os = "linux")]
+    Bench(conformance::bench::Options),
     /// Give the agent small coding tasks on a real model, and report passes, tokens and time
     Eval {
         #[command(flatten)]
@@ -79,6 +80,8 @@ fn run(cli: Cli) -> Result<bool> {
             let agent = launch.agent()?.with_timeout(Duration::from_secs(timeout.into()));
             report(&agent, schema.as_ref(), &only)
         }
+        #[cfg(target_os = "linux")]
+        Cli::Bench(options) => conformance::bench::run(&options, &mut io::stdout()),
         Cli::Eval { options, launch } => {
             eval::run(&launch.agent()?, &options, &mut io::stdout()).map(|()| true)
         }
@@ -116,11 +119,4 @@ fn report(agent: &Agent, schema: Option<&Schema>, only: &[String]) -> Result<boo
     writeln!(out, "\n{passed} passed, {failed} failed, {warned} warned, {skipped} skipped")?;
     writeln!(out, "Places are under https://agentclientprotocol.com/protocol/v1/")?;
     Ok(failed == 0)
-}
-
-fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let read = || -> Result<T> {
-        Ok(serde_json::from_str(fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?)
-    };
-    read().with_context(|| format!("cannot read {} as UTF-8 JSON", path.display()))
 }

@@ -1,5 +1,6 @@
 //! Where an agent runs: a scratch home and project, and the address of a model.
 
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -7,8 +8,8 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
+use crate::Agent;
 use crate::agent::{fill, fill_json};
-use crate::{Agent, ScriptedModel};
 
 /// A model server.
 #[derive(Clone)]
@@ -20,9 +21,9 @@ pub struct Endpoint {
     pub key: String,
 }
 
-impl From<&ScriptedModel> for Endpoint {
-    fn from(model: &ScriptedModel) -> Self {
-        Self { url: model.url(), model: None, key: "scripted-key".into() }
+impl Endpoint {
+    pub(crate) fn scripted(address: SocketAddr) -> Self {
+        Self { url: format!("http://{address}"), model: None, key: "scripted-key".into() }
     }
 }
 

@@ -1,5 +1,7 @@
 //! kit meets every requirement, and every requirement catches an agent that breaks it.
 
+#[cfg(target_os = "linux")]
+mod bench;
 mod eval;
 
 use std::time::Duration;

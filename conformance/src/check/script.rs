@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::Result;
 
 use crate::model::Gate;
-use crate::{Agent, Reply, ScriptedModel, Stage};
+use crate::{Agent, Endpoint, Reply, ScriptedModel, Stage};
 
 /// The model answers this prompt, like any that it does not know, with [`ANSWER`].
 pub(super) const GREET: &str = "Say your line.";
@@ -28,7 +28,7 @@ impl Script {
     /// Replies go by what a request holds, not by its turn: agents also ask for titles and such.
     pub fn start(agent: &Agent) -> Result<Self> {
         let model = ScriptedModel::start()?;
-        let stage = Stage::new(agent, (&model).into())?;
+        let stage = Stage::new(agent, Endpoint::scripted(model.address))?;
         let notes = stage.project.join("notes.txt");
         fs::write(&notes, "old\n")?;
         let notes = notes.to_string_lossy();

@@ -1,4 +1,4 @@
-//! Just enough HTTP/1.1, written by hand so that a reply can stall, trickle or break off.
+//! Just enough HTTP/1.1, our own so that a reply can stall, trickle or break off.
 
 use std::collections::HashMap;
 use std::io::{self, BufRead, Read};
@@ -7,8 +7,25 @@ use super::{Reply, Request};
 
 pub const END: &[u8] = b"0\r\n\r\n";
 
+pub struct RawRequest {
+    pub path: String,
+    headers: HashMap<String, String>,
+    pub body: Vec<u8>,
+}
+
+impl RawRequest {
+    pub fn parse(&self) -> Request {
+        let body = serde_json::from_slice(&self.body).unwrap_or_default();
+        Request { path: self.path.clone(), headers: self.headers.clone(), body }
+    }
+}
+
 /// The request, and the size of its body.
 pub fn read_request(reader: &mut impl BufRead) -> io::Result<Option<(Request, usize)>> {
+    Ok(read_raw(reader)?.map(|request| (request.parse(), request.body.len())))
+}
+
+pub fn read_raw(reader: &mut impl BufRead) -> io::Result<Option<RawRequest>> {
     let mut head = Vec::new();
     while !head.ends_with(b"\r\n\r\n") {
         if reader.read_until(b'\n', &mut head)? == 0 {
@@ -24,14 +41,27 @@ pub fn read_request(reader: &mut impl BufRead) -> io::Result<Option<(Request, us
         .map(|field| (field.name.to_lowercase(), String::from_utf8_lossy(field.value).into()))
         .collect();
     let mut body = Vec::new();
-    reader
-        .take(headers.get("content-length").and_then(|length| length.parse().ok()).unwrap_or(0))
-        .read_to_end(&mut body)?;
-    let path = parsed.path.unwrap_or_default().into();
-    Ok(Some((
-        Request { path, headers, body: serde_json::from_slice(&body).unwrap_or_default() },
-        body.len(),
-    )))
+    if headers.get("transfer-encoding").is_some_and(|coding| coding == "chunked") {
+        while read_chunk(reader, &mut body)? > 0 {}
+    } else {
+        let length = headers.get("content-length").and_then(|length| length.parse().ok());
+        read_more(reader, length.unwrap_or(0), &mut body)?;
+    }
+    Ok(Some(RawRequest { path: parsed.path.unwrap_or_default().into(), headers, body }))
+}
+
+fn read_chunk(reader: &mut impl BufRead, body: &mut Vec<u8>) -> io::Result<usize> {
+    let mut line = String::new();
+    reader.read_line(&mut line)?;
+    let size = usize::from_str_radix(line.trim(), 16).map_err(io::Error::other)?;
+    read_more(reader, size, body)?;
+    reader.read_line(&mut line)?;
+    Ok(size)
+}
+
+fn read_more(reader: &mut impl BufRead, length: usize, body: &mut Vec<u8>) -> io::Result<()> {
+    body.try_reserve(length)?;
+    reader.take(length as u64).read_to_end(body).map(drop)
 }
 
 pub fn head(status: u16, content_type: &str, reply: &Reply) -> Vec<u8> {

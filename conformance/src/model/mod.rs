@@ -2,6 +2,7 @@
 //! speaks the wire that the path names, and rejects what that wire's real API rejects.
 
 pub(crate) mod http;
+pub(crate) mod rapid;
 mod reply;
 mod request;
 mod wires;
@@ -22,6 +23,7 @@ use wires::Answer;
 
 use crate::PATIENCE;
 
+const LOOPBACK: &str = "127.0.0.1:0";
 const PING_INTERVAL: Duration = Duration::from_millis(10);
 
 type Responder = Box<dyn FnMut(&Request) -> Reply + Send>;
@@ -37,21 +39,16 @@ struct Script {
 
 #[derive(Clone)]
 pub struct ScriptedModel {
-    address: SocketAddr,
+    pub(crate) address: SocketAddr,
     shared: Arc<(Mutex<Script>, Condvar)>,
 }
 
 impl ScriptedModel {
     pub fn start() -> io::Result<Self> {
-        let listener = TcpListener::bind("127.0.0.1:0")?;
+        let listener = TcpListener::bind(LOOPBACK)?;
         let model = Self { address: listener.local_addr()?, shared: Arc::default() };
         let server = model.clone();
-        thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                let server = server.clone();
-                thread::spawn(move || server.serve(stream));
-            }
-        });
+        accept(listener, move |stream| server.serve(stream));
         Ok(model)
     }
 
@@ -102,7 +99,6 @@ impl ScriptedModel {
     }
 
     fn serve(&self, mut stream: TcpStream) -> io::Result<()> {
-        stream.set_nodelay(true)?;
         let mut reader = BufReader::new(stream.try_clone()?);
         let mut is_new = true;
         while let Some((request, bytes)) = http::read_request(&mut reader)? {
@@ -113,8 +109,7 @@ impl ScriptedModel {
             self.shared.0.lock().connections += usize::from(std::mem::take(&mut is_new));
             let (model, streams) = (wire.model(&request), wire.streams(&request));
             let reply = self.decide(request);
-            let (input, output) = reply.usage.unwrap_or((bytes as u64 / 4, 10));
-            let answer = Answer { reply: &reply, model, input, output };
+            let answer = Answer::new(&reply, model, reply.usage.unwrap_or((bytes as u64 / 4, 10)));
             if let Some((status, body)) = &reply.raw {
                 stream.write_all(&http::whole(*status, body, &reply))?;
                 continue;
@@ -151,4 +146,17 @@ impl ScriptedModel {
         self.shared.1.notify_all();
         reply.unwrap_or_else(|| Reply::error(400, "the script is over"))
     }
+}
+
+/// Serves each connection on a thread of its own.
+fn accept(
+    listener: TcpListener,
+    serve: impl Fn(TcpStream) -> io::Result<()> + Clone + Send + 'static,
+) {
+    thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            let serve = serve.clone();
+            thread::spawn(move || stream.set_nodelay(true).and_then(|()| serve(stream)));
+        }
+    });
 }

@@ -59,7 +59,7 @@ impl Wire for Anthropic {
                 call.halves().map(|half| json!({"type": "input_json_delta", "partial_json": half}));
             blocks.push((start, deltas.into()));
         }
-        let message = json!({"role": "assistant", "content": [], "usage": usage(answer, 1)});
+        let message = message(answer, json!([]), None, 1);
         let mut content = vec![typed("message_start", json!({"message": message}))];
         for (index, (start, deltas)) in blocks.into_iter().enumerate() {
             let delta =
@@ -84,13 +84,8 @@ impl Wire for Anthropic {
         let calls = answer.reply.calls.iter().map(|call| {
             json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.object()})
         });
-        json!({
-            "type": "message",
-            "role": "assistant",
-            "content": thought.into_iter().chain(text).chain(calls).collect::<Value>(),
-            "stop_reason": answer.stop(STOPS),
-            "usage": usage(answer, answer.output),
-        })
+        let content = thought.into_iter().chain(text).chain(calls).collect();
+        message(answer, content, Some(answer.stop(STOPS)), answer.output)
     }
 
     fn error(&self, message: &str) -> String {
@@ -102,12 +97,20 @@ impl Wire for Anthropic {
     }
 }
 
-fn usage(answer: &Answer, output: u64) -> Value {
+fn message(answer: &Answer, content: Value, stop: Option<&str>, output: u64) -> Value {
     let cached = answer.reply.cached;
     json!({
-        "input_tokens": answer.input - cached,
-        "cache_read_input_tokens": cached,
-        "output_tokens": output,
+        "id": format!("msg_{}", answer.serial),
+        "type": "message",
+        "role": "assistant",
+        "model": answer.model,
+        "content": content,
+        "stop_reason": stop,
+        "usage": {
+            "input_tokens": answer.input - cached,
+            "cache_read_input_tokens": cached,
+            "output_tokens": output,
+        },
     })
 }
 

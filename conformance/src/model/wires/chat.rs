@@ -61,6 +61,7 @@ fn usage(answer: &Answer) -> Value {
     json!({
         "prompt_tokens": answer.input,
         "completion_tokens": answer.output,
+        "total_tokens": answer.input + answer.output,
         "prompt_tokens_details": {"cached_tokens": answer.reply.cached},
     })
 }

@@ -86,6 +86,7 @@ fn last(answer: &Answer, parts: Vec<Value>) -> Value {
     let mut event = candidate(parts);
     event["candidates"][0]["finishReason"] = answer.stop(STOPS).into();
     event["usageMetadata"] = json!({
+        "totalTokenCount": answer.input + answer.output,
         "promptTokenCount": answer.input,
         "cachedContentTokenCount": answer.reply.cached,
         "thoughtsTokenCount": answer.output / 2,

@@ -7,6 +7,7 @@ mod ollama;
 mod responses;
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -62,9 +63,16 @@ pub(super) struct Answer<'a> {
     pub model: String,
     pub input: u64,
     pub output: u64,
+    /// For ids: some agents merge the messages that share one.
+    serial: u64,
 }
 
-impl Answer<'_> {
+impl<'a> Answer<'a> {
+    pub fn new(reply: &'a Reply, model: String, (input, output): (u64, u64)) -> Self {
+        static ANSWERS: AtomicU64 = AtomicU64::new(0);
+        Self { reply, model, input, output, serial: ANSWERS.fetch_add(1, Ordering::Relaxed) }
+    }
+
     fn thought(&self) -> Option<&str> {
         Some(self.reply.thought.as_str()).filter(|thought| !thought.is_empty())
     }

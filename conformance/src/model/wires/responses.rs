@@ -81,7 +81,10 @@ impl Wire for Responses {
                 }
             };
             let event = |kind: &str, key: &str, value: Value| {
-                typed(&format!("response.{kind}"), json!({"output_index": index, key: value}))
+                typed(
+                    &format!("response.{kind}"),
+                    json!({"output_index": index, "item_id": item["id"], key: value}),
+                )
             };
             let mut start = item.clone();
             start[field] = empty;
@@ -95,7 +98,8 @@ impl Wire for Responses {
     }
 
     fn whole(&self, answer: &Answer) -> Value {
-        let id = |prefix| format!("{prefix}_{}", answer.thought().map_or("plain", |_| "reasoned"));
+        let kind = answer.thought().map_or("plain", |_| "reasoned");
+        let id = |prefix| format!("{prefix}_{}_{kind}", answer.serial);
         let thought = answer.thought().map(|thought| {
             json!({
                 "type": "reasoning",
@@ -119,7 +123,7 @@ impl Wire for Responses {
         });
         let reason = Some(answer.stop(STOPS)).filter(|reason| !reason.is_empty());
         json!({
-            "id": "resp_0",
+            "id": format!("resp_{}", answer.serial),
             "object": "response",
             "status": reason.map_or("completed", |_| "incomplete"),
             "incomplete_details": reason.map(|reason| json!({"reason": reason})),
