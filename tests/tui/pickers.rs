@@ -1,5 +1,4 @@
 use super::terminal::*;
-use crate::providers::isolated;
 use crate::support::*;
 
 fn after_two_turns() -> (Rig, Tui) {

@@ -1,5 +1,6 @@
-//! What the terminal's bytes mean. crossterm has a parser, but only behind its own reader, which
-//! leaves input unread after a burst or a resize, and takes a quick Esc Esc for one key.
+//! What the terminal's bytes mean. crossterm's parser comes only with its reader, which leaves
+//! input unread after a burst or a resize. termina's swallows every key after Alt+] or Alt+Shift+P,
+//! Ctrl+C too. Both take a quick Esc Esc for one key.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers as Held};
 
