@@ -1,7 +1,7 @@
 //! Text to styled rows. Nothing here knows of the terminal or of the agent.
 
-pub(super) mod diff;
-pub(super) mod highlight;
+pub mod diff;
+pub mod highlight;
 mod inline;
 mod languages;
 pub mod layout;
