@@ -57,7 +57,7 @@ pub fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     let action = args.action.unwrap_or_default();
     if let Action::Init { user } = action {
         let [projects, users] = folders;
-        let at_home = project.root == launch.env.home();
+        let at_home = project.own_root(&launch.env).is_none();
         return init(if user || at_home { users } else { projects });
     }
 

@@ -27,7 +27,9 @@ pub struct Args {
 
 pub async fn run(args: Args, mut launch: Launch) -> Result<ExitCode> {
     let text = files::read_text(&launch.dir.join(&args.file))?
-        .with_context(|| format!("there is no script {}", args.file.display()))?;
+        .with_context(|| format!("there is no script {}", args.file.display()))?
+        .replace('\r', "\n");
+    ensure!(!text.trim().is_empty(), WrongUsage(format!("{} is empty", args.file.display())));
     // The shebang's newline stays, so that errors name the right line.
     let text =
         text.strip_prefix("#!").map_or(&*text, |rest| rest.trim_start_matches(|c| c != '\n'));

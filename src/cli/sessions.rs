@@ -53,7 +53,7 @@ pub fn run(args: Args, launch: &Launch) -> Result<ExitCode> {
             for summary in store.list(None, None)? {
                 if let Some(passage) = find(&store, &summary, &wanted) {
                     found += 1;
-                    print(format!("{}\n    {}", row(&summary, true), passage))?;
+                    print(format!("{}\n    {passage}", row(&summary, true)))?;
                 }
             }
         }

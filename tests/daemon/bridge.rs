@@ -1,5 +1,6 @@
 //! An editor whose link to the daemon is lost.
 
+use std::net::Shutdown;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::Arc;
 
@@ -32,8 +33,13 @@ impl Cable {
         Self(ends)
     }
 
+    /// From now on, nothing that the first client sends arrives.
+    fn fray(&self) {
+        self.0.lock()[0].shutdown(Shutdown::Read).unwrap();
+    }
+
     fn cut(&self) {
-        self.0.lock().drain(..).for_each(|end| drop(end.shutdown(std::net::Shutdown::Both)));
+        self.0.lock().drain(..).for_each(|end| drop(end.shutdown(Shutdown::Both)));
     }
 }
 
@@ -89,4 +95,27 @@ fn a_stopped_daemon_is_started_again_when_the_editor_next_asks() {
     assert_eq!(machine.run(&["daemon", "status"]).code, Some(1));
     assert_eq!(editor.converse("again", [Reply::text("Back.")]).text(), "Back.");
     assert_eq!(machine.model.last_request().texts("user"), ["hi", "again"]);
+}
+
+#[test]
+fn a_cancel_that_the_link_swallowed_is_sent_again_and_a_terminal_is_released() {
+    let machine = Machine(Rig::new().in_editor());
+    let cable = Cable::lay(&machine);
+    let mut editor = machine.session(&["--daemon", "--approval", "auto", "--sandbox", "off"]);
+    machine.model.say([Reply::call("shell", json!({"command": "true"}))]);
+    machine.model.otherwise(|_| Reply::text("Going on").stalling());
+    editor.client.editor.ignores =
+        vec!["terminal/create", "terminal/wait_for_exit", "terminal/release"];
+    let turn = editor.begin("go");
+    let create = editor.client.wait_for(|frame| frame["method"] == "terminal/create");
+    editor.client.answer(&create, json!({"terminalId": "7"}));
+    editor.client.wait_for(|frame| frame["method"] == "terminal/wait_for_exit");
+
+    cable.fray();
+    editor.cancel();
+    cable.cut();
+    assert_eq!(editor.finish(turn).stop_reason(), "cancelled");
+    let release = editor.client.wait_for(|frame| frame["method"] == "terminal/release");
+    assert_eq!(release["params"], json!({"sessionId": editor.id, "terminalId": "7"}));
+    machine.wait_until_listed("idle");
 }

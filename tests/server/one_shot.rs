@@ -244,6 +244,24 @@ fn continuing_skips_a_mere_report_and_stays_in_plan_mode() {
     assert!(rig.model.last_request().mentions("A plan.") && !rig.path("a").exists());
 }
 
+#[test]
+fn a_key_in_the_conversation_reaches_no_output() {
+    let rig = Rig::new();
+    rig.write("notes.txt", format!("key: {KEY}"));
+    let (start, end) = KEY.split_at(5);
+    for style in ["--json", "--json=stream", "--compact"] {
+        let failing = shell(&format!("echo {KEY}; false"));
+        rig.model.say([read("notes.txt"), failing, Reply::chunks(["It is ", start, end, ", yes"])]);
+        let run = rig.run(&[style, "--output", "report.md", &format!("is it {KEY}?")]);
+        for output in [&run.stdout, &run.stderr, &rig.read("report.md")] {
+            assert!(!output.contains(start) && !output.contains(end), "{output}");
+        }
+        assert_has(run.stdout, "It is [redacted], yes");
+        assert_has(rig.read("report.md"), "is it [redacted]?");
+        assert_eq!(run.stderr.contains("echo [redacted]"), style == "--compact");
+    }
+}
+
 proptest::proptest! {
     #![proptest_config(seeded())]
 

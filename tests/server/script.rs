@@ -9,7 +9,11 @@ const SCRIPT: &str = "#!/usr/bin/env -S kit script\n---\nmax-tokens: ${tokens:-7
 fn a_script_brings_its_settings_and_flags_still_win() {
     let rig = Rig::new().with_env("WHO", "Ada");
     rig.model.otherwise(|_| Reply::text("Hello."));
-    for script in [SCRIPT.into(), format!("\u{feff}{}", SCRIPT.replace('\n', "\r\n"))] {
+    for script in [
+        SCRIPT.into(),
+        format!("\u{feff}{}", SCRIPT.replace('\n', "\r\n")),
+        SCRIPT.replace('\n', "\r"),
+    ] {
         rig.write("greet", script);
         let run = rig.run(&[
             "script",

@@ -39,6 +39,10 @@ pub fn own_request(name: &str, method: &str, params: Value) -> Value {
     json!({"jsonrpc": "2.0", "id": format!("{OWN}{name}"), "method": method, "params": params})
 }
 
+pub fn notification(method: &str, params: Value) -> Value {
+    json!({"jsonrpc": "2.0", "method": method, "params": params})
+}
+
 pub fn ending(id: Value, stop_reason: &str) -> Value {
     json!({"jsonrpc": "2.0", "id": id, "result": {"stopReason": stop_reason}})
 }

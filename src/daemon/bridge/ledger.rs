@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::{Map, Value, json};
 
 use super::frames::{
-    OWN, ending, failure, is_reply, is_request, object_at, own_request, session_of,
+    OWN, ending, failure, is_reply, is_request, notification, object_at, own_request, session_of,
 };
 
 const LOST: &str = "the link to the daemon was lost, perhaps before this arrived";
@@ -161,9 +161,18 @@ impl Ledger {
                 _ => frames.push(failure(id, LOST)),
             }
         }
-        frames.extend(self.questions.drain(..).map(|Request { id, .. }| {
-            json!({"jsonrpc": "2.0", "method": "$/cancel_request", "params": {"requestId": id}})
-        }));
+        // The link may have swallowed a cancel.
+        let unconfirmed =
+            self.sessions.iter().filter(|(_, it)| it.is_cancelled && it.orphan.is_some());
+        let cancel = |(name, _)| notification("session/cancel", json!({"sessionId": name}));
+        for cancel in unconfirmed.map(cancel).collect::<Vec<_>>() {
+            frames.extend(self.hold(cancel));
+        }
+        frames.extend(
+            self.questions.drain(..).map(|Request { id, .. }| {
+                notification("$/cancel_request", json!({"requestId": id}))
+            }),
+        );
         frames.extend(self.terminals.drain(..).map(|terminal| {
             own_request(&terminal["terminalId"].to_string(), "terminal/release", terminal.clone())
         }));
