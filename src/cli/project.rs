@@ -63,9 +63,7 @@ pub fn workspace(launch: &Launch, storage: PathBuf) -> Arc<Workspace> {
 
 /// What a child process gets.
 pub fn environment_without_keys(config: Config) -> Environment {
-    let env = config.env.clone();
-    let keys = Models::new(Arc::new(config)).secrets().variables;
-    env.iter().filter(|(name, _)| !keys.iter().any(|key| key == name)).collect()
+    Models::new(Arc::new(config)).child_environment()
 }
 
 /// The model keys, which must reach no output.

@@ -1,7 +1,7 @@
 //! The terminal UI, with a daemon.
 
 use super::*;
-use crate::tui::terminal::{DOWN, ENTER, IDLE, Tui};
+use crate::tui::terminal::{CTRL_X, DOWN, ENTER, IDLE, Tui};
 
 const ALWAYS: &[&str] = &["--daemon-mode", "always"];
 
@@ -154,6 +154,21 @@ fn a_message_that_never_arrived_comes_back() {
     tui.wait_for("did not arrive");
     tui.press(ENTER).wait_for_reply("Heard.");
     assert_eq!(machine.model.last_request().texts("user").concat().matches("the void").count(), 1);
+}
+
+#[test]
+fn a_steering_message_in_flight_at_a_loss_comes_back_and_is_not_sent_again() {
+    let machine = Machine::new();
+    let mut tui = Tui::start(&machine, ALWAYS);
+    let _gate = mid_reply(&machine, &mut tui, "go", Reply::text("Busy"));
+    tui.wait_for("Busy");
+    let daemon = Pid::from_raw(machine.status("process").parse().unwrap());
+    kill(daemon, Signal::SIGSTOP).unwrap();
+    tui.press("turn left").wait_for("turn left");
+    tui.press(CTRL_X).press("s").wait_until_gone("turn left");
+    kill(daemon, Signal::SIGKILL).unwrap();
+    tui.wait_for("may not have arrived").wait_for("Reconnected").wait_for("turn left");
+    assert_eq!(machine.model.requests().len(), 1);
 }
 
 #[test]

@@ -7,7 +7,6 @@ use clap::ArgMatches;
 use clap::error::ErrorKind;
 
 use super::*;
-use crate::providers::isolated;
 
 /// How the lines start that are only parsed, and what running them would take.
 const NOT_RUN: [(&str, &str); 10] = [

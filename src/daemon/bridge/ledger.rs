@@ -92,7 +92,9 @@ impl Ledger {
     pub fn note_outward(&mut self, frame: &Value) -> (bool, Option<Value>) {
         if is_reply(frame) {
             let Some(name) = frame["id"].as_str().and_then(|id| id.strip_prefix(OWN)) else {
-                take(&mut self.asked, &frame["id"]).map(|asked| self.note_reply(asked, frame));
+                if let Some(asked) = take(&mut self.asked, &frame["id"]) {
+                    self.note_reply(asked, frame);
+                }
                 return (true, None);
             };
             return (false, self.note_rejoined(name, frame));
