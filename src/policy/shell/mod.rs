@@ -63,6 +63,7 @@ impl Judge<'_> {
                 Subject::Shell(pattern) => pattern.search(script),
                 _ if read.iter().chain(&written).any(|path| rule.reads(path)) => Match::Yes,
                 _ if written.iter().any(|path| rule.edits(path)) => Match::Yes,
+                Subject::Read(_) | Subject::Edit(_) if script.is_unread => Match::Maybe,
                 _ => Match::No,
             };
             match found {

@@ -27,6 +27,7 @@ impl Script {
             for source in given.take(room + 1).collect::<Vec<_>>() {
                 let Some(source) = source.filter(|_| room > 0) else {
                     script.is_opaque = true;
+                    script.is_unread |= room == 0;
                     continue;
                 };
                 room -= 1;
@@ -34,6 +35,7 @@ impl Script {
                 script.commands.extend(inner.commands);
                 script.redirects.extend(inner.redirects);
                 script.is_opaque |= inner.is_opaque;
+                script.is_unread |= inner.is_unread;
             }
             next += 1;
         }

@@ -26,6 +26,8 @@ pub struct Script {
     pub is_unusual: bool,
     /// It may run commands that are not among `commands`.
     pub is_opaque: bool,
+    /// A part of it was not read at all, so it may name any file.
+    pub is_unread: bool,
 }
 
 pub struct Command {
@@ -57,7 +59,7 @@ impl Script {
                 reader.require(is_blank(reader.between(root.end_byte(), source.len()), true));
                 reader.visit(root);
             }
-            None => reader.require(false),
+            None => reader.give_up(),
         }
         reader.script
     }
@@ -91,7 +93,7 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn visit(&mut self, node: Node) {
         if self.depth >= MAX_DEPTH {
-            return self.require(false);
+            return self.give_up();
         }
         self.depth += 1;
         match node.kind() {
@@ -120,6 +122,11 @@ impl<'a> Reader<'a> {
             _ => self.unusual(node),
         }
         self.depth -= 1;
+    }
+
+    fn give_up(&mut self) {
+        self.require(false);
+        self.script.is_unread = true;
     }
 
     /// A node that only arranges others.
