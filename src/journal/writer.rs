@@ -85,7 +85,7 @@ impl Writer {
         self.write(&text::redact(format::line(entry)?, &self.secrets))
     }
 
-    /// A key can be spread over several chunks, so those that go on with half of one are masked.
+    /// A key can be spread over several chunks, so no more than half of one is ever written.
     pub fn append_chunk(&mut self, mut chunk: Chunk<'_>) -> Result<()> {
         let (Chunk::Text(more) | Chunk::Thought(more) | Chunk::Output { text: more, .. }) =
             &mut chunk;
@@ -102,8 +102,9 @@ impl Writer {
         let is_masked = secrets.clone().any(goes_on_with);
         self.latest_chunks =
             text::tail(&self.latest_chunks, longest).to_owned() + text::tail(more, longest);
-        if is_masked {
-            *more = "…".into();
+        let begun = secrets.filter_map(|secret| unfinished(more, secret)).min();
+        if let Some(at) = is_masked.then_some(0).or(begun) {
+            *more = format!("{}…", text::head(more, at)).into();
         }
         self.write(&text::redact(format::line(&chunk)?, &self.secrets))
     }
@@ -137,6 +138,13 @@ impl Writer {
             "cannot save the session to {path}: {cause}. Make room or allow writing there, or use --no-session"
         )
     }
+}
+
+/// Where `chunk` ends in more than half of `secret`, but not all of it.
+fn unfinished(chunk: &str, secret: &str) -> Option<usize> {
+    let end = text::tail(chunk, secret.len() - 1);
+    let at = end.find(text::head(secret, secret.len() / 2 + 1))?;
+    Some(chunk.len() - end.len() + at)
 }
 
 /// The lock dies with the process.

@@ -193,6 +193,18 @@ fn journals_are_private_and_hold_no_key() {
 }
 
 #[test]
+fn output_that_pauses_in_a_key_is_stored_without_it() {
+    let rig = Rig::new().offering(json!({"_meta": {"terminal_output": true}}));
+    let most = KEY.split_at(KEY.len() - 2).0;
+    rig.write("key", format!("found {most}"));
+    let mut session = rig.session(&["--approval", "auto"]);
+    rig.model.say([shell("cat key; sleep 600")]);
+    session.begin("go");
+    session.wait_for_update(|update| update.to_string().contains(most));
+    assert_has(rig.read(rig.journal(&session.id)), r#""text":"found …""#);
+}
+
+#[test]
 fn stored_sessions_can_be_listed_searched_and_deleted() {
     let rig = Rig::new();
     let (cats, dogs) = (stored(&rig, &["cats", "the Siamese kind"]), stored(&rig, &["dogs"]));
