@@ -34,15 +34,21 @@ impl Input {
         let last_text = pieces.iter().rposition(|piece| matches!(piece, Piece::Text(_)));
         let (mut whole, mut mentioned, mut is_split) = (Vec::new(), Vec::new(), false);
         for (index, piece) in pieces.into_iter().enumerate() {
-            let mention =
-                piece.name().filter(|_| Some(index) < last_text).map(|it| format!("@{it}"));
+            // Such a link repeats a word of the sentence, and what follows it is piped text.
+            let splits =
+                Some(index) < last_text && !matches!(piece, Piece::Link { required: false, .. });
+            let mention = piece.name().filter(|_| splits).map(String::from);
             match (whole.last_mut(), piece, mention) {
                 (Some(Piece::Text(sentence)), Piece::Text(rest), _) if is_split => {
                     add_word(sentence, &rest);
                     is_split = false;
                 }
-                (Some(Piece::Text(sentence)), piece, Some(mention)) => {
-                    add_word(sentence, &mention);
+                (Some(Piece::Text(sentence)), piece, Some(name)) => {
+                    let word = match shell_command(sentence) {
+                        Some(_) => piece.as_argument(&name),
+                        None => format!("@{name}"),
+                    };
+                    add_word(sentence, &word);
                     mentioned.push(piece);
                     is_split = true;
                 }
@@ -103,6 +109,22 @@ impl Piece {
             Self::Text(_) | Self::Blob { .. } => None,
         }
     }
+
+    /// Whoever named the file must have no say in the command.
+    fn as_argument(&self, name: &str) -> String {
+        let word = match self {
+            Self::Embedded { path: Some(path), .. } | Self::Link { path: Some(path), .. } => {
+                path.to_string_lossy()
+            }
+            _ => name.into(),
+        };
+        shlex::try_quote(&word).unwrap_or_default().into()
+    }
+}
+
+/// The command of a `!command`. `![` opens a Markdown image.
+pub fn shell_command(typed: &str) -> Option<&str> {
+    typed.trim().strip_prefix('!').filter(|rest| !rest.starts_with('[')).map(str::trim)
 }
 
 fn add_word(sentence: &mut String, word: &str) {

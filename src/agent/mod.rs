@@ -23,7 +23,7 @@ mod turn;
 
 pub use extensions::Commanded;
 pub use frontend::*;
-pub use input::{Input, Piece};
+pub use input::{Input, Piece, shell_command};
 pub use navigation::{Destination, excerpt};
 pub use project::{Opening, Project, Setup};
 pub use session::Session;

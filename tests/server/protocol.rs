@@ -207,6 +207,23 @@ fn a_mention_stays_in_its_sentence_and_the_file_follows() {
 }
 
 #[test]
+fn a_file_mentioned_in_a_command_is_one_argument() {
+    let rig = Rig::new();
+    let name = "a$(touch ran).txt";
+    let uri = url::Url::from_file_path(rig.write(name, "its words")).unwrap();
+    let mut session = rig.session(&[]);
+    let pending = session.begin_with(json!([
+        {"type": "text", "text": "!cp "},
+        {"type": "resource_link", "name": name, "uri": uri},
+        {"type": "text", "text": " copy"},
+    ]));
+    session.finish(pending);
+    assert_eq!(rig.read("copy"), "its words");
+    rig.run_with_input(&["!echo @copy"], "; touch ran");
+    assert!(!rig.path("ran").exists());
+}
+
+#[test]
 fn the_mode_switches_during_a_session_without_changing_the_prefix() {
     let rig = Rig::new();
     let mut session = rig.session(&[]);

@@ -15,7 +15,7 @@ use anyhow::{Result, bail};
 use table::{Command, TABLE, When};
 
 use super::{Hosted, Peer, Server};
-use crate::agent::{Input, Session, Stop, Turn};
+use crate::agent::{Input, Session, Stop, Turn, shell_command};
 use crate::base::text;
 use crate::customize::CommandInfo;
 use crate::journal::{Entries, Event, Journal, Prompt};
@@ -54,11 +54,8 @@ impl Invocation<'_> {
         if !is_immediate(&typed) {
             self.turn.settle_trust().await?;
         }
-        // `![` opens a Markdown image.
-        if let Some(command) =
-            typed.strip_prefix('!').filter(|rest| !rest.is_empty() && !rest.starts_with('['))
-        {
-            return self.turn.run_users_command(command.trim()).await.map(|()| Stop::Done);
+        if let Some(command) = shell_command(&typed).filter(|command| !command.is_empty()) {
+            return self.turn.run_users_command(command).await.map(|()| Stop::Done);
         }
         let preparing = async {
             let (expansion, pinned) = match self.dispatch(&typed).await? {
