@@ -122,8 +122,6 @@ impl Stored {
     }
 
     fn take_entry(&mut self, record: &[u8], chunks: &mut Vec<u8>) -> bool {
-        // An id that damage has made huge would leave none for the entries after it.
-        let is_sane = |entry: &Entry| entry.id < EntryId::MAX / 2;
         let Some(entry) = serde_json::from_slice(record).ok().filter(is_sane) else { return false };
         if matches!(entry.event, Event::Reply { .. }) {
             chunks.clear();
@@ -144,6 +142,14 @@ impl Stored {
                 .map(|_| "Dropped the half-written last line of this session's journal.".into())
         })
     }
+}
+
+/// Damage can leave valid JSON that would spoil all that follows: an id with no room above it, or a
+/// call that no provider would take back.
+fn is_sane(entry: &Entry) -> bool {
+    let has_bad_call = matches!(&entry.event, Event::Reply { message, .. }
+        if message.calls().any(|call| !call.arguments.is_object()));
+    entry.id < EntryId::MAX / 2 && !has_bad_call
 }
 
 /// A whole journal, without chunks.

@@ -139,6 +139,22 @@ fn a_newer_format_is_refused_untouched() {
 }
 
 #[test]
+fn damage_that_leaves_valid_json_spoils_no_later_turn() {
+    let rig = Rig::new();
+    let call = json!({"content": {"call": {"id": "a", "name": "read", "arguments": 1}}});
+    let reply = json!({"reply": {"message": {"model": "", "blocks": [call]}, "usage": {}}});
+    for (number, event) in [(u32::MAX, json!({"plan": []})), (99, reply)] {
+        let id = stored(&rig, &["one"]);
+        let line = json!({"id": number, "parent": 0, "event": event});
+        rig.write(rig.journal(&id), format!("{}{line}\n", rig.read(rig.journal(&id))));
+        let mut session = rig.load(&id, &[]);
+        assert_has(session.converse("two", [Reply::text("ok")]).text(), "1 damaged line");
+        session.client.hang_up();
+        assert_eq!(rig.load(&id, &[]).everything().chunks("user_message_chunk"), "onetwo");
+    }
+}
+
+#[test]
 fn format_1_keeps_opening() {
     let rig = Rig::new();
     rig.write(rig.journal("old"), include_str!("format-1.jsonl"));
