@@ -8,8 +8,8 @@ use super::process::Footprint;
 use super::scale::size;
 use crate::support::*;
 
-/// Far less than the full runs offer.
-const MAX_GROWTH_KB: u64 = 8 << 10;
+/// What the client takes in before it stalls costs kit up to 7 MB. The full runs offer far more.
+const MAX_GROWTH_KB: u64 = 16 << 10;
 
 /// Reads the start of a turn, and then nothing until kit has come to rest. Returns how much it had written
 /// to the journal by then, and the whole turn.
