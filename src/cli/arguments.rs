@@ -16,7 +16,8 @@ use crate::base::text;
 use crate::config::Settings;
 
 /// What people try, having used other tools, and what kit calls it.
-const OTHER_NAMES: [(&str, &str); 9] = [
+const OTHER_NAMES: [(&str, &str); 10] = [
+    ("help", "--help"),
     ("login", "auth login"),
     ("logout", "auth logout"),
     ("config", "settings"),

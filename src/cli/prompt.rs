@@ -111,7 +111,8 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
         let (start, picks_session) = (args.once.start(), args.once.picks_session());
         return interactive::run(args.interactive, launch, start, picks_session).await;
     }
-    if let Some(meant) = arguments::meant_by(&args.words).filter(|_| args.prompt.is_none()) {
+    let could_be_command = args.prompt.is_none() && matches!(args.once.start(), Start::New);
+    if could_be_command && let Some(meant) = arguments::meant_by(&args.words) {
         let typed = args.words.join(" ");
         bail!(WrongUsage(format!(
             "did you mean `kit {meant}`? To send {typed:?} as a prompt, use -p"

@@ -90,7 +90,7 @@ impl Connection {
     pub async fn open_headless(pipe: Pipe, run_tool: Option<RunTool>) -> Result<(Self, Inbox)> {
         let capabilities = acp::ClientCapabilities::new()
             .session(acp::ClientSessionCapabilities::new().notices(acp::NoticeCapabilities::new()))
-            .meta(protocol::to_meta(&ClientExtras { raw_output: true }));
+            .meta(protocol::to_meta(&ClientExtras { raw_output: true, relay: false }));
         Self::open_with(pipe, capabilities, run_tool).await
     }
 

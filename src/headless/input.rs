@@ -49,9 +49,11 @@ pub async fn prompt(
 
 /// Text, in which an `@` attaches nothing; or an image, a PDF or a recording.
 fn material(bytes: &[u8]) -> Option<acp::ContentBlock> {
-    let is_media =
-        infer::is_image(bytes) || infer::is_audio(bytes) || infer::archive::is_pdf(bytes);
-    if is_media && str::from_utf8(bytes).is_err() {
+    const MEDIA: [&str; 11] =
+        ["png", "jpg", "gif", "webp", "pdf", "wav", "flac", "ogg", "opus", "mp3", "m4a"];
+    // A text in another encoding may begin like one of them, but holds no zero.
+    let kind = infer::get(bytes).filter(|_| bytes.contains(&0) || bytes.starts_with(b"%PDF-"));
+    if kind.is_some_and(|kind| MEDIA.contains(&kind.extension())) {
         let blob = acp::BlobResourceContents::new(BASE64_STANDARD.encode(bytes), "stdin");
         let blob = acp::EmbeddedResourceResource::BlobResourceContents(blob);
         return Some(acp::ContentBlock::Resource(acp::EmbeddedResource::new(blob)));

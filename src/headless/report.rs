@@ -10,20 +10,21 @@ use crate::client::{Mask, Record};
 
 pub struct Report {
     path: PathBuf,
-    links: Vec<Option<PathBuf>>,
+    route: Route,
     began: Instant,
 }
 
 impl Report {
     /// Call it before the run.
     pub fn begin(path: PathBuf) -> Self {
-        Self { links: links_along(&path), path, began: Instant::now() }
+        Self { route: Route::to(&path), path, began: Instant::now() }
     }
 
     pub fn write(&self, record: &Record, mask: &Mask) -> Result<()> {
         let write = || {
-            // A sandboxed command could point the path at a file that it may not write itself.
-            ensure!(links_along(&self.path) == self.links, "the run made a link of that path");
+            // A sandboxed command could point the path at a file that it may not write itself, or
+            // at a pipe that nobody reads. All of the run's processes have ended by now.
+            ensure!(Route::to(&self.path) == self.route, "the run changed where that path leads");
             self.path.parent().map_or(Ok(()), fs::create_dir_all)?;
             anyhow::Ok(fs::write(&self.path, mask.apply(self.markdown(record)))?)
         };
@@ -57,6 +58,29 @@ impl Report {
     }
 }
 
-fn links_along(path: &Path) -> Vec<Option<PathBuf>> {
-    path.ancestors().map(|part| part.read_link().ok()).collect()
+/// How a path is resolved, whether or not there is a file at its end.
+#[derive(PartialEq)]
+struct Route {
+    /// Each link that is followed, and its target.
+    links: Vec<(PathBuf, PathBuf)>,
+    ends_in_special_file: bool,
+}
+
+impl Route {
+    fn to(path: &Path) -> Self {
+        /// More than the system follows.
+        const MAX_LINKS: usize = 256;
+        let (mut links, mut unread) = (Vec::new(), vec![path.to_owned()]);
+        while let Some(path) = unread.pop().filter(|_| links.len() < MAX_LINKS) {
+            for part in path.ancestors() {
+                if let Some(link) = part.read_link().ok().map(|target| (part.to_owned(), target))
+                    && !links.contains(&link)
+                {
+                    unread.push(part.with_file_name("").join(&link.1));
+                    links.push(link);
+                }
+            }
+        }
+        Self { links, ends_in_special_file: path.metadata().is_ok_and(|end| !end.is_file()) }
+    }
 }

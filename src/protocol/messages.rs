@@ -244,6 +244,9 @@ pub enum Activity {
 pub struct ClientExtras {
     /// Send each call's result, as the model sees it, in `rawOutput`.
     pub raw_output: bool,
+    /// It only relays for an editor. It gets positions and `_kit/activity`, and is otherwise
+    /// treated as that editor would be.
+    pub relay: bool,
 }
 
 /// To the client: the reply that was streaming is void, and another follows.

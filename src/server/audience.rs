@@ -169,10 +169,10 @@ impl Audience {
     }
 
     fn announce_activity(&self) {
-        self.tell_kit_clients(ActivityChanged {
-            session_id: self.id.clone(),
-            activity: self.activity(),
-        });
+        let changed = ActivityChanged { session_id: self.id.clone(), activity: self.activity() };
+        for peer in self.peers().iter().filter(|peer| peer.can().follows) {
+            peer.notify(changed.clone());
+        }
     }
 
     fn tell_kit_clients(&self, notification: impl JsonRpcNotification) {

@@ -33,6 +33,8 @@ pub struct Abilities {
     pub urls: bool,
     /// It takes `_kit/` notifications.
     pub is_kit: bool,
+    /// It takes positions, and `_kit/activity`.
+    pub follows: bool,
     pub raw_output: bool,
 }
 
@@ -63,7 +65,8 @@ impl Peer {
             notices: offered.session.is_some_and(|session| session.notices.is_some()),
             forms: offered.elicitation.as_ref().is_some_and(|kinds| kinds.form.is_some()),
             urls: offered.elicitation.is_some_and(|kinds| kinds.url.is_some()),
-            is_kit: extras.is_some(),
+            is_kit: extras.as_ref().is_some_and(|extras| !extras.relay),
+            follows: extras.is_some(),
             raw_output: extras.is_some_and(|extras| extras.raw_output),
         });
     }
@@ -79,7 +82,7 @@ impl Peer {
 
     /// `position` is the client's once it has this update.
     pub fn update(&self, session: &acp::SessionId, update: acp::SessionUpdate, position: Position) {
-        let bookmark = (self.may_return && self.can().is_kit)
+        let bookmark = (self.may_return && self.can().follows)
             .then(|| protocol::to_meta(&Bookmark { position: Some(position) }));
         self.notify(acp::SessionNotification::new(session.clone(), update).meta(bookmark));
     }

@@ -119,3 +119,13 @@ fn a_cancel_that_the_link_swallowed_is_sent_again_and_a_terminal_is_released() {
     assert_eq!(release["params"], json!({"sessionId": editor.id, "terminalId": "7"}));
     machine.wait_until_listed("idle");
 }
+
+#[test]
+fn an_editor_is_still_served_as_one_and_is_told_of_a_blank_session_that_is_gone() {
+    let machine = Machine::new();
+    let (mut blank, mut used) = (machine.session(DAEMON), machine.session(DAEMON));
+    used.converse("hi", [Reply::text("Hello.")]);
+    assert_has(used.prompt("/fork").text(), "history");
+    machine.run(&["daemon", "stop"]);
+    assert_has(blank.prompt("hi").error(), "start a new thread");
+}

@@ -154,6 +154,7 @@ fn wrong_usage_exits_64_without_a_request() {
     for arguments in [
         &["modles"][..],
         &["login"],
+        &["--quiet", "help"],
         &["session", "list"],
         &["--json", "sessions"],
         &["--no-such-flag"],
@@ -285,9 +286,20 @@ fn the_report_starts_from_the_workdir_and_follows_no_link_that_the_run_made() {
     assert_has(rig.read("inner/report.md"), "Fine.");
 
     rig.write("~/precious", "mine");
-    rig.model.say([shell("ln -s ~/precious report.md"), Reply::text("Linked.")]);
-    let run = rig.run(&["--output", "report.md", "hi"]);
-    assert_eq!((run.code, &*run.stdout, &*rig.read("~/precious")), (Some(1), "Linked.\n", "mine"));
+    std::os::unix::fs::symlink("out/last.md", rig.path("latest.md")).unwrap();
+    for (report, command) in [
+        ("report.md", "ln -s ~/precious report.md"),
+        ("latest.md", "mkdir out; ln -s ~/precious out/last.md"),
+        ("pipe.md", "mkfifo pipe.md"),
+    ] {
+        rig.model.say([shell(command), Reply::text("Made.")]);
+        let run = rig.run(&["--output", report, "hi"]);
+        assert_eq!(
+            (run.code, &*run.stdout, &*rig.read("~/precious")),
+            (Some(1), "Made.\n", "mine")
+        );
+        assert_has(run.stderr, "changed where that path leads");
+    }
 }
 
 #[test]
@@ -300,6 +312,11 @@ fn a_prompt_may_start_with_a_dash_and_an_image_may_be_piped() {
     image::RgbImage::new(4, 4).save(rig.path("shot.png")).unwrap();
     rig.run_with_input(&["what is this?"], std::fs::read(rig.path("shot.png")).unwrap());
     assert_eq!(rig.model.last_request().media().len(), 1);
+    for text in [&b"BMW;M\xfcnchen;3"[..], b"ID3;M\xfcnchen;3"] {
+        rig.run_with_input(&["sum up"], text);
+        assert!(rig.model.last_request().mentions("nchen;3"));
+    }
+    assert_eq!(rig.run(&["-c", "continue"]).stdout, "ok\n");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What the editor and the daemon have open with each other, so that another link can take it up.
 //!
-//! The bridge tells the daemon that the editor is one of kit's own clients. It then gets positions,
+//! The bridge tells the daemon that it is a relay. It then gets positions,
 //! from which a load replays just what was missed, and is told when a turn ends.
 
 use std::collections::{BTreeMap, HashSet};
@@ -11,6 +11,9 @@ use super::frames::{
     OWN, ending, failure, is_reply, is_request, notification, object_at, own_request, session_of,
 };
 
+const LAPSED: &str =
+    "the link to the daemon was lost before anything was said here; start a new thread";
+const NOT_FOUND: i32 = -32002;
 const LOST: &str = "the link to the daemon was lost, perhaps before this arrived";
 const OVER: &str =
     "the link to the daemon was lost, and the turn is over; if it was cut short, say to go on";
@@ -30,6 +33,8 @@ pub struct Ledger {
     held: Vec<Value>,
     /// The sessions that are being loaded again.
     rejoining: HashSet<String>,
+    /// Those that the daemon no longer had.
+    lapsed: HashSet<String>,
 }
 
 #[derive(Default)]
@@ -71,7 +76,7 @@ impl Ledger {
         if frame["method"] == "initialize" && frame["params"].is_object() {
             let extras = object_at(&mut frame["params"], &["clientCapabilities", "_meta"]);
             self.editor_is_kit = extras["kit"].is_object();
-            object_at(extras, &["kit"]);
+            object_at(extras, &["kit"])["relay"] = (!self.editor_is_kit).into();
             self.hello = Some(frame["params"].clone());
         }
         match (frame["method"].as_str(), self.sessions.get_mut(session_of(&frame))) {
@@ -93,6 +98,9 @@ impl Ledger {
         if is_reply(frame) {
             let Some(name) = frame["id"].as_str().and_then(|id| id.strip_prefix(OWN)) else {
                 if let Some(asked) = take(&mut self.asked, &frame["id"]) {
+                    if frame["error"]["code"] == NOT_FOUND && self.lapsed.contains(&asked.session) {
+                        return (false, Some(failure(asked.id, LAPSED)));
+                    }
                     self.note_reply(asked, frame);
                 }
                 return (true, None);
@@ -147,7 +155,11 @@ impl Ledger {
 
     fn note_rejoined(&mut self, name: &str, reply: &Value) -> Option<Value> {
         self.rejoining.remove(name);
-        if let Some(why) = reply["error"]["message"].as_str() {
+        if let Some(mut why) = reply["error"]["message"].as_str() {
+            if reply["error"]["code"] == NOT_FOUND {
+                self.lapsed.insert(name.into());
+                why = LAPSED;
+            }
             return Some(failure(self.sessions.remove(name)?.orphan?, why));
         }
         let session = self.sessions.get_mut(name).filter(|session| !session.is_working)?;
