@@ -41,18 +41,21 @@ class Model(BaseHTTPRequestHandler):
         if request["messages"][-1]["content"] == "work":
             function = {"name": "read", "arguments": json.dumps({"path": "a.txt"})}
             delta["tool_calls"] = [{"id": "1", "function": function}]
-        event = {"choices": [{"delta": delta, "finish_reason": "stop"}], "usage": {}}
+        choice = {"index": 0, "delta": delta, "finish_reason": "stop"}
+        event = {"created": 1, "choices": [choice], "usage": {"prompt_tokens": 1}}
         self.answer("text/event-stream", f"data: {json.dumps(event)}\n\ndata: [DONE]\n\n".encode())
 
     def do_GET(self) -> None:
-        self.answer("application/json", b'{"data": [{"id": "any"}]}')
+        """Lists its models, and like most servers has nothing else that kit asks for."""
+        status = 200 if self.path.endswith("/models") else 404
+        self.answer("application/json", b'{"data": [{"id": "any"}]}', status)
 
-    def answer(self, kind: str, body: bytes) -> None:
-        self.send_response(200)
+    def answer(self, kind: str, body: bytes, status: int = 200) -> None:
+        self.send_response(status)
         self.send_header("content-type", kind)
-        self.send_header("content-length", str(len(body)))
+        self.send_header("transfer-encoding", "chunked")
         self.end_headers()
-        self.wfile.write(body)
+        self.wfile.write(b"%x\r\n%s\r\n0\r\n\r\n" % (len(body), body))
 
 
 def editor_session(prompts: list[str], launch: Launch, cwd: Path) -> None:
@@ -65,7 +68,9 @@ def editor_session(prompts: list[str], launch: Launch, cwd: Path) -> None:
         kit.stdin.flush()
         return next(reply for reply in map(json.loads, kit.stdout) if "id" in reply)["result"]
 
-    ask("initialize", protocolVersion=1, clientCapabilities={"fs": {}}, clientInfo=None)
+    offers = {"fs": {"readTextFile": False, "writeTextFile": False}, "terminal": False, "_meta": {}}
+    editor = {"name": "editor", "title": "An editor", "version": "1.0"}
+    ask("initialize", protocolVersion=1, clientCapabilities=offers, clientInfo=editor)
     session = ask("session/new", cwd=str(cwd), mcpServers=[])["sessionId"]
     time.sleep(SETTLE)
     for prompt in prompts:
@@ -110,7 +115,7 @@ def main(kit: str) -> None:
     url = f"http://127.0.0.1:{server.server_port}/v1"
     scenes: list[Callable[[Launch, Path], None]] = [
         partial(editor_session, []),
-        partial(editor_session, ["hi", "hi again"]),
+        partial(editor_session, ["hi", "hi\nagain"]),
         terminal_session,
         partial(editor_session, ["work"]),
     ]
