@@ -212,6 +212,10 @@ impl Ledger {
         self.held.iter().any(is_request)
     }
 
+    pub fn has_orphan(&self) -> bool {
+        self.sessions.values().any(|session| session.orphan.is_some())
+    }
+
     pub fn refuse_held(&mut self, why: &str) -> Vec<Value> {
         let requests = self.held.extract_if(.., |frame| is_request(frame));
         requests.map(|request| failure(request["id"].clone(), why)).collect()

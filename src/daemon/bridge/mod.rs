@@ -102,9 +102,10 @@ impl Bridge<'_> {
             editor.writer.flush().await
         });
         tokio::select! {
+            // What the editor sends after the link has ended must wait for the next one.
             biased;
-            () = inward => Ok(outward.await.map(|()| true)?),
             ended = &mut outward => Ok(ended.map(|()| false)?),
+            () = inward => Ok(outward.await.map(|()| true)?),
         }
     }
 
@@ -116,12 +117,14 @@ impl Bridge<'_> {
         'tries: loop {
             let (is_needed, wait) = (ledger.holds_request(), pause);
             pause = LONGEST_PAUSE.min(pause * 2);
+            // Only a daemon can say what became of a prompt.
+            let wake = if ledger.has_orphan() { Wake::Always } else { Wake::AfterCrash };
             let mut attempt = std::pin::pin!(async {
                 if is_needed {
                     return daemons.dial(place, Wake::Always).await;
                 }
                 tokio::time::sleep(wait).await;
-                daemons.dial(place, Wake::AfterCrash).await
+                daemons.dial(place, wake).await
             });
             let dialled = loop {
                 tokio::select! {
