@@ -35,7 +35,7 @@ enum Cli {
     /// Give the agent small coding tasks on a real model, and report passes, tokens and time
     Eval {
         #[command(flatten)]
-        options: eval::Options,
+        options: Box<eval::Options>,
         #[command(flatten)]
         launch: Launch,
     },

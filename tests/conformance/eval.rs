@@ -62,7 +62,7 @@ fn an_eval_stops_at_a_refused_key_and_resumes_from_there() {
     let rig = Rig::new();
     let only = ["--only", "move-file,fix-crash"];
     rig.model.say([Reply::text("No.").usage(10, 1), Reply::error(401, "wrong key")]);
-    assert_has(&evaluate(&rig, "chat", &only).unwrap_err().to_string(), "wrong key");
+    assert_has(evaluate(&rig, "chat", &only).unwrap_err().to_string(), "wrong key");
 
     rig.model.say([Reply::text("No.").usage(20, 2)]);
     let out = evaluate(&rig, "chat", &only).unwrap();
@@ -87,7 +87,7 @@ fn steps_and_output_are_bounded_and_the_work_so_far_is_judged() {
 fn an_eval_deletes_no_folder_that_it_did_not_make() {
     let rig = Rig::new();
     rig.write("project/mine.txt", "mine");
-    assert_has(&evaluate(&rig, "chat", &[]).unwrap_err().to_string(), "cannot make");
+    assert_has(evaluate(&rig, "chat", &[]).unwrap_err().to_string(), "cannot make");
     assert_eq!(rig.read("project/mine.txt"), "mine");
 }
 

@@ -12,7 +12,7 @@ mod web;
 
 use web::{Visit, Web};
 
-pub use crate::support::isolated;
+use crate::support::isolated;
 use crate::support::{Rig, Run, Value};
 
 const STORE: &str = "~/.config/.kit/credentials.json";
