@@ -184,6 +184,7 @@ fn a_denied_file_is_found_inside_a_nested_script() {
     let rules = json!({"deny": ["read(*.pem)", "edit(*.lock)"]});
     let bench = Bench::with(rules, |cwd| fs::write(cwd.join("a.pem"), "").unwrap());
     bench.expect(AUTO, "shell", "refused", &["sh -c 'cat a.pem'", "eval 'echo > a.lock'"]);
+    bench.expect(AUTO, "shell", "asks", &[&format!("cat {{a.pem,{}}}", "{a,b}".repeat(40))]);
     let unreadable = [")".repeat(2_000), "#".repeat(70_000), "# \u{7}".into()];
     for tail in unreadable {
         bench.expect(AUTO, "shell", "asks", &[&format!("cat a.pem\n{tail}")]);

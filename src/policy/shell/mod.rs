@@ -43,7 +43,7 @@ impl Judge<'_> {
         let script = Script::parse(text);
         let folder = self.folder_entered(&script);
         let restricted =
-            is_restricted.then(|| self.restricted(&Script::parse_deeply(text), folder.as_deref()));
+            is_restricted.then(|| self.restricted(&script.with_nested(), folder.as_deref()));
         restricted.flatten().or(unasked).unwrap_or_else(|| self.allowed(&script, folder.as_deref()))
     }
 
@@ -54,8 +54,11 @@ impl Judge<'_> {
     /// What the deny and ask rules make of it, if anything.
     fn restricted(&self, script: &Script, folder: Option<&Path>) -> Option<Verdict> {
         let (mut read, written) = self.paths_named(script, folder);
+        let mut may_name_any = script.is_unread;
         if self.restrictions().any(|rule| matches!(rule.subject, Subject::Read(_))) {
-            read.extend(self.paths_hinted(script, folder));
+            let hinted = self.paths_hinted(script, folder);
+            may_name_any |= hinted.is_none();
+            read.extend(hinted.into_iter().flatten());
         }
         let mut doubt = None;
         for rule in self.restrictions() {
@@ -63,7 +66,7 @@ impl Judge<'_> {
                 Subject::Shell(pattern) => pattern.search(script),
                 _ if read.iter().chain(&written).any(|path| rule.reads(path)) => Match::Yes,
                 _ if written.iter().any(|path| rule.edits(path)) => Match::Yes,
-                Subject::Read(_) | Subject::Edit(_) if script.is_unread => Match::Maybe,
+                Subject::Read(_) | Subject::Edit(_) if may_name_any => Match::Maybe,
                 _ => Match::No,
             };
             match found {
@@ -79,11 +82,12 @@ impl Judge<'_> {
 
     /// Runs it if the allow rules cover every part.
     fn allowed(&self, script: &Script, folder: Option<&Path>) -> Verdict {
-        if script.is_unusual || script.is_opaque {
+        let is_plain = !script.is_unusual && !script.is_opaque;
+        let Some(hinted) = is_plain.then(|| self.paths_hinted(script, folder)).flatten() else {
             return Verdict::ask("This command has syntax that rules cannot vouch for.", None);
-        }
+        };
         let (mut read, _) = self.paths_named(script, folder);
-        read.extend(self.paths_hinted(script, folder));
+        read.extend(hinted);
         let is_secret = |path: &&PathBuf| {
             let guard = self.places.secret(path);
             guard.is_some_and(|guard| !self.rules.lifts(&guard, |rule| rule.reads(path)))

@@ -19,9 +19,9 @@ const PLAIN_OPTIONS: &str = "--login --noprofile --norc --posix --verbose \
     dotglob errexit extglob globstar noglob nounset nullglob pipefail posix verbose xtrace";
 
 impl Script {
-    /// Also takes in the scripts that its commands are given to run.
-    pub fn parse_deeply(source: &str) -> Self {
-        let (mut script, mut next, mut room) = (Self::parse(source), 0, MAX_SCRIPTS);
+    /// The same, and the scripts that its commands are given to run.
+    pub fn with_nested(&self) -> Self {
+        let (mut script, mut next, mut room) = (self.clone(), 0, MAX_SCRIPTS);
         while let Some(command) = script.commands.get(next) {
             let given = invocations(&command.words).filter_map(inline_script);
             for source in given.take(room + 1).collect::<Vec<_>>() {

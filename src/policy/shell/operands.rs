@@ -6,8 +6,10 @@ use super::syntax::Script;
 use crate::policy::Judge;
 use crate::policy::paths::follow;
 
-/// The most files, or alternatives, to follow one word to.
+/// The most files to follow one word to.
 const MAX_MATCHES: usize = 2_000;
+/// The most bytes that a command's braces are expanded to, counting each step.
+const MAX_EXPANSION: usize = 128 << 10;
 
 impl Judge<'_> {
     /// Where a leading `cd` goes, if that is in the workspace. It needs no rule.
@@ -48,8 +50,13 @@ impl Judge<'_> {
         (read.collect(), targets(true).flat_map(locate).collect())
     }
 
-    /// Roughly where words such as `$HOME/.ssh/id`, `~/.aws/*` and `.e*` lead.
-    pub(super) fn paths_hinted(&self, script: &Script, folder: Option<&Path>) -> Vec<PathBuf> {
+    /// Roughly where words such as `$HOME/.ssh/id`, `~/.aws/*` and `.e*` lead. `None` if they are
+    /// too many to follow.
+    pub(super) fn paths_hinted(
+        &self,
+        script: &Script,
+        folder: Option<&Path>,
+    ) -> Option<Vec<PathBuf>> {
         let folder = folder.unwrap_or(&self.places.anchors.cwd);
         let unsure = script.commands.iter().filter(|command| command.words.contains(&None));
         let pieces = unsure.flat_map(|command| command.text.split_whitespace());
@@ -75,7 +82,7 @@ impl Judge<'_> {
         let plain = pieces.map(|piece| {
             piece.replace(['"', '\''], "").replace("${HOME}", "~").replace("$HOME", "~")
         });
-        plain.flat_map(|piece| alternatives(&piece)).flat_map(expand).collect()
+        Some(alternatives(plain.collect())?.into_iter().flat_map(expand).collect())
     }
 
     pub(super) fn locate(&self, word: &str, folder: &Path) -> Option<PathBuf> {
@@ -84,17 +91,19 @@ impl Judge<'_> {
 }
 
 /// The words that bash makes of `a{b,c}`.
-fn alternatives(word: &str) -> Vec<String> {
-    let (mut done, mut pending) = (Vec::new(), vec![word.to_owned()]);
-    while let Some(word) = pending.pop().filter(|_| done.len() < MAX_MATCHES) {
+fn alternatives(mut pending: Vec<String>) -> Option<Vec<String>> {
+    let (mut done, mut room) = (Vec::new(), MAX_EXPANSION);
+    while let Some(word) = pending.pop() {
         let innermost =
             word.split_once('}').and_then(|(start, after)| Some((start.rsplit_once('{')?, after)));
-        match innermost {
-            Some(((before, choices), after)) => {
-                pending.extend(choices.split(',').map(|choice| [before, choice, after].concat()))
-            }
-            None => done.push(word),
+        let Some(((before, choices), after)) = innermost else {
+            done.push(word);
+            continue;
+        };
+        for choice in choices.split(',') {
+            room = room.checked_sub(before.len() + choice.len() + after.len() + 1)?;
+            pending.push([before, choice, after].concat());
         }
     }
-    done
+    Some(done)
 }

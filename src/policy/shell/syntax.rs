@@ -15,10 +15,10 @@ const MAX_BYTES: usize = 64 << 10;
 const MAX_DEPTH: usize = 128;
 const MAX_WORDS: usize = 500;
 /// Recovering from syntax errors takes quadratic time. A round is a hundred steps of the parser.
-const MAX_ROUNDS_IN_ERROR: usize = 10;
-const PATIENCE: Duration = Duration::from_secs(1);
+const MAX_ROUNDS_IN_ERROR: usize = 3;
+const PATIENCE: Duration = Duration::from_millis(500);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Script {
     pub commands: Vec<Command>,
     pub redirects: Vec<Redirect>,
@@ -30,6 +30,7 @@ pub struct Script {
     pub is_unread: bool,
 }
 
+#[derive(Clone)]
 pub struct Command {
     pub text: String,
     /// Such as `CI=1`.
@@ -39,6 +40,7 @@ pub struct Command {
     pub is_first: bool,
 }
 
+#[derive(Clone)]
 pub struct Redirect {
     pub target: Word,
     pub writes: bool,
