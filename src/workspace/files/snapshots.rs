@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 
 use super::draft::Draft;
 use super::{Files, MAX_FILE, disk, offload};
-use crate::base::files::{create_private_dir, digest, read_up_to, write_private};
+use crate::base::files::{create_private_dir, digest, read_up_to};
 
 /// For each session. The snapshots that were used longest ago go first.
 const QUOTA: u64 = 128 << 20;
@@ -49,7 +49,9 @@ impl Snapshots {
     /// Notes the mode of a file that undo is about to remove. Undo goes on if this fails.
     pub(super) fn keep_mode(&self, path: &Path) {
         if let Ok(metadata) = fs::symlink_metadata(path) {
-            _ = write_private(&self.mode_of(path), format!("{:o}", metadata.mode() & 0o777));
+            let note = self.mode_of(path);
+            _ = fs::remove_file(&note);
+            _ = self.add(&note, format!("{:o}", metadata.mode() & 0o777).as_bytes());
         }
     }
 
