@@ -51,6 +51,9 @@ pub async fn run(Args { offline }: Args, launch: Launch) -> Result<ExitCode> {
         }
     }
     list.add("editors", surroundings::editors(&launch))?;
+    if !offline {
+        list.add("update", update(&launch).await)?;
+    }
 
     match (&list.first_failure, &list.first_warning) {
         (Some(fix), _) => print(format!("\nkit cannot work yet. Fix this first: {fix}")),
@@ -67,6 +70,15 @@ fn install(launch: &Launch) -> Finding {
         Ok(None) => Finding::Good(kit.into()),
         Err(error) => Finding::Warning(format!("{error:#}")),
     }
+}
+
+/// An old kit still works, so this is never more than a note.
+async fn update(launch: &Launch) -> Option<Finding> {
+    let origin = Origin::of_this_program(&launch.env).ok()??;
+    Some(Finding::Note(match origin.newer(launch).await.transpose()? {
+        Ok(newer) => format!("`kit update` would bring {newer}"),
+        Err(error) => format!("{error:#}"),
+    }))
 }
 
 fn load(launch: &Launch) -> Result<(Arc<Config>, Vec<Finding>)> {

@@ -43,14 +43,8 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
                        update it the way that you installed it";
         return if args.check { done(unknown) } else { bail!(unknown) };
     };
-    let (standing, argv) = match &origin {
-        Origin::Cargo(install) => (install.standing(env).await?, install.command()),
-        Origin::Release(release) => {
-            (release.standing(&launch).await?, vec![release.updater.display().to_string()])
-        }
-    };
     let this = format!("kit {VERSION}, {origin},");
-    match standing {
+    match origin.standing(&launch).await? {
         Standing::Current => return done(&format!("{this} is up to date.")),
         Standing::Pinned(to) => {
             return done(&format!("{this} is pinned to {to}. To move on, install it again."));
@@ -64,6 +58,10 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
         }
         Standing::Behind(_) | Standing::Unknown => {}
     }
+    let argv = match &origin {
+        Origin::Cargo(install) => install.command(),
+        Origin::Release(release) => vec![release.updater.display().to_string()],
+    };
     // The current project's toolchain file and cargo config must have no say.
     let installer = Program { argv, cwd: Some("/".into()), ..Program::default() };
     programs::show(installer, env).await.context("kit was not updated")?;
@@ -73,6 +71,21 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
 fn done(message: &str) -> Result<ExitCode> {
     print(message)?;
     Ok(ExitCode::SUCCESS)
+}
+
+impl Origin {
+    /// The name of what is newer, if anything is known to be.
+    pub async fn newer(&self, launch: &Launch) -> Result<Option<String>> {
+        let Standing::Behind(newer) = self.standing(launch).await? else { return Ok(None) };
+        Ok(Some(newer))
+    }
+
+    async fn standing(&self, launch: &Launch) -> Result<Standing> {
+        match self {
+            Self::Cargo(install) => install.standing(&launch.env).await,
+            Self::Release(release) => release.standing(launch).await,
+        }
+    }
 }
 
 impl CargoInstall {

@@ -28,6 +28,12 @@ fn offline_nothing_is_asked_or_started() {
 }
 
 #[test]
+fn a_missing_gh_is_named_with_what_needs_it() {
+    let run = Rig::new().with_env("PATH", "/nowhere").run(&["doctor", "--offline"]);
+    assert_has(run.stdout, "gh is not on PATH; /share needs it");
+}
+
+#[test]
 fn the_first_fix_is_named() {
     let rig = Rig::without_model();
     assert_has(verdict(&rig, &["--offline"], 1), "kit auth login");

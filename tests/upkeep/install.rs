@@ -46,6 +46,8 @@ fn an_update_repeats_cargos_install_when_the_branch_has_moved() {
     expect(&rig, &["update"], 0, "is up to date");
     git(&rig.cwd, &["commit", "--allow-empty", "-m", "Second"]);
     expect(&rig, &["update", "--check"], 1, "can be updated to commit");
+    rig.model.say([Reply::text("OK")]);
+    expect(&rig, &["doctor"], 0, "`kit update` would bring commit");
     assert!(!rig.path("~/cargo-ran").exists());
 
     expect(&rig, &["update"], 0, "kit is updated");

@@ -40,7 +40,9 @@ pub async fn commands(config: &Config, launch: &Launch) -> Result<Vec<Finding>> 
     let missing = ["bash", "git"].into_iter().filter(|name| !is_installed(name, launch));
     let missing =
         missing.map(|name| Finding::Warning(format!("{name} is not on PATH; install it")));
-    Ok(missing.chain([sandbox]).collect())
+    let gh = (!is_installed("gh", launch))
+        .then(|| Finding::Note("gh is not on PATH; /share needs it".into()));
+    Ok(missing.chain(gh).chain([sandbox]).collect())
 }
 
 /// kit works without any of them, so none is a failure.
