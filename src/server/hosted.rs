@@ -71,9 +71,9 @@ impl Hosted {
             if audience.options(session) != offered {
                 audience.live(Live::OptionsChanged);
             }
-            let model = options::current_model(session, &audience.discovered.lock());
-            if let Some(model) =
-                model.filter(|_| has_history && audience.activity() == Activity::Idle)
+            if has_history
+                && audience.activity() == Activity::Idle
+                && let Some(model) = options::current_model(session, &audience.discovered.lock())
             {
                 session.show_usage(model.context, None);
             }
