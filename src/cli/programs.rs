@@ -4,6 +4,7 @@ use anyhow::{Context, Result, ensure};
 use tokio::io::{self, AsyncWrite, AsyncWriteExt};
 
 use crate::base::{Environment, text};
+use crate::protocol::Launch;
 use crate::workspace::process::{self, Program};
 
 /// What it prints. If it fails, the error has its own words.
@@ -43,4 +44,8 @@ async fn run(
     let status = status?;
     ensure!(status.success(), "{name} failed ({status})");
     Ok(())
+}
+
+pub fn is_installed(program: &str, launch: &Launch) -> bool {
+    which::which_in(program, launch.env.get("PATH"), &launch.dir).is_ok()
 }

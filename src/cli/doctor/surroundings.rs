@@ -7,6 +7,7 @@ use clap::ValueEnum;
 
 use super::Finding;
 use crate::cli::mcp;
+use crate::cli::programs::is_installed;
 use crate::cli::project::workspace;
 use crate::cli::setup::Editor;
 use crate::config::{Config, Sandbox};
@@ -96,8 +97,4 @@ pub fn editors(launch: &Launch) -> Vec<Finding> {
         findings.push(Finding::Note("no settings of Zed, JetBrains or VS Code were found".into()));
     }
     findings
-}
-
-fn is_installed(program: &str, launch: &Launch) -> bool {
-    which::which_in(program, launch.env.get("PATH"), &launch.dir).is_ok()
 }

@@ -102,7 +102,7 @@ fn model(models: &Models, launch: &Launch) -> Result<(String, String)> {
 }
 
 async fn offer_to_store(secret: &str, launch: &Launch) -> Result<bool> {
-    let has_gh = which::which_in("gh", launch.env.get("PATH"), &launch.dir).is_ok();
+    let has_gh = programs::is_installed("gh", launch);
     let Some(key) = launch.env.get(secret).filter(|_| has_gh && is_attended()) else {
         return Ok(false);
     };
