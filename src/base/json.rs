@@ -1,4 +1,6 @@
-//! What JSON text from outside needs before it is parsed.
+//! How deeply JSON nests, as text and as a value.
+
+use serde_json::Value;
 
 /// The parser refuses this many levels.
 const MAX_DEPTH: usize = 128;
@@ -19,4 +21,14 @@ pub fn is_too_deep(json: &str) -> bool {
         }
     }
     depth == MAX_DEPTH
+}
+
+/// Whether it has more than `levels` of arrays and objects inside one another.
+pub fn nests_beyond(value: &Value, levels: usize) -> bool {
+    let inner = |value| nests_beyond(value, levels - 1);
+    match value {
+        Value::Array(items) => levels == 0 || items.iter().any(inner),
+        Value::Object(fields) => levels == 0 || fields.values().any(inner),
+        _ => false,
+    }
 }

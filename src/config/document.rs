@@ -12,6 +12,7 @@ use serde_saphyr::granit_parser::{Event, Parser};
 
 use super::lenient::{Problem, same_name};
 use crate::base::files;
+use crate::base::json::nests_beyond;
 
 const JSON_LEVELS: usize = 128;
 /// Each takes far more of the stack than one of JSON.
@@ -74,16 +75,6 @@ fn parse_json(text: &str) -> Result<Value, (Option<usize>, String)> {
 
 fn too_deep(levels: usize) -> String {
     format!("it nests more than the limit of {levels} levels")
-}
-
-/// Whether it has more than `levels` of arrays and objects inside one another.
-pub fn nests_beyond(value: &Value, levels: usize) -> bool {
-    let inner = |value| nests_beyond(value, levels - 1);
-    match value {
-        Value::Array(items) => levels == 0 || items.iter().any(inner),
-        Value::Object(fields) => levels == 0 || fields.values().any(inner),
-        _ => false,
-    }
 }
 
 fn parse_yaml(text: &str) -> Result<Value, (Option<usize>, String)> {

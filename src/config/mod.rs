@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 pub use connections::ForModel;
 use connections::{Connection, UNNAMED_MODEL};
-pub use document::{Document, nests_beyond};
+pub use document::Document;
 pub use explain::Explanation;
 pub use layer::{Layer, Source, variable_for};
 pub use lenient::{Problem, decode, same_name};

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
 
 use super::message::MAX_NESTING;
-use crate::config::nests_beyond;
+use crate::base::json::nests_beyond;
 
 /// References can form a loop, or fan out without end.
 const MAX_PARTS: usize = 1000;

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::opening::Opening;
 use super::{Prompt, written_call};
+use crate::base::json::nests_beyond;
 use crate::base::text::{elide, mend_surrogates};
-use crate::config::nests_beyond;
 use crate::model::message::MAX_NESTING;
 use crate::model::{Assistant, Block, BlockContent, Finish, Reply, ToolCall, Usage, new_call_id};
 
