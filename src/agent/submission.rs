@@ -67,7 +67,8 @@ impl Turn {
         const INSTRUCTION: &str =
             "Give this request a title of at most six words. Answer with the title alone.";
         // Once cut short, a key would no longer be recognised.
-        let opening = text::redact(opening, &self.session.project.models().secrets().values);
+        let opening =
+            crate::base::Mask::new(&self.session.project.models().secrets().values).apply(opening);
         let first_words = text::one_line(&opening, TITLE_LENGTH);
         self.session.set(keys::TITLE, &*first_words)?;
         let utility = self.setup.config.settings.utility_model.clone();

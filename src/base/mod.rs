@@ -6,6 +6,8 @@ mod environment;
 pub mod files;
 pub mod http;
 pub mod json;
+mod mask;
 pub mod text;
 
 pub use environment::Environment;
+pub use mask::Mask;

@@ -118,19 +118,6 @@ pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
     mended
 }
 
-/// A shorter key is a placeholder, and masking it would mangle ordinary words.
-pub const SHORTEST_SECRET: usize = 12;
-
-/// Masks each secret.
-pub fn redact(mut text: String, secrets: &[String]) -> String {
-    for secret in secrets.iter().filter(|secret| secret.len() >= SHORTEST_SECRET) {
-        if memchr::memmem::find(text.as_bytes(), secret.as_bytes()).is_some() {
-            text = text.replace(secret, "[redacted]");
-        }
-    }
-    text
-}
-
 /// Text that Markdown shows as it is: no link, image, tag or emphasis.
 pub fn escape_markdown(text: &str) -> String {
     let escaped = |c| {

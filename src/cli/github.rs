@@ -9,8 +9,7 @@ use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 
 use super::{programs, project, prompt};
-use crate::base::Environment;
-use crate::client::Mask;
+use crate::base::{Environment, Mask};
 use crate::config::{Config, Sandbox};
 use crate::github::{self, Git, GitCall, Job};
 use crate::protocol::Launch;
@@ -48,7 +47,7 @@ async fn answer(mut launch: Launch) -> Result<ExitCode> {
     let server = prompt::own_server(&launch);
     let git = Supervised(launch.env.clone());
     let network = config.network();
-    let mask = Mask::new([vec![token.clone()], project::keys(config)].concat());
+    let mask = Mask::new(&[vec![token.clone()], project::keys(config)].concat());
     let job = Job { token, mask, launch, network, git: &git };
     let ending = github::run(server.connect(), job).await;
     server.close_all().await;

@@ -9,7 +9,8 @@ use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
 
 use super::{WrongUsage, arguments, background, interactive, project};
-use crate::client::{Mask, Start};
+use crate::base::Mask;
+use crate::client::Start;
 use crate::config::Settings;
 use crate::headless::{self, Report, Style};
 use crate::protocol::{Launch, acp};
@@ -140,7 +141,7 @@ pub async fn run_once(once: Once, arguments: Vec<String>, mut launch: Launch) ->
     launch.unattended = true;
     let (server, style, start) =
         (own_server(&launch), once.style(&settings, &launch), once.start());
-    let mask = Mask::new(config.map(project::keys).unwrap_or_default());
+    let mask = Mask::new(&config.map(project::keys).unwrap_or_default());
     let report = once.output.map(|path| Report::begin(launch.dir.join(path)));
     let options = headless::Options { prompt, start, launch, style, report };
     let ending = headless::run(server.connect(), options, mask).await;

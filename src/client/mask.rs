@@ -1,58 +1,40 @@
-//! Keeps model keys out of what a front end prints or saves.
+//! Masks streamed text and reasoning, in which a key can lie across two events.
+
+use std::mem::discriminant;
 
 use super::Event;
-use crate::base::text;
+use crate::base::Mask;
 
+/// The end of the streamed text, for as long as it could be the start of a key.
 #[derive(Default)]
-pub struct Mask {
-    keys: Vec<String>,
-    /// The end of the streamed text, while it could be the start of a key.
-    held: Option<Event>,
-}
+pub struct HeldText(Option<Event>);
 
-impl Mask {
-    pub fn new(mut keys: Vec<String>) -> Self {
-        keys.retain(|key| key.len() >= text::SHORTEST_SECRET);
-        Self { keys, held: None }
-    }
-
-    pub fn apply(&self, text: impl Into<String>) -> String {
-        text::redact(text.into(), &self.keys)
-    }
-
-    /// The events that may be shown now, in which no key lies across two pieces of text.
-    pub fn regroup(&mut self, event: &Event) -> impl Iterator<Item = Event> + use<> {
-        let (before, mut event) = match (self.held.take(), event) {
-            (Some(Event::Text { text }), Event::Text { text: more }) => {
-                (None, Event::Text { text: text + more })
-            }
-            (Some(Event::Reasoning { text }), Event::Reasoning { text: more }) => {
-                (None, Event::Reasoning { text: text + more })
-            }
-            (held, event) => (held, event.clone()),
+impl HeldText {
+    /// Takes the next event, and returns those that are now safe to show.
+    pub fn push(&mut self, event: &Event, mask: &Mask) -> Vec<Event> {
+        let mut ready = Vec::from_iter(self.take());
+        let (more, to_event): (_, fn(String) -> Event) = match event {
+            Event::Text { text } => (text, |text| Event::Text { text }),
+            Event::Reasoning { text } => (text, |text| Event::Reasoning { text }),
+            other => return [ready, vec![other.clone()]].concat(),
         };
-        let is_answer = matches!(event, Event::Text { .. });
-        let mut is_spent = false;
-        if let Event::Text { text } | Event::Reasoning { text } = &mut event {
-            *text = self.apply(std::mem::take(text));
-            self.held = self.start_of_key(text).map(|at| match text.split_off(at) {
-                text if is_answer => Event::Text { text },
-                text => Event::Reasoning { text },
-            });
-            is_spent = text.is_empty();
+        let is_same_kind = |held: &mut Event| discriminant(held) == discriminant(event);
+        let mut text = match ready.pop_if(is_same_kind) {
+            Some(Event::Text { text } | Event::Reasoning { text }) => text + more,
+            _ => more.clone(),
+        };
+        let held = mask.hold_back(&mut text);
+        if !held.is_empty() {
+            self.0 = Some(to_event(held));
         }
-        before.into_iter().chain((!is_spent).then_some(event))
+        if !text.is_empty() {
+            ready.push(to_event(text));
+        }
+        ready
     }
 
-    /// What was still held back when the turn ended.
-    pub fn rest(&mut self) -> Option<Event> {
-        self.held.take()
-    }
-
-    fn start_of_key(&self, text: &str) -> Option<usize> {
-        let longest = self.keys.iter().map(String::len).max()?;
-        (text.len().saturating_sub(longest)..text.len()).find(|at| {
-            text.get(*at..).is_some_and(|end| self.keys.iter().any(|key| key.starts_with(end)))
-        })
+    /// Gives up what is held, which the caller must show when the turn ends.
+    pub fn take(&mut self) -> Option<Event> {
+        self.0.take()
     }
 }

@@ -16,7 +16,7 @@ use agent_client_protocol::{
     on_receive_request,
 };
 use anyhow::{Context, Result};
-pub use mask::Mask;
+pub use mask::HeldText;
 pub use record::{Ending, Event, Record};
 use tokio::sync::{mpsc, oneshot};
 

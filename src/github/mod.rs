@@ -17,9 +17,9 @@ use serde_json::{Value, json};
 use thread::Thread;
 
 use crate::base::http::Network;
-use crate::base::{Environment, text};
+use crate::base::{Environment, Mask, text};
 use crate::client::console::say;
-use crate::client::{Connection, Ending, Event, Mask, Record, Start};
+use crate::client::{Connection, Ending, Event, Record, Start};
 use crate::protocol::{Launch, Pipe, acp};
 
 /// One run of the workflow.

@@ -2,8 +2,9 @@
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
+use crate::base::Mask;
 use crate::base::text::{self, code_block, code_span};
-use crate::client::{Ending, Mask, Record};
+use crate::client::{Ending, Record};
 
 /// It comes first, so that no reply is ever taken for a command.
 const MARK: &str = "<!-- kit -->";

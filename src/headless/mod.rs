@@ -13,7 +13,8 @@ pub use printer::Style;
 pub use report::Report;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use crate::client::{Connection, Ending, Event, Mask, Record, Start};
+use crate::base::Mask;
+use crate::client::{Connection, Ending, Event, Record, Start};
 use crate::protocol::{Launch, Pipe, acp};
 
 pub struct Options {

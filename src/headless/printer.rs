@@ -5,9 +5,9 @@ use std::io::{self, IsTerminal, Write};
 use crossterm::style::Stylize;
 use serde_json::{Value, json};
 
-use crate::base::text;
+use crate::base::{Mask, text};
 use crate::client::console::say;
-use crate::client::{Event, Mask, Record};
+use crate::client::{Event, HeldText, Record};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
@@ -24,6 +24,7 @@ pub enum Style {
 
 pub struct Printer {
     pub mask: Mask,
+    held: HeldText,
     style: Style,
     shows_progress: bool,
     /// A person reads stdout, so text appears as it arrives. A program gets the final answer alone,
@@ -38,6 +39,7 @@ impl Printer {
         let is_usual = matches!(style, Style::Usual { .. });
         Self {
             mask,
+            held: HeldText::default(),
             style,
             shows_progress: style == Style::Compact || (is_usual && io::stderr().is_terminal()),
             streams_text: (is_usual || style == Style::Compact) && io::stdout().is_terminal(),
@@ -47,7 +49,7 @@ impl Printer {
     }
 
     pub fn show(&mut self, event: &Event) -> io::Result<()> {
-        self.mask.regroup(event).try_for_each(|event| self.write(&event))
+        self.held.push(event, &self.mask).iter().try_for_each(|event| self.write(event))
     }
 
     fn write(&mut self, event: &Event) -> io::Result<()> {
@@ -73,7 +75,7 @@ impl Printer {
     }
 
     pub fn finish(&mut self, record: &Record) -> io::Result<()> {
-        self.mask.rest().map_or(Ok(()), |rest| self.write(&rest))?;
+        self.held.take().map_or(Ok(()), |rest| self.write(&rest))?;
         self.end_line()?;
         let response = record.response();
         let answer = match self.style {

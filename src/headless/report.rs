@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::client::{Mask, Record};
+use crate::base::Mask;
+use crate::client::Record;
 
 pub struct Report {
     path: PathBuf,

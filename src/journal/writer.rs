@@ -9,20 +9,20 @@ use anyhow::{Context, Result, anyhow};
 
 use super::format::{self, Stored};
 use super::{Chunk, Entries, Entry, Event, Header, keys, store};
-use crate::base::{files, text};
+use crate::base::{Mask, files};
 
 pub struct Writer {
     path: PathBuf,
     file: Option<File>,
     length: u64,
-    secrets: Vec<String>,
-    /// The end of their text, for finding a key that goes on in the next.
-    latest_chunks: String,
+    mask: Mask,
+    /// The end of the streamed text, for finding a key that goes on in the next chunk.
+    recent_chunks: String,
 }
 
 impl Writer {
     pub fn unopened(path: PathBuf) -> Self {
-        Self { path, file: None, length: 0, secrets: Vec::new(), latest_chunks: String::new() }
+        Self { path, file: None, length: 0, mask: Mask::default(), recent_chunks: String::new() }
     }
 
     pub fn open(path: PathBuf) -> Result<(Self, Stored)> {
@@ -48,7 +48,7 @@ impl Writer {
 
     /// The file gets its name only once it is whole and locked.
     pub fn create(&mut self, header: &Header, entries: &Entries) -> Result<()> {
-        let content = text::redact(format::render(header, entries)?, &self.secrets);
+        let content = self.mask.apply(format::render(header, entries)?);
         let create = || {
             let folder = self.path.parent().unwrap_or(Path::new("."));
             files::create_private_dir(folder)?;
@@ -72,41 +72,25 @@ impl Writer {
     }
 
     pub fn redact(&mut self, secrets: &[String]) {
-        self.secrets.extend_from_slice(secrets);
-        self.secrets.sort();
-        self.secrets.dedup();
+        self.mask.add(secrets);
     }
 
     /// Does nothing until the file is created, which writes every entry so far.
     pub fn append(&mut self, entry: &Entry) -> Result<()> {
         if matches!(entry.event, Event::Reply { .. } | Event::Result { .. }) {
-            self.latest_chunks.clear();
+            self.recent_chunks.clear();
         }
-        self.write(&text::redact(format::line(entry)?, &self.secrets))
+        self.write(&self.mask.apply(format::line(entry)?))
     }
 
     /// A key can be spread over several chunks, so no more than half of one is ever written.
     pub fn append_chunk(&mut self, mut chunk: Chunk<'_>) -> Result<()> {
         let (Chunk::Text(more) | Chunk::Thought(more) | Chunk::Output { text: more, .. }) =
             &mut chunk;
-        let secrets = self.secrets.iter().filter(|secret| secret.len() >= text::SHORTEST_SECRET);
-        let longest = secrets.clone().map(String::len).max().unwrap_or(0);
-        let goes_on_with = |secret: &String| {
-            let before = text::tail(&self.latest_chunks, secret.len() - 1);
-            let half = text::head(secret, secret.len() / 2);
-            [before, text::head(more, secret.len())]
-                .concat()
-                .find(half)
-                .is_some_and(|at| at < before.len())
-        };
-        let is_masked = secrets.clone().any(goes_on_with);
-        self.latest_chunks =
-            text::tail(&self.latest_chunks, longest).to_owned() + text::tail(more, longest);
-        let begun = secrets.filter_map(|secret| unfinished(more, secret)).min();
-        if let Some(at) = is_masked.then_some(0).or(begun) {
-            *more = format!("{}…", text::head(more, at)).into();
+        if let Some(truncated) = self.mask.truncate_chunk(more, &mut self.recent_chunks) {
+            *more = truncated.into();
         }
-        self.write(&text::redact(format::line(&chunk)?, &self.secrets))
+        self.write(&self.mask.apply(format::line(&chunk)?))
     }
 
     /// Listings read this copy, so that they need not read the journal. Opening it makes the copy
@@ -117,7 +101,7 @@ impl Writer {
         if let Some(Ok(mut file)) =
             self.is_open().then(|| options.open(store::title_path(&self.path)))
         {
-            let _ = file.write_all(text::redact(title.into(), &self.secrets).as_bytes());
+            let _ = file.write_all(self.mask.apply(title).as_bytes());
         }
     }
 
@@ -138,13 +122,6 @@ impl Writer {
             "cannot save the session to {path}: {cause}. Make room or allow writing there, or use --no-session"
         )
     }
-}
-
-/// Where `chunk` ends in more than half of `secret`, but not all of it.
-fn unfinished(chunk: &str, secret: &str) -> Option<usize> {
-    let end = text::tail(chunk, secret.len() - 1);
-    let at = end.find(text::head(secret, secret.len() / 2 + 1))?;
-    Some(chunk.len() - end.len() + at)
 }
 
 /// The lock dies with the process.

@@ -122,5 +122,5 @@ fn render(session: &Session, path: &Path) -> Result<String> {
         Some("html" | "htm") => export::html(journal.entries()),
         _ => bail!("end the file's name in .jsonl, .md or .html to choose its format"),
     };
-    Ok(text::redact(content, &secrets))
+    Ok(crate::base::Mask::new(&secrets).apply(content))
 }
