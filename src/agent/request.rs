@@ -11,8 +11,8 @@ use super::history::View;
 use super::{Live, Session, Turn};
 use crate::journal::{Event, Severity};
 use crate::model::{
-    self, Assistant, BlockContent, Failure, FailureKind, Finish, Listener, Model, Progress, Reply,
-    Request,
+    self, Assistant, BlockContent, Failure, FailureKind, Finish, Model, Reply, ReplyListener,
+    ReplyUpdate, Request,
 };
 
 /// Each one at least halves what is kept, so more would leave nothing.
@@ -134,16 +134,16 @@ impl Session {
 struct Relay<'a>(&'a Session);
 
 #[async_trait]
-impl Listener for Relay<'_> {
-    async fn hear(&mut self, progress: Progress) -> Result<()> {
+impl ReplyListener for Relay<'_> {
+    async fn on_update(&mut self, progress: ReplyUpdate) -> Result<()> {
         let session = self.0;
         match progress {
-            Progress::Chunk(chunk) => {
+            ReplyUpdate::Chunk(chunk) => {
                 let mut journal = session.journal();
                 journal.stream(chunk.clone())?;
                 session.frontend.live(Live::Chunk(&chunk));
             }
-            Progress::Retrying { reason, wait } => {
+            ReplyUpdate::Retrying { reason, wait } => {
                 let is_partial = !session.journal().draft().blocks.is_empty();
                 let dropped =
                     if is_partial { " The unfinished reply above is dropped." } else { "" };
@@ -154,7 +154,7 @@ impl Listener for Relay<'_> {
                     format!("{reason}. Trying again in {seconds:.1} s.{dropped}"),
                 )?;
             }
-            Progress::Notice(text) => session.warn(&text),
+            ReplyUpdate::Notice(text) => session.warn(&text),
         }
         session.frontend.caught_up().await;
         Ok(())

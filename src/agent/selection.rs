@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::{Live, Session};
 use crate::journal::{Entries, Event, keys};
-use crate::model::{Finish, Message, Model, Part, Request, Unheard, Usage};
+use crate::model::{Finish, IgnoreUpdates, Message, Model, Part, Request, Usage};
 use crate::protocol::Launch;
 
 pub struct Selection {
@@ -145,7 +145,7 @@ pub async fn ask_once(
         messages: &[Message::User(material.into())],
         cache_key: "aside",
     };
-    let reply = model.complete(&request, &mut Unheard).await?;
+    let reply = model.complete(&request, &mut IgnoreUpdates).await?;
     ensure!(reply.finish == Finish::Complete, "{} did not finish its answer", model.info.id());
     let answer = reply.message.text().trim().to_owned();
     ensure!(!answer.is_empty(), "{} gave an empty answer", model.info.id());

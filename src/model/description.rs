@@ -7,7 +7,7 @@ use crate::base::http::{self, Network};
 use crate::config::Wire;
 
 /// The thinking level that leaves it to the model.
-pub const USUAL_THINKING: &str = "default";
+pub const DEFAULT_THINKING: &str = "default";
 pub const NO_THINKING: &str = "off";
 
 /// A model that is ready to be asked.
@@ -50,7 +50,7 @@ impl ModelInfo {
     /// The thinking levels that a user can pick for it.
     pub fn thinking_choices(&self) -> Vec<&str> {
         let levels = self.thinking_levels.iter().map(String::as_str);
-        [USUAL_THINKING].into_iter().chain(levels).chain([NO_THINKING]).collect()
+        [DEFAULT_THINKING].into_iter().chain(levels).chain([NO_THINKING]).collect()
     }
 }
 
@@ -110,7 +110,7 @@ pub struct Options {
 impl Options {
     /// One of [`ModelInfo::thinking_choices`].
     pub fn thinking_choice(&self) -> &str {
-        let unset = if self.thinking_off { NO_THINKING } else { USUAL_THINKING };
+        let unset = if self.thinking_off { NO_THINKING } else { DEFAULT_THINKING };
         self.thinking.as_deref().unwrap_or(unset)
     }
 }

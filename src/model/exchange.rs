@@ -48,7 +48,7 @@ pub enum Finish {
     Refusal,
 }
 
-pub enum Progress {
+pub enum ReplyUpdate {
     /// Text or thought: all that has arrived since the last.
     Chunk(BlockContent),
     /// The chunks so far are void, and the request goes out again after `wait`.
@@ -58,17 +58,17 @@ pub enum Progress {
 }
 
 #[async_trait]
-pub trait Listener: Send {
+pub trait ReplyListener: Send {
     /// An error ends the request.
-    async fn hear(&mut self, progress: Progress) -> anyhow::Result<()>;
+    async fn on_update(&mut self, progress: ReplyUpdate) -> anyhow::Result<()>;
 }
 
 /// For side work that nobody watches.
-pub struct Unheard;
+pub struct IgnoreUpdates;
 
 #[async_trait]
-impl Listener for Unheard {
-    async fn hear(&mut self, _: Progress) -> anyhow::Result<()> {
+impl ReplyListener for IgnoreUpdates {
+    async fn on_update(&mut self, _: ReplyUpdate) -> anyhow::Result<()> {
         Ok(())
     }
 }
@@ -101,20 +101,20 @@ impl Model {
     pub async fn complete(
         &self,
         request: &Request<'_>,
-        listener: &mut dyn Listener,
+        listener: &mut dyn ReplyListener,
     ) -> Result<Reply, Failure> {
         let mut waits = BACKOFF.with_max_times(self.options.max_retries).build();
         let mut concessions = Vec::new();
         let mut prompt = Prompt::new(self, request, &concessions);
         for notice in std::mem::take(&mut prompt.notices) {
-            tell(listener, Progress::Notice(notice)).await?;
+            tell(listener, ReplyUpdate::Notice(notice)).await?;
         }
         loop {
             let token = self.endpoint.credential.token().await?;
             let refusal = match wires::attempt(&prompt, token.as_deref(), listener).await {
                 Ok(mut reply) => {
                     if let Some(notice) = prompt.truncation_notice(reply.usage.input) {
-                        tell(listener, Progress::Notice(notice)).await?;
+                        tell(listener, ReplyUpdate::Notice(notice)).await?;
                         concessions.push(Concession::SmallWindow);
                     }
                     Concession::record(&concessions, &mut reply.message);
@@ -127,7 +127,7 @@ impl Model {
             let reason = refusal.describe(self);
             if let Some(concession) = Concession::for_refusal(&prompt, &refusal) {
                 let reason = format!("{reason} {}", concession.explain());
-                tell(listener, Progress::Retrying { reason, wait: Duration::ZERO }).await?;
+                tell(listener, ReplyUpdate::Retrying { reason, wait: Duration::ZERO }).await?;
                 concessions.push(concession);
                 prompt = Prompt::new(self, request, &concessions);
                 continue;
@@ -135,7 +135,7 @@ impl Model {
             let wait = waits.next().map(|backoff| refusal.retry_after.unwrap_or(backoff));
             match wait {
                 Some(wait) if refusal.cause() == Cause::Passing && wait <= LONGEST_WAIT => {
-                    tell(listener, Progress::Retrying { reason, wait }).await?;
+                    tell(listener, ReplyUpdate::Retrying { reason, wait }).await?;
                     tokio::time::sleep(wait).await;
                 }
                 _ => return Err(refusal.into_failure(self)),
@@ -160,8 +160,11 @@ impl Model {
     }
 }
 
-pub(super) async fn tell(listener: &mut dyn Listener, progress: Progress) -> Result<(), Failure> {
-    listener.hear(progress).await.map_err(Failure::other)
+pub(super) async fn tell(
+    listener: &mut dyn ReplyListener,
+    progress: ReplyUpdate,
+) -> Result<(), Failure> {
+    listener.on_update(progress).await.map_err(Failure::other)
 }
 
 impl Failure {

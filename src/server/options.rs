@@ -9,7 +9,7 @@ use crate::base::text;
 use crate::config::{self, Approval, Sandbox};
 use crate::journal::keys;
 use crate::model::providers::THINKING_LEVELS;
-use crate::model::{ModelInfo, NO_THINKING, USUAL_THINKING};
+use crate::model::{DEFAULT_THINKING, ModelInfo, NO_THINKING};
 use crate::protocol::acp::{
     self, SessionConfigOptionCategory as Category, SessionConfigSelectOption as Choice,
 };
@@ -51,7 +51,7 @@ pub fn all(session: &Session, discovered: &[ModelInfo]) -> Vec<acp::SessionConfi
             let level = session
                 .thinking_level()
                 .filter(|level| levels.contains(&level.as_str()))
-                .unwrap_or(USUAL_THINKING.into());
+                .unwrap_or(DEFAULT_THINKING.into());
             let levels: Vec<_> = levels
                 .iter()
                 .map(|level| Choice::new(level.to_string(), format!("Thinking: {level}")))
@@ -88,7 +88,7 @@ pub async fn set(session: &Session, option: &str, value: &str) -> Result<()> {
             prefer(session, keys::MODEL, &model.info.id());
         }
         THINKING => {
-            let levels = [&[USUAL_THINKING, NO_THINKING, "none"][..], &THINKING_LEVELS].concat();
+            let levels = [&[DEFAULT_THINKING, NO_THINKING, "none"][..], &THINKING_LEVELS].concat();
             ensure!(
                 levels.contains(&value),
                 Invalid(format!("the thinking levels are {}", levels.join(", ")))

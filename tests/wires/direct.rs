@@ -5,7 +5,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use kit::config::Config;
 use kit::model::providers::Models;
-use kit::model::{self, BlockContent, Failure, Listener, Message, Model, Part, Progress, ToolSpec};
+use kit::model::{
+    self, BlockContent, Failure, Message, Model, Part, ReplyListener, ReplyUpdate, ToolSpec,
+};
 use kit::protocol::Launch;
 use tokio::runtime::{Builder, Runtime};
 
@@ -59,12 +61,12 @@ pub fn user(text: &str) -> Message {
 }
 
 #[async_trait]
-impl Listener for Heard {
-    async fn hear(&mut self, progress: Progress) -> anyhow::Result<()> {
+impl ReplyListener for Heard {
+    async fn on_update(&mut self, progress: ReplyUpdate) -> anyhow::Result<()> {
         match progress {
-            Progress::Chunk(BlockContent::Text(text)) => self.text += &text,
-            Progress::Chunk(_) => {}
-            Progress::Notice(text) | Progress::Retrying { reason: text, .. } => {
+            ReplyUpdate::Chunk(BlockContent::Text(text)) => self.text += &text,
+            ReplyUpdate::Chunk(_) => {}
+            ReplyUpdate::Notice(text) | ReplyUpdate::Retrying { reason: text, .. } => {
                 self.notices += &text
             }
         }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::Finding;
 use crate::config::Config;
 use crate::model::providers::{KeySource, Models};
-use crate::model::{Message, Part, Request, Unheard};
+use crate::model::{IgnoreUpdates, Message, Part, Request};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -75,7 +75,8 @@ async fn try_it(models: &Models, findings: &mut Vec<Finding>) -> Result<()> {
     let request =
         Request { system: "Be brief.", tools: &[], messages: &messages, cache_key: "doctor" };
     let began = Instant::now();
-    let replied = tokio::time::timeout(PATIENCE, model.complete(&request, &mut Unheard)).await;
+    let replied =
+        tokio::time::timeout(PATIENCE, model.complete(&request, &mut IgnoreUpdates)).await;
     let silent = || format!("{id} did not answer in a minute; check the server at {origin}");
     replied.ok().with_context(silent)??;
     let seconds = began.elapsed().as_secs_f64();

@@ -6,7 +6,7 @@ use super::Notify;
 use super::catalogue::{Entry, THINKING_LEVELS};
 use crate::base::text;
 use crate::config::{Generation, Settings};
-use crate::model::{ModelInfo, NO_THINKING, Options, USUAL_THINKING};
+use crate::model::{DEFAULT_THINKING, ModelInfo, NO_THINKING, Options};
 
 const STREAM_TIMEOUT: Duration = Duration::from_secs(300);
 /// Stands for "no limit", yet can be added to any instant.
@@ -33,7 +33,7 @@ pub fn fit(mut wanted: Generation, entry: &Entry, settings: &Settings, notify: N
     };
     let level = wanted.thinking_level.map(|level| text::one_line(&level.to_lowercase(), 40));
     let thinking_off = matches!(level.as_deref(), Some(NO_THINKING | "none"));
-    let level = level.filter(|level| !thinking_off && !matches!(&**level, "" | USUAL_THINKING));
+    let level = level.filter(|level| !thinking_off && !matches!(&**level, "" | DEFAULT_THINKING));
     Options {
         thinking: level.and_then(|level| thinking(&level, info, notify)),
         thinking_off,

@@ -15,7 +15,7 @@ use super::writer::{Out, document};
 use super::{Dialect, Draft, Prompt, dialect};
 use crate::config::Wire;
 use crate::model::exchange::tell;
-use crate::model::{Failure, FailureKind, Listener, Progress, Reply};
+use crate::model::{Failure, FailureKind, Reply, ReplyListener, ReplyUpdate};
 
 /// A server that never pauses is still relayed in pieces of about this size.
 const BATCH: usize = 32 << 10;
@@ -45,7 +45,7 @@ impl From<Failure> for Setback {
 pub async fn attempt(
     prompt: &Prompt<'_>,
     token: Option<&str>,
-    listener: &mut dyn Listener,
+    listener: &mut dyn ReplyListener,
 ) -> Result<Reply, Setback> {
     let (wire, patience) = (prompt.model.endpoint.wire, prompt.model.options.stream_timeout);
 
@@ -145,9 +145,9 @@ async fn refusal(mut response: Response) -> Refusal {
     Refusal::from_response(status, response.headers(), &String::from_utf8_lossy(&body))
 }
 
-async fn relay(draft: &mut Draft, listener: &mut dyn Listener) -> Result<(), Failure> {
+async fn relay(draft: &mut Draft, listener: &mut dyn ReplyListener) -> Result<(), Failure> {
     for chunk in draft.take_news() {
-        tell(listener, Progress::Chunk(chunk)).await?;
+        tell(listener, ReplyUpdate::Chunk(chunk)).await?;
     }
     Ok(())
 }
