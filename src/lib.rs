@@ -2,6 +2,7 @@
 
 mod agent;
 mod headless;
+mod platform;
 mod sdk;
 
 // Public only for kit's own binary and tests. The SDK is what is re-exported below.

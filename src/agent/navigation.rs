@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 
 use super::Session;
 use crate::customize::extensions::STATE_KEY;
-use crate::journal::{Entries, Entry, EntryId, Event, FileChange, Step, keys};
+use crate::journal::{Entries, Entry, EntryId, Event, Step, keys};
+use crate::workspace::files::FileChange;
 
 #[derive(Clone, Copy)]
 pub enum Destination {

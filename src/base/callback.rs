@@ -13,6 +13,7 @@ use tokio::net::{TcpListener, TcpStream};
 use url::Url;
 
 use super::{Environment, text};
+use crate::platform;
 
 const PATIENCE: Duration = Duration::from_secs(10 * 60);
 const MAX_REQUEST: u64 = 64 << 10;
@@ -100,7 +101,8 @@ pub fn open_browser(url: &Url, env: &Environment) {
     // Not under the process supervisor: the browser has to outlive kit.
     for command in open::commands(url.as_str()) {
         let mut command = tokio::process::Command::from(command);
-        command.env_clear().envs(env.iter()).process_group(0);
+        command.env_clear().envs(env.iter());
+        platform::process::detach(&mut command);
         if command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().is_ok()
         {
             return;

@@ -1,11 +1,12 @@
 //! The small files that kit keeps for itself, and that users write for it.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+
+use crate::platform::files::{create_private_dir, open_without_waiting, private_file};
 
 const MAX_USER_FILE: u64 = 1 << 20;
 
@@ -22,8 +23,7 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
 /// Reads a regular file of at most `limit` bytes. `None` if there is no such file.
 pub fn read_up_to(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
     let cannot_read = || format!("cannot read {}", path.display());
-    // Opening a named pipe would otherwise wait for a writer.
-    let mut file = match OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path) {
+    let mut file = match open_without_waiting(path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return Ok(None);
         }
@@ -42,21 +42,16 @@ pub fn read_up_to(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
     Ok(Some(bytes))
 }
 
-/// Creates a folder and its parents, for the user's eyes only.
-pub fn create_private_dir(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
-}
-
 /// Replaces a file all at once, following a link to it. Only the user can read the result.
 pub fn write_private(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let write = || {
         let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
         let folder = target.parent().unwrap_or(Path::new("."));
         create_private_dir(folder)?;
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(content.as_ref())?;
-        draft.as_file().sync_data()?;
-        draft.persist(&target).map(drop).map_err(io::Error::from)
+        let mut temporary = tempfile::NamedTempFile::new_in(folder)?;
+        temporary.write_all(content.as_ref())?;
+        temporary.as_file().sync_data()?;
+        temporary.persist(&target).map(drop).map_err(io::Error::from)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }
@@ -66,7 +61,7 @@ pub fn lock(path: &Path) -> Result<File> {
     let take = || {
         create_private_dir(path.parent().unwrap_or(Path::new(".")))?;
         let lock_path = path.with_added_extension("lock");
-        let file = OpenOptions::new().append(true).create(true).mode(0o600).open(lock_path)?;
+        let file = private_file().append(true).create(true).open(lock_path)?;
         file.lock().map(|()| file)
     };
     take().with_context(|| format!("cannot lock {}", path.display()))

@@ -5,13 +5,13 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::WrongUsage;
 use crate::client::daemons::{Place, Wake};
 use crate::config::Config;
 use crate::daemon::Dialer;
 use crate::daemon::bridge::{self, Customs};
+use crate::platform::StopSignal;
 use crate::protocol::{Launch, Pipe};
 use crate::server::Server;
 
@@ -40,12 +40,10 @@ pub async fn run(args: Args, launch: Launch, hosts_folder: Option<PathBuf>) -> R
     }
     tokio::spawn(log_if_asked(launch.clone()));
     let server = Server::new(launch);
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut stop = StopSignal::catch()?;
     tokio::select! {
         _ = tokio::spawn(server.clone().serve(Pipe::stdio()?)) => {}
-        _ = interrupt.recv() => {}
-        _ = terminate.recv() => {}
+        () = stop.recv() => {}
     }
     server.close_all().await;
     Ok(ExitCode::SUCCESS)

@@ -3,7 +3,6 @@
 #[cfg(feature = "remote")]
 mod pair;
 
-use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
@@ -15,6 +14,7 @@ use crate::client::daemons::NotRunning;
 use crate::config::Config;
 use crate::daemon::control::{Control, Status};
 use crate::daemon::{self, Ending, service};
+use crate::platform::process::replace_with;
 use crate::protocol::Launch;
 
 #[derive(clap::Args)]
@@ -88,7 +88,7 @@ async fn serve(launch: Launch) -> Result<ExitCode> {
         Ending::Stop => Ok(ExitCode::SUCCESS),
         // In this same process, so that a service manager sees no change.
         Ending::Become(program) => {
-            Err(Command::new(&program).args(std::env::args_os().skip(1)).exec())
+            Err(replace_with(Command::new(&program).args(std::env::args_os().skip(1))))
                 .with_context(|| format!("cannot restart as {}", program.display()))
         }
     }

@@ -2,7 +2,6 @@
 
 mod install;
 
-use std::ffi::CString;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
@@ -12,6 +11,7 @@ use super::{programs, project, prompt};
 use crate::base::{Environment, Mask};
 use crate::config::{Config, Sandbox};
 use crate::github::{self, Git, GitCall, Job};
+use crate::platform;
 use crate::protocol::Launch;
 use crate::workspace::process::Program;
 
@@ -66,17 +66,10 @@ fn take_token(env: &mut Environment) -> Result<String> {
                 && (name.starts_with("ACTIONS_") || name.starts_with("GH_")))
     };
     for (name, _) in env.iter().filter(is_secret) {
-        let name = CString::new(name)?;
-        // SAFETY: no other thread is running yet, and the value keeps its length and its end.
-        unsafe {
-            let value = libc::getenv(name.as_ptr());
-            if !value.is_null() {
-                value.write_bytes(b'x', libc::strlen(value));
-            }
-        }
+        // SAFETY: no other thread is running yet.
+        unsafe { platform::process::erase_variable(name) };
     }
-    #[cfg(target_os = "linux")]
-    nix::sys::prctl::set_dumpable(false).context("cannot hide kit's memory")?;
+    platform::process::hide_memory().context("cannot hide kit's memory")?;
     *env = env.iter().filter(|variable| !is_secret(variable)).collect();
     Ok(token)
 }

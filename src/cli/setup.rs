@@ -11,6 +11,7 @@ use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 
 use crate::base::{Environment, files};
 use crate::client::console::print;
+use crate::platform::system;
 use crate::protocol::Launch;
 use crate::workspace::files::replace;
 
@@ -54,12 +55,12 @@ impl Editor {
     }
 
     pub fn settings_file(self, env: &Environment) -> PathBuf {
-        match (self, cfg!(target_os = "macos")) {
-            (Self::Zed, false) => env.config_home().join("zed/settings.json"),
-            (Self::Zed, true) => env.home().join(".config/zed/settings.json"),
+        match (self, system::FOLLOWS_XDG) {
+            (Self::Zed, true) => env.config_home().join("zed/settings.json"),
+            (Self::Zed, false) => env.home().join(".config/zed/settings.json"),
             (Self::Jetbrains, _) => env.home().join(".jetbrains/acp.json"),
-            (Self::Vscode, false) => env.config_home().join("Code/User/settings.json"),
-            (Self::Vscode, true) => {
+            (Self::Vscode, true) => env.config_home().join("Code/User/settings.json"),
+            (Self::Vscode, false) => {
                 env.home().join("Library/Application Support/Code/User/settings.json")
             }
         }

@@ -12,11 +12,11 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::net::UnixStream;
 use tokio_util::codec::{Framed, LinesCodec};
 
 use super::{Daemon, Ending, program, socket};
 use crate::base::Environment;
+use crate::platform::socket::Stream;
 
 const MAX_LINE: usize = 1 << 16;
 const TIME_TO_ANSWER: Duration = Duration::from_secs(15);
@@ -51,7 +51,7 @@ pub(super) struct Caller {
     pub pairing: tokio::sync::Mutex<Option<super::remote::Pairing>>,
 }
 
-pub(super) async fn serve(daemon: Arc<Daemon>, stream: UnixStream) -> Result<()> {
+pub(super) async fn serve(daemon: Arc<Daemon>, stream: Stream) -> Result<()> {
     let caller = Arc::new(Caller {
         daemon,
         ending: Mutex::default(),
@@ -111,12 +111,12 @@ pub(super) fn reply(outcome: Result<impl Serialize>) -> Result<Value, ErrorObjec
     outcome.and_then(|result| Ok(serde_json::to_value(result)?)).map_err(failed)
 }
 
-fn lines(stream: UnixStream) -> Framed<UnixStream, LinesCodec> {
+fn lines(stream: Stream) -> Framed<Stream, LinesCodec> {
     Framed::new(stream, LinesCodec::new_with_max_length(MAX_LINE))
 }
 
 /// The client's side.
-pub struct Control(Framed<UnixStream, LinesCodec>);
+pub struct Control(Framed<Stream, LinesCodec>);
 
 impl Control {
     pub async fn connect(env: &Environment) -> Result<Self> {

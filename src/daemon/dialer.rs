@@ -14,6 +14,7 @@ use super::control::{Control, Freshness};
 use super::{environment, program, socket};
 use crate::client::console::say;
 use crate::client::daemons::{Daemons, NotRunning, Place, Wake};
+use crate::platform;
 use crate::protocol::lasting::Introduce;
 use crate::protocol::{Launch, Pipe};
 
@@ -70,8 +71,7 @@ impl Dialer {
         command.envs(environment::for_daemon(&self.launch).iter());
         command.stdin(Stdio::null()).stdout(Stdio::null());
         command.stderr(socket::create_file(&env.daemon_dir(), LOG)?);
-        // SAFETY: `setsid` is safe to call between fork and exec.
-        unsafe { command.pre_exec(|| Ok(nix::unistd::setsid().map(drop)?)) };
+        platform::process::detach(&mut command);
         Ok(command.spawn()?)
     }
 

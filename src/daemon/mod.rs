@@ -19,15 +19,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 pub use dialer::Dialer;
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use program::Program;
 use socket::Listeners;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio_util::task::TaskTracker;
 
 use crate::client::console::say;
 use crate::config::Config;
+use crate::platform::{self, StopSignal};
 use crate::protocol::{Launch, Pipe};
 use crate::server::Server;
 
@@ -59,13 +58,11 @@ impl Daemon {
 
 /// Serves until it is told to stop, or is due for an upgrade.
 pub async fn run(config: &Config, launch: Launch) -> Result<Ending> {
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut stop = StopSignal::catch()?;
     let folder = config.env.daemon_dir();
     let listeners = Listeners::bind(&folder)?;
     // Each open session holds its journal, and a shell's usual limit is 1,024 files, or less.
-    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
-    setrlimit(Resource::RLIMIT_NOFILE, hard.min(10_240).max(soft), hard)?;
+    platform::process::raise_open_file_limit(10_240)?;
 
     let (server, clients) = (Server::lasting(launch), TaskTracker::new());
     let roster = roster::Keeper::start(server.clone(), &config.env);
@@ -106,8 +103,7 @@ pub async fn run(config: &Config, launch: Launch) -> Result<Ending> {
                 });
             }
             Some(ending) = ended.recv() => break ending,
-            _ = interrupt.recv() => break Ending::Stop,
-            _ = terminate.recv() => break Ending::Stop,
+            () = stop.recv() => break Ending::Stop,
         }
     };
     let _lock = listeners.close();

@@ -1,16 +1,18 @@
 //! The file that the daemon was started from, and whether a newer kit has come since.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
+
+use crate::platform::files::FileId;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub(super) struct Program {
     path: PathBuf,
-    stamp: Option<(u64, i64)>,
+    stamp: Option<(FileId, SystemTime)>,
     /// A later version that a client has shown, installed somewhere else.
     newer: Mutex<Option<PathBuf>>,
 }
@@ -47,6 +49,7 @@ pub(super) fn path() -> Result<PathBuf> {
     std::env::current_exe().context("cannot find kit's own program")
 }
 
-fn stamp(path: &Path) -> Option<(u64, i64)> {
-    path.metadata().ok().map(|file| (file.ino(), file.mtime()))
+fn stamp(path: &Path) -> Option<(FileId, SystemTime)> {
+    let metadata = path.metadata().ok()?;
+    Some((FileId::of(&metadata), metadata.modified().ok()?))
 }

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::program;
 use crate::base::{Environment, files};
+use crate::platform::system::USES_LAUNCHD;
 
-const IS_LAUNCHD: bool = cfg!(target_os = "macos");
 const UNIT: &str = "kit.service";
 const LABEL: &str = "kit.daemon";
 /// The service must find the same folders and tools as the user does. No key is written to it.
@@ -22,7 +22,7 @@ pub fn install(env: &Environment, starts_now: bool) -> Result<PathBuf> {
     let was_there = path.exists();
     files::write_private(
         &path,
-        if IS_LAUNCHD { agent(program, &kept) } else { unit(program, &kept) },
+        if USES_LAUNCHD { agent(program, &kept) } else { unit(program, &kept) },
     )?;
     enable(&path, starts_now).inspect_err(|_| {
         if !was_there {
@@ -36,7 +36,7 @@ pub fn install(env: &Environment, starts_now: bool) -> Result<PathBuf> {
 pub fn remove(env: &Environment) -> Result<PathBuf> {
     let path = path(env);
     ensure!(path.exists(), "the service is not installed");
-    if IS_LAUNCHD {
+    if USES_LAUNCHD {
         manage("launchctl", &["unload", &path.to_string_lossy()])?;
     } else {
         manage("systemctl", &["--user", "disable", "--now", UNIT])?;
@@ -46,7 +46,7 @@ pub fn remove(env: &Environment) -> Result<PathBuf> {
 }
 
 fn path(env: &Environment) -> PathBuf {
-    if IS_LAUNCHD {
+    if USES_LAUNCHD {
         env.home().join(format!("Library/LaunchAgents/{LABEL}.plist"))
     } else {
         env.config_home().join("systemd/user").join(UNIT)
@@ -54,7 +54,7 @@ fn path(env: &Environment) -> PathBuf {
 }
 
 fn enable(path: &Path, starts_now: bool) -> Result<()> {
-    match (IS_LAUNCHD, starts_now) {
+    match (USES_LAUNCHD, starts_now) {
         (true, true) => manage("launchctl", &["load", &path.to_string_lossy()]),
         (true, false) => Ok(()),
         (false, true) => manage("systemctl", &["--user", "enable", "--now", UNIT]),

@@ -11,10 +11,10 @@ pub use input::prompt;
 use printer::Printer;
 pub use printer::Style;
 pub use report::Report;
-use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::base::Mask;
 use crate::client::{Connection, Ending, Event, Record, Start};
+use crate::platform::StopSignal;
 use crate::protocol::{Launch, Pipe, acp};
 
 pub struct Options {
@@ -48,8 +48,8 @@ async fn converse(
     record: &mut Record,
     printer: &mut Printer,
 ) -> Result<()> {
-    let (mut interrupt, mut terminate) =
-        (catch_once(SignalKind::interrupt())?, catch_once(SignalKind::terminate())?);
+    // The first signal cancels the turn. A second ends kit, even while its output is blocked.
+    let mut stop = StopSignal::catch_once()?;
     let (agent, mut inbox) = Connection::open_headless(agent, None).await?;
     let session = agent
         .start(options.start.clone(), &options.launch.dir, Some(&options.launch), false)
@@ -69,25 +69,11 @@ async fn converse(
         tokio::select! {
             biased;
             ended = &mut turn => break ended,
-            _ = interrupt.recv() => agent.cancel(&session.id),
-            _ = terminate.recv() => agent.cancel(&session.id),
+            () = stop.recv() => agent.cancel(&session.id),
         }
     };
     // Closing runs the last hooks and ends the session's processes.
     let closed = agent.request(acp::CloseSessionRequest::new(session.id.clone())).await;
     ended?;
     Ok(closed.map(drop)?)
-}
-
-/// The first such signal cancels the turn. A second ends kit, even while its output is blocked.
-fn catch_once(kind: SignalKind) -> io::Result<Signal> {
-    let caught = signal(kind)?;
-    // SAFETY: this only reads the action that is installed, and puts it back with one more flag.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(kind.as_raw_value(), std::ptr::null(), &mut action);
-        action.sa_flags |= libc::SA_RESETHAND;
-        libc::sigaction(kind.as_raw_value(), &action, std::ptr::null_mut());
-    }
-    Ok(caught)
 }

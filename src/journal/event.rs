@@ -1,7 +1,6 @@
 //! The journal's format. Stored sessions must keep opening, so only add to it.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -10,6 +9,7 @@ use serde_json::Value;
 
 use super::{Card, Content};
 use crate::model::{Assistant, Part, ToolResult, ToolSpec, Usage, text_of};
+use crate::workspace::files::FileChange;
 
 pub type EntryId = u32;
 
@@ -194,14 +194,6 @@ pub enum StepStatus {
     Pending,
     InProgress,
     Completed,
-}
-
-/// `before` and `after` name snapshots of the file's content; absent when there was no file.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct FileChange {
-    pub path: PathBuf,
-    pub before: Option<String>,
-    pub after: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

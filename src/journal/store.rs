@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, ErrorKind, Read};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -133,5 +132,5 @@ pub(super) fn new_id(cwd: &Path) -> String {
 
 fn folder_tag(cwd: &Path) -> String {
     let plain: PathBuf = cwd.components().collect();
-    format!("{}-", text::head(&files::digest(plain.as_os_str().as_bytes()), 4))
+    format!("{}-", text::head(&files::digest(plain.as_os_str().as_encoded_bytes()), 4))
 }

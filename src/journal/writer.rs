@@ -2,14 +2,14 @@
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{BufReader, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 
 use super::format::{self, Stored};
 use super::{Chunk, Entries, Entry, Event, Header, keys, store};
-use crate::base::{Mask, files};
+use crate::base::Mask;
+use crate::platform::files::{create_private_dir, private_file};
 
 pub struct Writer {
     path: PathBuf,
@@ -51,7 +51,7 @@ impl Writer {
         let content = self.mask.apply(format::render(header, entries)?);
         let create = || {
             let folder = self.path.parent().unwrap_or(Path::new("."));
-            files::create_private_dir(folder)?;
+            create_private_dir(folder)?;
             let mut draft = tempfile::Builder::new().append(true).tempfile_in(folder)?;
             lock(draft.as_file())?;
             draft.write_all(content.as_bytes())?;
@@ -96,8 +96,8 @@ impl Writer {
     /// Listings read this copy, so that they need not read the journal. Opening it makes the copy
     /// again, so a failure here loses nothing.
     pub fn note_title(&self, title: &str) {
-        let mut options = OpenOptions::new();
-        options.write(true).create(true).truncate(true).mode(0o600);
+        let mut options = private_file();
+        options.write(true).create(true).truncate(true);
         if let Some(Ok(mut file)) =
             self.is_open().then(|| options.open(store::title_path(&self.path)))
         {

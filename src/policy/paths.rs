@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -35,7 +34,7 @@ pub fn project_of(cwd: &Path, env: &Environment) -> PathBuf {
 }
 
 pub(super) fn follow(path: &Path) -> Result<PathBuf> {
-    let bytes = path.as_os_str().as_bytes();
+    let bytes = path.as_os_str().as_encoded_bytes();
     ensure!(bytes.len() <= MAX_PATH_BYTES, "the path is longer than {MAX_PATH_BYTES} bytes");
     ensure!(!bytes.contains(&0), "the path holds a NUL character");
     let mut reached = PathBuf::new();
@@ -76,7 +75,8 @@ fn walk(reached: &mut PathBuf, path: &Path, links: &mut usize) -> Result<()> {
 
 /// Whether one resolved path is or lies in another, in any letter case, as on macOS.
 pub(super) fn is_within(path: &Path, folder: &Path) -> bool {
-    let (path, folder) = (path.as_os_str().as_bytes(), folder.as_os_str().as_bytes());
+    let (path, folder) =
+        (path.as_os_str().as_encoded_bytes(), folder.as_os_str().as_encoded_bytes());
     path.split_at_checked(folder.len()).is_some_and(|(start, rest)| {
         (rest.first().is_none_or(|next| *next == b'/') || folder == b"/")
             && start.eq_ignore_ascii_case(folder)

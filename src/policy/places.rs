@@ -1,7 +1,6 @@
 //! What kind of place a resolved path is in. Each list is resolved when it is first needed.
 
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -99,7 +98,7 @@ impl Places {
         let below_roots = self.roots().iter().filter_map(|root| path.strip_prefix(root).ok());
         let judged = below_roots.min_by_key(|rest| rest.as_os_str().len()).unwrap_or(path);
         let by_name = judged.iter().find_map(|part| {
-            let part = part.as_bytes().to_ascii_lowercase();
+            let part = part.as_encoded_bytes().to_ascii_lowercase();
             let mut names = protected::PROJECT_CONFIG.into_iter().chain([".git"]);
             if part.starts_with(b".kit") {
                 Some(".kit")
@@ -209,13 +208,13 @@ fn is_in_any(path: &Path, folders: &[PathBuf]) -> bool {
 }
 
 fn is_dotenv(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().as_bytes();
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
     name.split_at_checked(4).is_some_and(|(start, rest)| {
         start.eq_ignore_ascii_case(b".env") && matches!(rest, [] | [b'.', ..]) && !is_template(path)
     })
 }
 
 fn is_template(path: &Path) -> bool {
-    let path = path.as_os_str().as_bytes().to_ascii_lowercase();
+    let path = path.as_os_str().as_encoded_bytes().to_ascii_lowercase();
     TEMPLATE_SUFFIXES.iter().any(|suffix| path.ends_with(suffix.as_bytes()))
 }

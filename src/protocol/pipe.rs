@@ -1,13 +1,10 @@
 //! A two-way byte stream, whatever carries it.
 
-use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::FileTypeExt;
 
-use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::unix::pipe::{Receiver, Sender};
+
+use crate::platform::{socket, stdio};
 
 pub struct Pipe {
     pub reader: Box<dyn AsyncRead + Send + Unpin>,
@@ -30,33 +27,15 @@ impl Pipe {
         (Self::new(near_reader, near_writer), Self::new(far_reader, far_writer))
     }
 
-    /// Standard input and output. Pipes and sockets are polled, which saves two threads and a
-    /// hand-over per frame; files and terminals cannot be.
+    /// Standard input and output.
     pub fn stdio() -> io::Result<Self> {
-        let mut pipe = Self::new(tokio::io::stdin(), tokio::io::stdout());
-        if let Some(input) = pollable(io::stdin())? {
-            pipe.reader = Box::new(Receiver::from_owned_fd_unchecked(input)?);
-        }
-        if let Some(output) = pollable(io::stdout())? {
-            pipe.writer = Box::new(Sender::from_owned_fd_unchecked(output)?);
-        }
-        Ok(pipe)
+        Ok(Self { reader: stdio::async_input()?, writer: stdio::async_output()? })
     }
 }
 
-fn pollable(stream: impl AsFd) -> io::Result<Option<OwnedFd>> {
-    let file = File::from(stream.as_fd().try_clone_to_owned()?);
-    let kind = file.metadata()?.file_type();
-    if !kind.is_fifo() && !kind.is_socket() {
-        return Ok(None);
-    }
-    fcntl(&file, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
-    Ok(Some(file.into()))
-}
-
-impl From<tokio::net::UnixStream> for Pipe {
-    fn from(stream: tokio::net::UnixStream) -> Self {
-        let (reader, writer) = stream.into_split();
+impl From<socket::Stream> for Pipe {
+    fn from(stream: socket::Stream) -> Self {
+        let (reader, writer) = socket::split(stream);
         Self::new(reader, writer)
     }
 }

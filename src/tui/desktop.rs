@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::terminal::Terminal;
 use crate::base::{Environment, files};
+use crate::platform::system;
 
 /// Under X11, copied text lasts only as long as its owner.
 static CLIPBOARD: Mutex<Option<Clipboard>> = Mutex::new(None);
@@ -21,7 +22,7 @@ fn with_clipboard<T>(work: impl FnOnce(&mut Clipboard) -> Result<T, arboard::Err
 /// Without a desktop, as over SSH, the terminal's own copy is all that there can be.
 pub async fn copy(text: String, env: Environment) -> Result<()> {
     let has_display = env.get("DISPLAY").or(env.get("WAYLAND_DISPLAY")).is_some();
-    if cfg!(target_os = "linux") && !has_display {
+    if system::DESKTOP_NEEDS_DISPLAY && !has_display {
         return Ok(());
     }
     tokio::task::spawn_blocking(|| with_clipboard(|clipboard| clipboard.set_text(text)))

@@ -79,7 +79,7 @@ fn helpers_come_with_the_first_command_and_go_with_the_session() {
 }
 
 #[test]
-fn the_next_command_works_after_one_kills_its_keeper() {
+fn the_next_command_works_after_one_kills_its_supervisor() {
     for flags in [SANDBOXED, UNCONFINED] {
         let rig = Rig::new();
         let (mut pulse, mut session) = (Pulse::new(&rig), rig.session(flags));

@@ -1,7 +1,6 @@
 //! The server's line to one extension's process.
 
 use std::collections::HashMap;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -14,6 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::messages::{FromLua, Handler, Input, Request, Returned, RunId, ToLua};
 use super::{Spawn, lua};
+use crate::platform::process::was_ended_by_watchdog;
 use crate::workspace::process::{self, Child, Program};
 
 /// Dropping it ends the process.
@@ -140,7 +140,7 @@ async fn carry(
             };
         }
         let status = child.wait().await?;
-        let is_late = status.signal() == Some(libc::SIGALRM);
+        let is_late = was_ended_by_watchdog(status);
         anyhow::Ok(if is_late { lua::too_slow() } else { format!("it ended with {status}") })
     };
     tokio::select! {

@@ -11,6 +11,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::code::Secret;
 use crate::base::text;
+use crate::platform::system;
 
 pub const ALPN: &[u8] = b"kit/1";
 pub const PUBLIC_RELAYS: &str = "public";
@@ -86,11 +87,7 @@ pub async fn receive<T: DeserializeOwned>(stream: &mut RecvStream) -> Result<T> 
 }
 
 pub fn machine_name() -> String {
-    let mut name = [0u8; 256];
-    // SAFETY: the call writes no more than the length that it is given.
-    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len()) };
-    let first_label = name.split(|byte| [0, b'.'].contains(byte)).next().unwrap_or_default();
-    plain_name(&String::from_utf8_lossy(first_label))
+    plain_name(&system::host_name())
 }
 
 /// The other machine chooses its name, which this one shows and has the user type.

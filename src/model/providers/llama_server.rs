@@ -14,6 +14,7 @@ use url::Url;
 use super::{Credential, Notify};
 use crate::base::http::Network;
 use crate::base::{Environment, text};
+use crate::platform::system;
 use crate::workspace::process::{self, Child, Program};
 
 const GB: u64 = 1_000_000_000;
@@ -46,14 +47,8 @@ struct Server {
 }
 
 pub fn model_for_this_machine() -> &'static str {
-    let memory = memory();
+    let memory = system::memory();
     MODELS.iter().find(|(needed, _)| memory >= *needed).map_or(SMALLEST_MODEL, |(_, model)| model)
-}
-
-fn memory() -> u64 {
-    // SAFETY: `sysconf` takes no pointers and changes nothing.
-    let value = |name| u64::try_from(unsafe { libc::sysconf(name) }).unwrap_or(0);
-    value(libc::_SC_PHYS_PAGES).saturating_mul(value(libc::_SC_PAGESIZE))
 }
 
 /// Starts serving `model`, a Hugging Face repository or a GGUF file, unless that is done already.
@@ -87,7 +82,7 @@ impl Server {
             .context(HOW_TO_INSTALL)?;
         let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port().to_string();
         let key = uuid::Uuid::new_v4().simple().to_string();
-        let usual_context = if memory() >= 15 * GB { "65536" } else { "32768" };
+        let usual_context = if system::memory() >= 15 * GB { "65536" } else { "32768" };
         let context = env.get(CONTEXT_VARIABLE).unwrap_or(usual_context);
 
         let program = program.to_string_lossy();

@@ -10,6 +10,7 @@ use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use super::programs;
 use super::word::{self, Word};
+use crate::platform::system;
 
 const MAX_BYTES: usize = 64 << 10;
 const MAX_DEPTH: usize = 128;
@@ -223,7 +224,7 @@ impl<'a> Reader<'a> {
         self.require(!self.between(operator.start_byte(), start.end_byte()).contains('\n'));
         self.require(!first_line.ends_with('\\') && !first_line.contains("<<"));
         // The bash 3 of macOS ends a substitution at a `)` inside a here-document.
-        self.require(self.substitutions == 0 || !cfg!(target_os = "macos"));
+        self.require(self.substitutions == 0 || !system::HAS_BASH_3);
         for child in tail.iter().filter(|it| it.is_named() && it.kind() != "heredoc_body") {
             self.require(child.end_byte() < body_start && !word::KINDS.contains(&child.kind()));
             self.visit(*child);

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
+use crate::platform;
 use crate::policy::is_in;
 use crate::policy::paths::followed;
 
@@ -60,7 +60,7 @@ pub fn named_by(texts: &[String], root: &Path, cwd: &Path) -> Result<BTreeSet<Pa
 /// Whether a regular file looks as if it is meant to be run.
 pub fn is_script(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_executable = || path.metadata().is_ok_and(|it| it.permissions().mode() & 0o111 != 0);
+    let is_executable = || path.metadata().is_ok_and(|it| platform::files::is_executable(&it));
     let has_shebang = || {
         let mut start = [0; 2];
         File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"#!"

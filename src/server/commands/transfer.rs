@@ -1,8 +1,7 @@
 //! Commands that take a session elsewhere.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{BufReader, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -13,6 +12,7 @@ use crate::agent::{self, ChoiceKind, Session};
 use crate::base::text;
 use crate::journal::format::{self, Stored};
 use crate::journal::{Card, Content, Entry, Event, Kind, export, keys};
+use crate::platform::files::private_file;
 use crate::workspace::process::Program;
 
 pub async fn export(invocation: &mut Invocation<'_>, path: &str) -> Result<Outcome> {
@@ -20,14 +20,8 @@ pub async fn export(invocation: &mut Invocation<'_>, path: &str) -> Result<Outco
     let default = format!("kit-{}.jsonl", session.id);
     let path = locate(session, if path.is_empty() { &default } else { path });
     let content = render(session, &path)?;
-    let write = || {
-        OpenOptions::new()
-            .write(true)
-            .create_new(true)
-            .mode(0o600)
-            .open(&path)?
-            .write_all(content.as_bytes())
-    };
+    let write =
+        || private_file().write(true).create_new(true).open(&path)?.write_all(content.as_bytes());
     write().with_context(|| format!("cannot create {}, so choose another path", path.display()))?;
     Ok(format!("Exported to {}.", text::code_span(&path.display().to_string())).into())
 }

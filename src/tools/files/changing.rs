@@ -7,7 +7,7 @@ use super::Target;
 use crate::journal::{Card, Content, Event, Kind};
 use crate::policy::Access;
 use crate::tools::{Call, Context, Output};
-use crate::workspace::files::Change;
+use crate::workspace::files::{Change, Preview};
 
 /// What the model asked for.
 #[async_trait]
@@ -44,7 +44,8 @@ impl Call for Changing {
 
     async fn preview(&mut self, context: &Context) -> Result<Vec<Content>> {
         let change = self.request.plan(&self.target, context).await?;
-        Ok(vec![self.previewed.insert(change).diff.clone()])
+        let Preview { path, old, new } = self.previewed.insert(change).preview.clone();
+        Ok(vec![Content::Diff { path, old, new }])
     }
 
     async fn run(self: Box<Self>, context: &Context) -> Result<Output> {

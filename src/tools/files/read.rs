@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::BufReader;
-use std::os::unix::fs::FileExt;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use async_trait::async_trait;
@@ -14,6 +13,7 @@ use super::page::Page;
 use super::{NOTE_BYTES, Target, ls};
 use crate::journal::{Card, Kind};
 use crate::model::{Part, media};
+use crate::platform::files::read_exact_at;
 use crate::policy::Access;
 use crate::tools::{BuiltIn, Call, Context, Output};
 use crate::workspace::files::{
@@ -120,7 +120,7 @@ impl Reading {
 
     async fn stream(&self, file: File, page: Page, context: &Context) -> Result<String> {
         let mut start = [0; 4096];
-        file.read_exact_at(&mut start, 0)?;
+        read_exact_at(&file, &mut start, 0)?;
         if Text::is_binary(&start) || start.starts_with(b"%PDF-") {
             let (name, limit) = (&self.target.name, MAX_FILE >> 20);
             bail!("{name} is not text, and is larger than the limit of {limit} MiB.");

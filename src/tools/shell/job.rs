@@ -51,7 +51,7 @@ impl Call for Job {
             job.stop();
             job.finished().await;
         } else {
-            let _ = timeout(PATIENCE, job.news()).await;
+            let _ = timeout(PATIENCE, job.wait_for_output()).await;
         }
         let (output, mut notes) = job.take_output();
         let nothing_new = match (output.is_empty(), job.is_finished()) {

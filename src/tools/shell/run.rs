@@ -13,7 +13,7 @@ use super::with_notes;
 use crate::journal::{Card, Kind};
 use crate::policy::Access;
 use crate::tools::{BuiltIn, Call, Context, Output};
-use crate::workspace::process::{Command, Ending, Script};
+use crate::workspace::process::{Command, ExitReason, Script};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_COMMAND: usize = 1 << 20;
@@ -101,14 +101,14 @@ async fn attend(command: Command, mut view: View<'_>, context: &Context) -> Outp
     let (ending, advice) = tokio::select! {
         biased;
         ending = command.ended() => (ending, ""),
-        () = context.cancel.cancelled() => (Ending::Stopped, " The user cancelled it."),
-        () = view.follow(&command) => (Ending::Stopped, " Its terminal was closed in the editor."),
+        () = context.cancel.cancelled() => (ExitReason::Stopped, " The user cancelled it."),
+        () = view.follow(&command) => (ExitReason::Stopped, " Its terminal was closed in the editor."),
     };
     let advice = match ending {
-        Ending::TimedOut(_) => " Give a longer `timeout`, or set `background`.",
+        ExitReason::TimedOut(_) => " Give a longer `timeout`, or set `background`.",
         _ => advice,
     };
-    let ((output, mut notes), unshown) = (command.take_output(), command.take_unshown());
+    let ((output, mut notes), unshown) = (command.take_output(), command.take_live_output());
     if !ending.is_success() {
         notes.insert(0, format!("The command {ending}.{advice}"));
     }

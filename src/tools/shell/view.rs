@@ -50,7 +50,8 @@ impl<'a> View<'a> {
             } else {
                 sleep(REFRESH).await;
             }
-            let text = if self.bytes_shown < MAX_SHOWN { command.take_unshown() } else { continue };
+            let text =
+                if self.bytes_shown < MAX_SHOWN { command.take_live_output() } else { continue };
             if text.is_empty() {
                 continue;
             }

@@ -6,11 +6,9 @@ mod frame;
 mod input;
 mod modes;
 mod screen;
-mod signals;
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::AsFd;
 
 pub use ansi::Colours;
 use anyhow::{Context, Result, ensure};
@@ -20,10 +18,11 @@ pub use decode::Event;
 pub use frame::Frame;
 use input::Input;
 use screen::Screen;
-use signals::{Signal, Signals};
 
 use super::render::Row;
 use crate::base::Environment;
+use crate::platform::stdio;
+use crate::platform::terminal::{self, Signal, Signals};
 
 /// The answer comes as an event, and nothing waits for it.
 const BACKGROUND_QUERY: &str = "\x1b]11;?\x1b\\";
@@ -49,7 +48,7 @@ impl Terminal {
         Ok(Self {
             screen: Screen::new(env, crossterm::terminal::size()?),
             input: Input::default(),
-            output: io::stdout().as_fd().try_clone_to_owned()?.into(),
+            output: stdio::unbuffered_output()?,
             signals,
             sequences: sequences + BACKGROUND_QUERY,
         })
@@ -71,7 +70,7 @@ impl Terminal {
                 Event::Resized
             }
             Signal::Suspend => Event::Suspend,
-            Signal::Interrupt => Event::Ended(libc::SIGINT),
+            Signal::Interrupt => Event::Ended(terminal::INTERRUPT),
             Signal::End(number) => Event::Ended(number),
         }
     }
@@ -115,7 +114,7 @@ impl Terminal {
     /// Returns to the shell until it continues this job.
     pub fn suspend(&mut self) {
         self.release();
-        signals::stop();
+        terminal::suspend();
         self.measure();
     }
 
@@ -127,9 +126,9 @@ impl Terminal {
             tokio::select! {
                 status = child.wait() => break status?,
                 signal = self.signals.next() => match signal {
-                    Signal::Suspend => signals::stop(),
+                    Signal::Suspend => terminal::suspend(),
                     Signal::Interrupt | Signal::Resize => {}
-                    Signal::End(number) => return Ok(signals::raise(number)?),
+                    Signal::End(number) => return Ok(terminal::raise(number)?),
                 },
             }
         };

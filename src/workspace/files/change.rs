@@ -9,15 +9,16 @@ use parking_lot::Mutex;
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
 use super::replace::replace_recoverably;
-use super::{Files, MAX_FILE, Standing, Text, Version, disk, offload, offload_if_large, preview};
-use crate::journal::{Content, FileChange};
+use super::{
+    FileChange, Files, MAX_FILE, Preview, Standing, Text, Version, disk, offload, offload_if_large,
+    preview,
+};
 
 pub struct Change {
     base: Version,
     text: String,
     bytes: Vec<u8>,
-    /// What the user is shown.
-    pub diff: Content,
+    pub preview: Preview,
     /// The first line that differs, counting from 1.
     pub line: u32,
 }
@@ -38,8 +39,8 @@ impl Change {
         );
         let old = base.text().map(Text::as_str);
         let line = preview::first_changed_line(old.unwrap_or_default(), &text);
-        let diff = preview::diff(editor_path, old, &text);
-        Ok(Self { base, text, bytes, diff, line })
+        let preview = preview::diff(editor_path, old, &text);
+        Ok(Self { base, text, bytes, preview, line })
     }
 
     /// The text that the change starts from; `None` if it creates the file.

@@ -1,12 +1,12 @@
 //! Opening files at exactly the path that was judged.
 
-use std::fs::{self, File, Metadata, OpenOptions};
+use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use nix::unistd::{AccessFlags, access};
 use tokio_util::sync::CancellationToken;
+
+use crate::platform::files::{check_writable, without_following};
 
 /// The largest file that is held in memory, and so the largest that can be changed.
 pub const MAX_FILE: usize = 16 << 20;
@@ -22,8 +22,7 @@ pub(super) fn open(path: &Path) -> io::Result<Option<(File, Metadata)>> {
     if !metadata.is_file() && !metadata.is_dir() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
-    Ok(Some((OpenOptions::new().read(true).custom_flags(flags).open(path)?, metadata)))
+    Ok(Some((without_following().read(true).open(path)?, metadata)))
 }
 
 /// Reads at most one byte more than [`MAX_FILE`], since the file may be growing.
@@ -50,7 +49,7 @@ pub(super) fn writable(path: &Path) -> io::Result<Metadata> {
     if metadata.permissions().readonly() {
         return Err(io::Error::other("it is read-only"));
     }
-    access(path, AccessFlags::W_OK)?;
+    check_writable(path)?;
     Ok(metadata)
 }
 

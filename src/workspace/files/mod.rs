@@ -2,7 +2,6 @@
 
 mod change;
 mod disk;
-mod draft;
 mod fuzzy;
 mod ignores;
 mod names;
@@ -27,8 +26,10 @@ pub use change::Change;
 pub use disk::{Cancellable, MAX_FILE};
 pub use names::Glob;
 use parking_lot::Mutex;
+pub use preview::Preview;
 pub use recovery::recover;
 pub use replace::replace;
+pub use snapshots::FileChange;
 pub use text::Text;
 pub use version::{Found, Standing, Version};
 

@@ -6,7 +6,6 @@ use memchr::{memchr_iter, memrchr_iter};
 
 use crate::base::diff::{CONTEXT_LINES, ChangeTag, LineDiff};
 use crate::base::text::{head, tail};
-use crate::journal::Content;
 
 /// A diff of a larger file shows only the changed regions.
 const WHOLE_DIFF_BYTES: usize = 8 << 10;
@@ -14,9 +13,19 @@ const WHOLE_DIFF_BYTES: usize = 8 << 10;
 const CONTEXT_BYTES: usize = 2 << 10;
 const GAP: &str = "⋯";
 
-pub(super) fn diff(path: PathBuf, old: Option<&str>, new: &str) -> Content {
+/// The two sides of a change. Of a large file they hold only the regions that differ.
+#[derive(Clone)]
+pub struct Preview {
+    /// The file, as the editor knows it.
+    pub path: PathBuf,
+    /// Absent for a new file.
+    pub old: Option<String>,
+    pub new: String,
+}
+
+pub(super) fn diff(path: PathBuf, old: Option<&str>, new: &str) -> Preview {
     let Some(old) = old.filter(|old| old.len() > WHOLE_DIFF_BYTES) else {
-        return Content::Diff { path, old: old.map(String::from), new: new.into() };
+        return Preview { path, old: old.map(String::from), new: new.into() };
     };
     let [old, new] = around_changes(old, new);
     let (mut before, mut after) = (Vec::new(), Vec::new());
@@ -28,7 +37,7 @@ pub(super) fn diff(path: PathBuf, old: Option<&str>, new: &str) -> Content {
         after.push(new);
     }
     let gap = format!("{GAP}\n");
-    Content::Diff { path, old: Some(before.join(&gap)), new: after.join(&gap) }
+    Preview { path, old: Some(before.join(&gap)), new: after.join(&gap) }
 }
 
 /// The first line that differs, counting from 1.

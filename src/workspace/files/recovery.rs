@@ -4,16 +4,14 @@
 //! file's path and a NUL; for a write in place, then two lengths and the old and new content.
 
 use std::ffi::OsStr;
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use super::disk;
 use super::replace::overwrite;
 use crate::base::Environment;
-use crate::base::files::create_private_dir;
+use crate::platform::files::{create_private_dir, path_from_bytes, private_file};
 
 /// The system interrupts a write only between pages.
 const PAGE: usize = 4 << 10;
@@ -31,13 +29,12 @@ impl Intent {
             let folder = notes(env);
             create_private_dir(&folder).ok()?;
             let name = folder.join(&id);
-            let file =
-                OpenOptions::new().write(true).create_new(true).mode(0o600).open(&name).ok()?;
+            let file = private_file().write(true).create_new(true).open(&name).ok()?;
             _ = file.lock();
             Some((file, name))
         };
         let intent = Self { draft: draft_of(path, id.as_ref()), note: env.and_then(open) };
-        _ = intent.add(&[path.as_os_str().as_bytes(), b"\0"]);
+        _ = intent.add(&[path.as_os_str().as_encoded_bytes(), b"\0"]);
         intent
     }
 
@@ -83,7 +80,7 @@ fn settle(name: &Path) -> Option<String> {
 
 fn mend(id: &OsStr, note: &[u8]) -> Option<String> {
     let (path, rest) = note.split_at(memchr::memchr(0, note)?);
-    let path = Path::new(OsStr::from_bytes(path));
+    let path = path_from_bytes(path);
     _ = fs::remove_file(draft_of(path, id));
     // If the note is not whole, the write had not begun.
     let (old_length, rest) = rest.get(1..)?.split_first_chunk()?;

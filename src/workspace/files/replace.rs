@@ -1,14 +1,14 @@
 //! Giving a file new content, so that a failure or a kill leaves the old content or the new.
 
-use std::fs::{self, OpenOptions};
-use std::io::{self, ErrorKind};
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::fs;
+use std::io::{self, ErrorKind, Seek, Write};
 use std::path::Path;
 
 use super::disk;
-use super::draft::Draft;
 use super::recovery::Intent;
 use crate::base::Environment;
+use crate::platform::StagedFile;
+use crate::platform::files::{has_hard_links, without_following};
 
 /// Makes `path` hold `new`, provided that it still holds `old`. `None` stands for no file.
 pub fn replace(path: &Path, old: Option<&[u8]>, new: Option<&[u8]>) -> io::Result<()> {
@@ -29,18 +29,18 @@ pub(super) fn replace_recoverably(
     let intent = Intent::declare(path, env);
     let Some(old) = old else {
         disk::create_parents(path)?;
-        return Draft::new(intent.draft(), new, None)?.create(path);
+        return StagedFile::new(intent.draft(), new)?.create(path);
     };
     let in_place = || {
         intent.expect_overwrite(old, new);
         overwrite(path, old, new)
     };
     // A new file would part from the old one's other names.
-    if disk::writable(path)?.nlink() > 1 {
+    if has_hard_links(&disk::writable(path)?) {
         return in_place();
     }
     let (original, _) = disk::open(path)?.ok_or(ErrorKind::NotFound)?;
-    let renamed = Draft::new(intent.draft(), new, Some(&original)).and_then(|draft| {
+    let renamed = StagedFile::like(&original, intent.draft(), new).and_then(|draft| {
         expect(path, Some(old))?;
         draft.replace(path)
     });
@@ -54,9 +54,10 @@ pub(super) fn replace_recoverably(
 /// Writes in place. Putting the old bytes back after a failure needs no new room on the disk.
 pub(super) fn overwrite(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
     expect(path, Some(old))?;
-    let file = OpenOptions::new().write(true).custom_flags(libc::O_NOFOLLOW).open(path)?;
-    let fill = |bytes: &[u8]| {
-        file.write_all_at(bytes, 0)?;
+    let mut file = without_following().write(true).open(path)?;
+    let mut fill = |bytes: &[u8]| {
+        file.rewind()?;
+        file.write_all(bytes)?;
         file.set_len(bytes.len() as u64)?;
         file.sync_data()
     };

@@ -1,20 +1,30 @@
 //! Copies of the files that tools changed, named by their content and kept under a quota.
 
 use std::cmp::Reverse;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
 
-use super::draft::Draft;
 use super::{Files, MAX_FILE, disk, offload};
-use crate::base::files::{create_private_dir, digest, read_up_to};
+use crate::base::files::{digest, read_up_to};
+use crate::platform::StagedFile;
+use crate::platform::files::{create_private_dir, describe_permissions, restore_permissions};
 
 /// For each session. The snapshots that were used longest ago go first.
 const QUOTA: u64 = 128 << 20;
+
+/// What a change did to a file, as the journal stores it. `before` and `after` name snapshots of
+/// the content, and are absent when there was no file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FileChange {
+    pub path: PathBuf,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
 
 pub(super) struct Snapshots(PathBuf);
 
@@ -51,22 +61,23 @@ impl Snapshots {
         if let Ok(metadata) = fs::symlink_metadata(path) {
             let note = self.mode_of(path);
             _ = fs::remove_file(&note);
-            _ = self.add(&note, format!("{:o}", metadata.mode() & 0o777).as_bytes());
+            _ = self.add(&note, describe_permissions(&metadata).as_bytes());
         }
     }
 
     /// Gives a file that has been brought back the mode that it had.
     pub(super) fn restore_mode(&self, path: &Path) {
-        let kept = fs::read_to_string(self.mode_of(path)).unwrap_or_default();
-        if let (Ok(mode), Ok(Some((file, _)))) = (u32::from_str_radix(&kept, 8), disk::open(path)) {
-            _ = file.set_permissions(Permissions::from_mode(mode));
+        if let Ok(kept) = fs::read_to_string(self.mode_of(path))
+            && let Ok(Some((file, _))) = disk::open(path)
+        {
+            _ = restore_permissions(&file, &kept);
         }
     }
 
     fn add(&self, path: &Path, content: &[u8]) -> io::Result<()> {
         create_private_dir(&self.0)?;
         let name = self.0.join(format!("draft-{}", uuid::Uuid::new_v4()));
-        match Draft::private(name, content)?.create(path) {
+        match StagedFile::private(name, content)?.create(path) {
             // A subagent has just stored the same content.
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
             created => created,

@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::change::take_turn;
-use super::{Files, Standing, Text};
+use super::{FileChange, Files, Standing, Text};
 use crate::base::diff::LineDiff;
 use crate::base::files::digest;
-use crate::journal::FileChange;
 
 /// The name of a snapshot; `None` for no file.
 type State = Option<String>;

@@ -12,13 +12,12 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use nix::fcntl::{OFlag, openat};
-use nix::sys::stat::Mode;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::ignores::Ignores;
 use super::{Files, disk};
+use crate::platform::files::OpenFolder;
 
 const MAX_THREADS: usize = 8;
 /// A larger folder is shared among the threads.
@@ -46,7 +45,7 @@ struct Folder {
     /// Sorted by name.
     entries: Vec<(OsString, FileType)>,
     ignores: Ignores,
-    handle: OnceLock<Option<File>>,
+    handle: OnceLock<Option<OpenFolder>>,
 }
 
 /// How far a walk has come.
@@ -82,10 +81,8 @@ impl Files {
 impl Entry<'_> {
     /// Opens the file from its folder, which spares the kernel the rest of the path.
     pub(super) fn open(&self) -> io::Result<File> {
-        let folder = self.folder.handle.get_or_init(|| File::open(&self.folder.path).ok());
-        let folder = folder.as_ref().ok_or(io::ErrorKind::NotFound)?;
-        let flags = OFlag::O_RDONLY | OFlag::O_CLOEXEC | OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK;
-        Ok(openat(folder, self.name, flags, Mode::empty())?.into())
+        let folder = self.folder.handle.get_or_init(|| OpenFolder::new(&self.folder.path).ok());
+        folder.as_ref().ok_or(io::ErrorKind::NotFound)?.open(self.name)
     }
 }
 

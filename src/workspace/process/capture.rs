@@ -1,17 +1,19 @@
-//! A command's output, kept in bounded memory and made fit to read.
+//! A command's output, kept in bounded memory and made fit to read: a [`Capture`] for the model,
+//! and [`LiveOutput`] for the user.
 
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::base::files::create_private_dir;
 use crate::base::text;
+use crate::platform::files::create_private_dir;
 
 const MAX_SAVED: u64 = 32 << 20;
-const MAX_UNSHOWN: usize = 64 << 10;
+const MAX_LIVE: usize = 64 << 10;
 const ESCAPE: u8 = 0x1b;
 
-/// The output since it was last taken: all of it up to a limit, then its two ends and a file.
+/// The output since it was last taken. Past the limit, only its two ends stay in memory, and the
+/// whole goes to a file in `folder`.
 pub struct Capture {
     limit: usize,
     folder: PathBuf,
@@ -21,9 +23,9 @@ pub struct Capture {
     saved: Option<io::Result<(File, PathBuf)>>,
 }
 
-/// The output that the user has yet to see.
+/// The output that the user has yet to see. If too much piles up, the oldest is skipped.
 #[derive(Default)]
-pub struct Unshown {
+pub struct LiveOutput {
     bytes: Vec<u8>,
     skipped: bool,
 }
@@ -62,7 +64,7 @@ impl Capture {
         if is_text && saved.is_none() {
             return text::elide(&clean(&head), limit).into_owned();
         }
-        let whereabouts = match saved.unwrap_or_else(|| save(&folder, &head)) {
+        let location = match saved.unwrap_or_else(|| save(&folder, &head)) {
             Ok((_, path)) if total > MAX_SAVED => {
                 format!("the first {} MiB are in {}", MAX_SAVED >> 20, path.display())
             }
@@ -70,23 +72,23 @@ impl Capture {
             Err(error) => format!("it could not be saved: {error}"),
         };
         if !is_text && (tail.is_empty() || is_binary(&tail)) {
-            return format!("[{total} bytes of binary output; {whereabouts}]");
+            return format!("[{total} bytes of binary output; {location}]");
         }
         let readable = |bytes: &[u8]| if is_binary(bytes) { String::new() } else { clean(bytes) };
         let (start, end) = (readable(&head), readable(&tail));
         let (start, end) = (text::head(&start, limit / 2), text::tail(&end, limit / 2));
-        // Half a line misleads, unless it is all that there is.
+        // A cut line would mislead, so it is dropped, unless there is nothing else to show.
         let start = start.rsplit_once('\n').map_or(start, |(whole, _)| whole);
         let end =
             end.split_once('\n').map(|(_, rest)| rest).filter(|r| !r.is_empty()).unwrap_or(end);
-        format!("{start}\n[… middle left out of {total} bytes; {whereabouts} …]\n{end}")
+        format!("{start}\n[… middle left out of {total} bytes; {location} …]\n{end}")
     }
 }
 
-impl Unshown {
+impl LiveOutput {
     pub fn push(&mut self, bytes: &[u8]) {
-        self.skipped |= self.bytes.len() + bytes.len() > MAX_UNSHOWN;
-        keep_last(&mut self.bytes, bytes, MAX_UNSHOWN);
+        self.skipped |= self.bytes.len() + bytes.len() > MAX_LIVE;
+        keep_last(&mut self.bytes, bytes, MAX_LIVE);
     }
 
     /// While `more_follows`, half a character or escape code waits for its other half.
@@ -98,6 +100,7 @@ impl Unshown {
     }
 }
 
+/// The length of `bytes` without an unfinished character or escape code at their end.
 fn whole_length(bytes: &[u8]) -> usize {
     let recent = bytes.len().saturating_sub(32);
     match memchr::memrchr(ESCAPE, &bytes[recent..]).map(|at| recent + at) {
@@ -114,13 +117,14 @@ fn keep_last(kept: &mut Vec<u8>, more: &[u8], limit: usize) {
 
 fn save(folder: &Path, start: &[u8]) -> io::Result<(File, PathBuf)> {
     create_private_dir(folder)?;
-    let draft = tempfile::Builder::new().prefix("output-").suffix(".txt").tempfile_in(folder)?;
-    let (mut file, path) = draft.keep()?;
+    let file = tempfile::Builder::new().prefix("output-").suffix(".txt").tempfile_in(folder)?;
+    let (mut file, path) = file.keep()?;
     file.write_all(start)?;
     Ok((file, path))
 }
 
-/// Text in a legacy encoding has invalid bytes but no controls, and `find -print0` a few NULs.
+/// Goes by the share of control bytes. Invalid UTF-8 is no sign, since text in a legacy encoding
+/// has that, and nor are a few NULs, as from `find -print0`.
 fn is_binary(bytes: &[u8]) -> bool {
     let sample = &bytes[..bytes.len().min(4096)];
     let count = |wanted: fn(u8) -> bool| sample.iter().filter(|byte| wanted(**byte)).count();
@@ -141,7 +145,9 @@ fn clean(bytes: &[u8]) -> String {
         let redraws = line.trim_end_matches('\n').rsplit('\r');
         let last = redraws.map(without_escapes).find(|drawn| !drawn.is_empty());
         plain.extend(last.unwrap_or_default().chars().filter(|c| !is_noise(*c)));
-        plain.extend(line.ends_with('\n').then_some('\n'));
+        if line.ends_with('\n') {
+            plain.push('\n');
+        }
     }
     text::printable(&plain).into_owned()
 }

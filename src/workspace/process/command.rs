@@ -1,31 +1,33 @@
 //! One running shell command: its output, its deadline and its end.
+//!
+//! A task reads the output and waits for the processes. [`Command`] is the handle that tools hold.
+//! A command has *ended* when its shell has, and is *finished* when nothing that it started is left.
 
 use std::fmt;
-use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
-use nix::sys::signal::Signal;
 use parking_lot::Mutex;
 use tokio::io::AsyncReadExt;
-use tokio::net::unix::pipe;
+use tokio::process::ChildStdout;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::Confinement;
-use super::capture::{Capture, Unshown};
-use super::launcher::Keeper;
-use super::shells::Shell;
-use crate::workspace::sandbox::{self, Watch};
+use super::capture::{Capture, LiveOutput};
+use super::launcher::Child;
+use crate::platform::process::fatal_signal;
+use crate::workspace::sandbox::{self, Monitor};
 
-/// How long what a shell leaves behind has to finish, before it counts as a job.
-const SETTLE: Duration = Duration::from_millis(100);
+/// How long the processes that a shell leaves behind have to exit, before they count as a job.
+const LINGER_TIMEOUT: Duration = Duration::from_millis(100);
+/// How long to wait for the last of the output. Some other process may hold the pipe open.
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(100);
 /// A process that even SIGKILL does not end must not hold up the turn.
-const GIVE_UP: Duration = Duration::from_secs(2);
+const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Script {
     pub text: String,
@@ -42,64 +44,68 @@ pub struct Command {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Ending {
+pub enum ExitReason {
     Exited(ExitStatus),
     TimedOut(Duration),
     Stopped,
-    /// It could not start, or its keeper was lost.
+    /// It could not start, or its supervisor was lost.
     Failed(String),
 }
 
+/// What the handle and the task share.
 struct Shared {
     script: Script,
-    started: std::time::Instant,
+    started: Instant,
     capture: Mutex<Capture>,
-    unshown: Mutex<Unshown>,
+    live: Mutex<LiveOutput>,
+    /// What the sandbox has to tell the model about this command.
     notes: Mutex<Vec<String>>,
-    /// Also marked as changed by new output.
+    /// New output also wakes those who wait on this.
     state: watch::Sender<State>,
     stop: CancellationToken,
 }
 
 #[derive(Default)]
 struct State {
-    /// The shell's own.
-    ending: Option<Ending>,
-    /// Nothing that the shell started is left.
+    /// How the shell ended, once it has.
+    exit_reason: Option<ExitReason>,
     finished: bool,
-    has_survivors: bool,
+    outlived_its_shell: bool,
 }
 
 impl Command {
-    /// The future supervises the command, and must be run. It gives the notes that came too late
-    /// for a command that was dropped.
+    /// The future is the command's task, and must be run. If the command has been dropped by the
+    /// time it finishes, the future gives the notes that nobody took.
     pub(super) fn new(
         script: Script,
-        Shell { keeper, output }: Shell,
-        watch: Watch,
+        mut shell: Child,
+        monitor: Monitor,
         storage: PathBuf,
         stop: CancellationToken,
-    ) -> Result<(Self, impl Future<Output = Vec<String>>)> {
-        let output = pipe::Receiver::from_owned_fd(output.into())?;
+    ) -> (Self, impl Future<Output = Vec<String>>) {
+        // The script is not logged, for it may hold a secret.
+        let Script { confinement, timeout, background, .. } = &script;
+        tracing::debug!(?confinement, ?timeout, background, "command started");
         let shared = Arc::new(Shared {
-            started: std::time::Instant::now(),
+            started: Instant::now(),
             capture: Mutex::new(Capture::new(script.max_bytes, storage)),
-            notes: Mutex::new(Vec::from_iter(watch.hidden_note.clone())),
-            unshown: Mutex::default(),
+            notes: Mutex::new(Vec::from_iter(monitor.hidden_note.clone())),
+            live: Mutex::default(),
             state: watch::Sender::default(),
             script,
             stop,
         });
         let command = Self { shared: shared.clone() };
-        Ok((command, async move {
-            let drained = CancellationToken::new();
+        let task = async move {
+            let (output, drained) = (shell.stdout.take(), CancellationToken::new());
             tokio::select! {
                 biased;
                 () = shared.collect(output, &drained) => {}
-                () = shared.supervise(keeper, watch, &drained) => {}
+                () = shared.supervise(shell, monitor, &drained) => {}
             }
             Arc::into_inner(shared).map(|shared| shared.notes.into_inner()).unwrap_or_default()
-        }))
+        };
+        (command, task)
     }
 
     pub fn text(&self) -> &str {
@@ -107,13 +113,13 @@ impl Command {
     }
 
     /// Waits for the shell, though not for what it left running.
-    pub async fn ended(&self) -> Ending {
-        self.until(|state| state.ending.is_some()).await;
-        self.ending().unwrap_or(Ending::Stopped)
+    pub async fn ended(&self) -> ExitReason {
+        self.until(|state| state.exit_reason.is_some()).await;
+        self.exit_reason().unwrap_or(ExitReason::Stopped)
     }
 
-    pub fn ending(&self) -> Option<Ending> {
-        self.shared.state.borrow().ending.clone()
+    pub fn exit_reason(&self) -> Option<ExitReason> {
+        self.shared.state.borrow().exit_reason.clone()
     }
 
     pub fn age(&self) -> Duration {
@@ -125,7 +131,7 @@ impl Command {
     }
 
     pub fn outlived_its_shell(&self) -> bool {
-        self.shared.state.borrow().has_survivors
+        self.shared.state.borrow().outlived_its_shell
     }
 
     pub fn finished(&self) -> impl Future<Output = ()> + use<> {
@@ -134,7 +140,7 @@ impl Command {
     }
 
     /// Waits until there is output to take, or none can come.
-    pub async fn news(&self) {
+    pub async fn wait_for_output(&self) {
         self.until(|state| state.finished || !self.shared.capture.lock().is_empty()).await
     }
 
@@ -149,15 +155,15 @@ impl Command {
     /// The output since the last call, and what the sandbox has to say about it.
     pub fn take_output(&self) -> (String, Vec<String>) {
         let (output, script) = (self.shared.capture.lock().take(), &self.shared.script);
-        let failed = self.ending().is_some_and(|ending| !ending.is_success());
+        let failed = self.exit_reason().is_some_and(|reason| !reason.is_success());
         let mut notes = std::mem::take(&mut *self.shared.notes.lock());
         notes.extend(sandbox::explain(script.confinement, &output, failed));
         (output, notes)
     }
 
     /// What the user has not been shown yet.
-    pub fn take_unshown(&self) -> String {
-        self.shared.unshown.lock().take(self.ending().is_none())
+    pub fn take_live_output(&self) -> String {
+        self.shared.live.lock().take(self.exit_reason().is_none())
     }
 
     async fn until(&self, holds: impl FnMut(&State) -> bool) {
@@ -172,12 +178,15 @@ impl Drop for Command {
 }
 
 impl Shared {
-    /// Never returns, since a command can outlive its output.
-    async fn collect(&self, mut output: pipe::Receiver, drained: &CancellationToken) {
+    /// Reads the output to its end, and then cancels `drained`. It never returns, since a command
+    /// can close its output and run on.
+    async fn collect(&self, mut output: Option<ChildStdout>, drained: &CancellationToken) {
         let mut chunk = Vec::with_capacity(64 << 10);
-        while let Ok(1..) = output.read_buf(&mut chunk).await {
+        while let Some(output) = &mut output
+            && let Ok(1..) = output.read_buf(&mut chunk).await
+        {
             self.capture.lock().push(&chunk);
-            self.unshown.lock().push(&chunk);
+            self.live.lock().push(&chunk);
             self.state.send_modify(|_| {});
             if chunk.len() >= 4096 {
                 // A flood must not delay a cancel.
@@ -189,51 +198,58 @@ impl Shared {
         std::future::pending().await
     }
 
-    async fn supervise(&self, mut keeper: Keeper, watch: Watch, drained: &CancellationToken) {
-        let limit = self.script.timeout.unwrap_or(Duration::MAX);
-        let ending = tokio::select! {
-            biased;
-            exit = keeper.exit() => {
-                exit.map_or_else(|error| Ending::Failed(format!("{error:#}")), Ending::Exited)
-            }
-            () = self.stop.cancelled() => Ending::Stopped,
-            () = watch.alarm() => Ending::Stopped,
-            () = sleep(limit) => Ending::TimedOut(limit),
+    /// Returns when the command is finished.
+    async fn supervise(&self, mut shell: Child, monitor: Monitor, drained: &CancellationToken) {
+        let reason = self.wait_for_shell(&mut shell, &monitor).await;
+        tracing::debug!(elapsed = ?self.started.elapsed(), "command {reason}");
+        let outlived_its_shell = if matches!(reason, ExitReason::Exited(_)) {
+            timeout(LINGER_TIMEOUT, shell.finished()).await.is_err()
+        } else {
+            let _ = timeout(STOP_TIMEOUT, shell.stop()).await;
+            false
         };
-        let has_survivors = match ending {
-            Ending::Exited(_) => timeout(SETTLE, keeper.finished()).await.is_err(),
-            _ => {
-                let _ = timeout(GIVE_UP, keeper.stop()).await;
-                false
-            }
-        };
-        if !has_survivors {
-            let _ = timeout(SETTLE, drained.cancelled()).await;
+        let finished = !outlived_its_shell;
+        if finished {
+            let _ = timeout(DRAIN_TIMEOUT, drained.cancelled()).await;
         }
-        self.notes.lock().extend(watch.sweep(self.script.background));
-        self.state.send_replace(State {
-            ending: Some(ending),
-            finished: !has_survivors,
-            has_survivors,
-        });
-        if has_survivors {
-            let must_stop = tokio::select! {
-                biased;
-                () = keeper.finished() => false,
-                () = self.stop.cancelled() => true,
-                () = watch.alarm() => true,
-            };
-            if must_stop {
-                let _ = timeout(GIVE_UP, keeper.stop()).await;
-            }
-            let _ = timeout(SETTLE, drained.cancelled()).await;
-            self.notes.lock().extend(watch.sweep(true));
-            self.state.send_modify(|state| state.finished = true);
+        self.notes.lock().extend(monitor.move_forbidden_files(self.script.background));
+        self.state.send_replace(State { exit_reason: Some(reason), finished, outlived_its_shell });
+        if finished {
+            return;
+        }
+
+        let must_stop = tokio::select! {
+            biased;
+            () = shell.finished() => false,
+            () = self.stop.cancelled() => true,
+            () = monitor.violation() => true,
+        };
+        if must_stop {
+            let _ = timeout(STOP_TIMEOUT, shell.stop()).await;
+        }
+        tracing::debug!(elapsed = ?self.started.elapsed(), "what the command left running has ended");
+        let _ = timeout(DRAIN_TIMEOUT, drained.cancelled()).await;
+        self.notes.lock().extend(monitor.move_forbidden_files(true));
+        self.state.send_modify(|state| state.finished = true);
+    }
+
+    /// Waits until the shell exits, or there is a reason to stop it.
+    async fn wait_for_shell(&self, shell: &mut Child, monitor: &Monitor) -> ExitReason {
+        let limit = self.script.timeout.unwrap_or(Duration::MAX);
+        tokio::select! {
+            biased;
+            exit = shell.wait() => match exit {
+                Ok(status) => ExitReason::Exited(status),
+                Err(error) => ExitReason::Failed(format!("{error:#}")),
+            },
+            () = self.stop.cancelled() => ExitReason::Stopped,
+            () = monitor.violation() => ExitReason::Stopped,
+            () = sleep(limit) => ExitReason::TimedOut(limit),
         }
     }
 }
 
-impl Ending {
+impl ExitReason {
     pub fn code(&self) -> Option<i32> {
         match self {
             Self::Exited(status) => status.code(),
@@ -247,12 +263,12 @@ impl Ending {
 }
 
 /// Completes "The command …".
-impl fmt::Display for Ending {
+impl fmt::Display for ExitReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Exited(status) => match (status.code(), status.signal().map(Signal::try_from)) {
+            Self::Exited(status) => match (status.code(), fatal_signal(*status)) {
                 (Some(code), _) => write!(f, "exited with code {code}"),
-                (_, Some(Ok(signal))) => write!(f, "was killed by {signal}"),
+                (_, Some(signal)) => write!(f, "was killed by {signal}"),
                 _ => write!(f, "was killed by a signal"),
             },
             Self::TimedOut(limit) => write!(f, "timed out after {} s", limit.as_secs_f64()),

@@ -10,15 +10,16 @@ use crate::base::text;
 
 const MAX_RUNNING: usize = 32;
 
-/// A job's id is its place in the list, from 1.
 pub struct Jobs {
+    /// A job's id is its position here, counting from 1.
     all: Mutex<Vec<Arc<Command>>>,
-    pub(super) announce: Arc<dyn Fn(String) + Send + Sync>,
+    /// Takes a sentence for the model.
+    pub(super) notify: Arc<dyn Fn(String) + Send + Sync>,
 }
 
 impl Jobs {
-    pub(super) fn new(announce: Arc<dyn Fn(String) + Send + Sync>) -> Self {
-        Self { all: Mutex::default(), announce }
+    pub(super) fn new(notify: Arc<dyn Fn(String) + Send + Sync>) -> Self {
+        Self { all: Mutex::default(), notify }
     }
 
     pub fn ensure_room(&self) -> Result<()> {
@@ -27,16 +28,17 @@ impl Jobs {
         Ok(())
     }
 
+    /// Returns the job's id. The model is told when the job ends, unless it was stopped.
     pub fn add(&self, command: Command) -> usize {
         let (finished, job) = (command.finished(), Arc::new(command));
-        let (watched, announce) = (Arc::downgrade(&job), self.announce.clone());
+        let (watched, notify) = (Arc::downgrade(&job), self.notify.clone());
         let mut all = self.all.lock();
         all.push(job);
         let id = all.len();
         tokio::spawn(async move {
             finished.await;
             if let Some(job) = watched.upgrade().filter(|job| !job.was_stopped()) {
-                announce(format!("{}. The job tool gives its output.", Self::status(id, &job)));
+                notify(format!("{}. The job tool gives its output.", Self::status(id, &job)));
             }
         });
         id
@@ -48,12 +50,12 @@ impl Jobs {
     }
 
     pub fn status(id: usize, job: &Command) -> String {
-        let state = match job.ending().filter(|_| job.is_finished()) {
+        let state = match job.exit_reason().filter(|_| job.is_finished()) {
             None => "is running".into(),
             Some(_) if job.was_stopped() => "was stopped".into(),
             // The shell's exit code says nothing of what it left running.
             Some(_) if job.outlived_its_shell() => "has ended".into(),
-            Some(ending) => ending.to_string(),
+            Some(reason) => reason.to_string(),
         };
         format!("Job {id} ({}) {state}", text::code_span(&text::one_line(job.text(), 80)))
     }

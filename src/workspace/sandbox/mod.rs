@@ -5,10 +5,10 @@ mod explain;
 mod guards;
 #[cfg(target_os = "linux")]
 mod linux;
+mod monitor;
 mod plan;
 #[cfg(target_os = "macos")]
 mod seatbelt;
-mod watch;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,6 +18,7 @@ use anyhow::{Context, Result, bail};
 pub use explain::explain;
 #[cfg(target_os = "linux")]
 use linux as system;
+pub use monitor::Monitor;
 #[cfg(target_os = "macos")]
 use seatbelt as system;
 use serde::{Deserialize, Serialize};
@@ -25,12 +26,12 @@ use system::Backend;
 pub use system::enter;
 use tempfile::TempDir;
 use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard};
-pub use watch::Watch;
 
 use self::guards::Guard;
 use self::plan::{Options, Plan};
 use super::Workspace;
-use super::process::{Confinement, Launcher, Line, Shells, temporary_folder};
+use super::process::launcher::{Channel, Launcher};
+use super::process::{Confinement, temporary_folder};
 use super::protected::resolved;
 use crate::config::Settings;
 
@@ -62,8 +63,8 @@ pub struct Sandbox {
     confinement: Confinement,
     options: Options,
     setup: Setup,
-    pub shells: Shells,
-    line: Line,
+    pub launcher: Launcher,
+    channel: Channel,
     gaps: Vec<String>,
 }
 
@@ -135,22 +136,14 @@ impl Sandboxes {
         let setup =
             Setup { backend, guards: guards::find(&workspace, &options, &plan, backend), plan };
         backend.shield_kit();
-        let (launcher, mut line) = Launcher::confined(&setup)?;
-        let entered = tokio::time::timeout(Duration::from_secs(20), line.reply());
+        let (launcher, mut channel) = Launcher::confined(&setup)?;
+        let entered = tokio::time::timeout(Duration::from_secs(20), channel.receive());
         let mut gaps: Vec<String> = entered.await.context("it did not start")??;
         let is_home = || !setup.plan.is_writable(&resolved(&workspace.cwd));
         if confinement != Confinement::ReadOnly && is_home() {
             gaps.push(explain::HOME_IS_READ_ONLY.into());
         }
-        Ok(Sandbox {
-            workspace,
-            confinement,
-            options,
-            setup,
-            shells: Shells::new(launcher),
-            line,
-            gaps,
-        })
+        Ok(Sandbox { workspace, confinement, options, setup, launcher, channel, gaps })
     }
 }
 
@@ -171,18 +164,18 @@ impl State {
 
 impl Sandbox {
     /// What commands should have as `TMPDIR`, if not the user's.
-    pub fn scratch(&self) -> Option<&Path> {
+    pub fn temp_dir(&self) -> Option<&Path> {
         self.setup.plan.scratch.as_deref()
     }
 
-    pub fn watch(&self, script: &str) -> Watch {
-        Watch::new(&self.workspace, &self.setup, script)
+    pub fn monitor(&self, script: &str) -> Monitor {
+        Monitor::new(&self.workspace, &self.setup, script)
     }
 
     /// Guards what has appeared or been replaced since the last command. If this sandbox cannot,
     /// it takes a new one.
     async fn refresh(&mut self) -> bool {
-        if !self.shells.launcher.is_alive() || !self.setup.plan.is_current() {
+        if !self.launcher.is_alive() || !self.setup.plan.is_current() {
             return false;
         }
         let Setup { plan, backend, .. } = &self.setup;
@@ -191,6 +184,7 @@ impl Sandbox {
             return true;
         }
         self.setup.guards = guards;
-        self.line.send(&self.setup.guards).await.is_ok() && self.line.reply::<()>().await.is_ok()
+        self.channel.send(&self.setup.guards).await.is_ok()
+            && self.channel.receive::<()>().await.is_ok()
     }
 }

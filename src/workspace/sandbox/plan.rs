@@ -2,15 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
 use crate::base::Environment;
-use crate::base::files::create_private_dir;
 use crate::config::Settings;
+use crate::platform::files::{FileId, create_private_dir};
 use crate::workspace::git::Repository;
 use crate::workspace::process::Confinement;
 use crate::workspace::protected::resolved;
@@ -65,14 +63,7 @@ pub struct Plan {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Place {
     pub path: PathBuf,
-    identity: Option<Identity>,
-}
-
-/// Inode numbers are reused at once, so the time of birth counts too.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Identity {
-    inode: u64,
-    born: Option<SystemTime>,
+    identity: Option<FileId>,
 }
 
 impl Options {
@@ -150,7 +141,7 @@ impl Plan {
 
     /// Whether no writable folder has been made, removed or replaced since.
     pub fn is_current(&self) -> bool {
-        self.writable.iter().all(|place| place.identity == Identity::of(&place.path))
+        self.writable.iter().all(|place| place.identity == identify(&place.path))
     }
 
     fn allow(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
@@ -178,7 +169,7 @@ impl Plan {
 
 impl Place {
     pub fn new(path: PathBuf) -> Self {
-        Self { identity: Identity::of(&path), path }
+        Self { identity: identify(&path), path }
     }
 
     pub fn exists(&self) -> bool {
@@ -186,12 +177,8 @@ impl Place {
     }
 }
 
-impl Identity {
-    fn of(path: &Path) -> Option<Self> {
-        let metadata = fs::symlink_metadata(path).ok()?;
-        let changed = || metadata.modified().ok().filter(|_| metadata.is_file());
-        Some(Self { inode: metadata.ino(), born: metadata.created().ok().or_else(changed) })
-    }
+fn identify(path: &Path) -> Option<FileId> {
+    fs::symlink_metadata(path).ok().map(|metadata| FileId::of(&metadata))
 }
 
 /// The temporary folders and the caches. A tool cannot make its own cache in a read-only home, so

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Setup;
 use super::guards::Kind;
-use crate::workspace::process::FarEnd;
+use crate::workspace::process::launcher::KitChannel;
 use crate::workspace::protected::resolved;
 
 const BASE: &str = r#"(version 1)
@@ -63,7 +63,7 @@ impl Backend {
 }
 
 /// Confines this process, a launcher, and returns the sandbox's gaps.
-pub fn enter(setup: &Setup, _: &FarEnd, _: &UnixStream) -> Result<Vec<&'static str>> {
+pub fn enter(setup: &Setup, _: &KitChannel, _: &UnixStream) -> Result<Vec<&'static str>> {
     let (profile, mut error) = (CString::new(profile(setup))?, std::ptr::null_mut());
     // SAFETY: the profile is a C string, and on failure `error` is set to another.
     unsafe {

@@ -3,8 +3,6 @@
 mod json;
 mod runs;
 
-use std::fs::File;
-use std::os::fd::AsFd;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -14,6 +12,7 @@ pub use runs::too_slow;
 use runs::{MAX_MEMORY, Runs};
 
 use crate::base::files;
+use crate::platform::stdio;
 
 /// The `kit` table, with its type annotations.
 pub const API: &str = include_str!("kit.lua");
@@ -36,14 +35,8 @@ pub fn check_syntax(file: &Path) -> Result<()> {
 
 fn serve(file: &Path) -> Result<()> {
     // The server's messages get descriptors of their own, which `io.read` and `io.write` miss.
-    let input = std::io::stdin().as_fd().try_clone_to_owned()?;
-    let output = std::io::stdout().as_fd().try_clone_to_owned()?;
-    let nowhere = File::options().read(true).write(true).open("/dev/null")?;
-    nix::unistd::dup2_stdin(&nowhere)?;
-    nix::unistd::dup2_stdout(&nowhere)?;
-    nix::unistd::dup2_stderr(&nowhere)?;
-
-    let (lua, runs) = (Lua::new(), Arc::new(Runs::new(input.into(), output.into())));
+    let (input, output) = stdio::take_over()?;
+    let (lua, runs) = (Lua::new(), Arc::new(Runs::new(input, output)));
     match prepare(&lua, file, runs.clone()) {
         Ok(dispatch) => runs.serve(&lua, dispatch),
         Err(error) => runs.die(format!("{error:#}")),

@@ -10,7 +10,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Error, Result};
 use mlua::{Function, Lua};
-use nix::unistd::alarm;
 use parking_lot::Mutex;
 use serde_json::Value;
 
@@ -18,6 +17,7 @@ use super::json;
 use crate::customize::extensions::messages::{
     FromLua, Handler, Input, Request, Returned, RunId, ToLua,
 };
+use crate::platform::process::{start_watchdog, stop_watchdog};
 
 pub const MAX_MEMORY: usize = 128 << 20;
 /// Of one run, not counting its waits for the server.
@@ -82,7 +82,7 @@ impl Runs {
     fn pause(&self) -> Option<(RunId, bool)> {
         let mut stack = self.stack.lock();
         let run = stack.last_mut()?;
-        alarm::cancel();
+        stop_watchdog();
         run.spent += run.resumed.elapsed();
         run.requests += 1;
         if run.spent.as_secs() >= MAX_SECONDS.into() {
@@ -109,7 +109,7 @@ impl Runs {
     fn run(&self, lua: &Lua, id: RunId, handler: Handler, input: &Input) {
         self.stack.lock().push(Run::start(id));
         let returned = self.call(lua, handler, input).unwrap_or_else(|it| Err(format!("{it:#}")));
-        alarm::cancel();
+        stop_watchdog();
         self.stack.lock().pop();
         if returned.as_ref().is_err_and(|error| error.ends_with("not enough memory")) {
             self.die(format!("it used more than the limit of {} MiB", MAX_MEMORY >> 20));
@@ -143,10 +143,10 @@ impl Run {
         run
     }
 
-    /// The alarm kills the process, even inside a C function, where no Lua hook would fire.
+    /// The watchdog kills the process, even inside a C function, where no Lua hook would fire.
     fn resume(&mut self) {
         self.resumed = Instant::now();
-        alarm::set(MAX_SECONDS);
+        start_watchdog(MAX_SECONDS);
     }
 
     fn take_reply(&mut self) -> Option<Returned> {

@@ -17,7 +17,6 @@ mod update;
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
@@ -27,6 +26,7 @@ pub use update::update_catalogue;
 use super::provider::{Kind, Provider};
 use crate::base::Environment;
 use crate::config::Wire;
+use crate::platform::files::read_exact_at;
 
 /// A copy of what `kit update-models` writes.
 const EMBEDDED: &str = include_str!("models.tsv");
@@ -115,7 +115,7 @@ impl Layer {
             return EMBEDDED.get(start..)?.get(..length).map(Cow::Borrowed);
         };
         let mut bytes = vec![0; Some(length).filter(|length| *length <= MAX_PART)?];
-        file.read_exact_at(&mut bytes, start as u64).ok()?;
+        read_exact_at(file, &mut bytes, start as u64).ok()?;
         Some(String::from_utf8_lossy(&bytes).into_owned().into())
     }
 

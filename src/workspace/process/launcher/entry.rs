@@ -8,28 +8,28 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{channel, server};
+use super::{KitChannel, server};
 use crate::workspace::process::terminal;
 use crate::workspace::sandbox::{self, Setup};
 
+// The first argument of a process that kit starts from its own program says what it is to be.
 pub const UNCONFINED: &str = "--launcher=unconfined";
 pub const CONFINED: &str = "--launcher=confined";
-pub const SHOW: &str = "--launcher=terminal";
+pub const TERMINAL: &str = "--launcher=terminal";
 
-static SERVES_ITSELF: AtomicBool = AtomicBool::new(false);
+/// Set once this program has shown, by calling [`launch_if_asked`], that it can be a launcher.
+static IS_OWN_LAUNCHER: AtomicBool = AtomicBool::new(false);
+/// The program that [`use_launcher`] named.
 static CHOSEN: OnceLock<PathBuf> = OnceLock::new();
 
 /// The launcher's entry point. Returns at once, unless this process was started as a launcher.
-///
-/// A program that embeds kit calls it first in `main`, before it starts a thread or a runtime, and
-/// so becomes its own launcher. One that cannot do so calls [`use_launcher`].
 pub fn launch_if_asked() {
     let mut arguments = std::env::args_os().skip(1);
     let outcome = match arguments.next().as_ref().and_then(|role| role.to_str()) {
         Some(UNCONFINED) => serve(false).map(|()| 0),
         Some(CONFINED) => serve(true).map(|()| 0),
-        Some(SHOW) => terminal::show(arguments.next().unwrap_or_default().as_ref()),
-        _ => return SERVES_ITSELF.store(true, Ordering::Relaxed),
+        Some(TERMINAL) => terminal::show(arguments.next().unwrap_or_default().as_ref()),
+        _ => return IS_OWN_LAUNCHER.store(true, Ordering::Relaxed),
     };
     std::process::exit(outcome.unwrap_or_else(|error| {
         eprintln!("kit: {error:#}");
@@ -37,8 +37,8 @@ pub fn launch_if_asked() {
     }))
 }
 
-/// Names a `kit` binary, of this library's version, to start children through. The first call
-/// counts.
+/// Names a `kit` binary, of this library's version, to start children through. It is for a program
+/// that cannot call [`launch_if_asked`](crate::launch_if_asked). Only the first call counts.
 pub fn use_launcher(kit: impl Into<PathBuf>) {
     CHOSEN.get_or_init(|| kit.into());
 }
@@ -47,7 +47,7 @@ pub fn use_launcher(kit: impl Into<PathBuf>) {
 pub fn executable() -> Result<PathBuf> {
     match CHOSEN.get() {
         Some(chosen) => Ok(chosen.clone()),
-        None if SERVES_ITSELF.load(Ordering::Relaxed) => {
+        None if IS_OWN_LAUNCHER.load(Ordering::Relaxed) => {
             std::env::current_exe().context("cannot find kit's own program")
         }
         None => anyhow::bail!(
@@ -57,7 +57,7 @@ pub fn executable() -> Result<PathBuf> {
     }
 }
 
-/// The same, by a path that still works after an upgrade has replaced the file.
+/// The launcher, by a path that works for kit and its children even after an upgrade has replaced the file.
 pub fn own_image() -> Result<PathBuf> {
     let named = executable()?;
     let is_ours = cfg!(target_os = "linux") && CHOSEN.get().is_none();
@@ -65,16 +65,16 @@ pub fn own_image() -> Result<PathBuf> {
 }
 
 fn serve(confined: bool) -> Result<()> {
-    // Out of reach of the terminal, and of whatever kills kit's process group.
+    // A session of its own keeps it from the terminal, and from whatever kills kit's process group.
     nix::unistd::setsid()?;
     close_inherited_files();
     let socket = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
     nix::unistd::dup2_stdin(std::fs::File::open("/dev/null")?)?;
     if confined {
-        let (setup, line, _) = channel::accept_line::<Setup>(&socket)?;
-        let entered = sandbox::enter(&setup, &line, &socket);
+        let (setup, kit, _) = KitChannel::accept::<Setup>(&socket)?;
+        let entered = sandbox::enter(&setup, &kit, &socket);
         let is_confined = entered.is_ok();
-        line.reply(entered);
+        kit.reply(entered);
         ensure!(is_confined, "the sandbox could not be entered");
     }
     server::serve(socket)

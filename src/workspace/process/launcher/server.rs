@@ -1,4 +1,4 @@
-//! The launcher's loop: it forks a keeper for each child that kit asks for.
+//! The launcher's loop: it forks a supervisor for each child that kit asks for.
 
 use std::collections::HashSet;
 use std::os::unix::net::UnixStream;
@@ -7,35 +7,40 @@ use anyhow::Result;
 use nix::sys::signal::Signal;
 use nix::unistd::{ForkResult, fork};
 
-use super::{channel, keeper};
+use super::{KitChannel, supervisor};
 
+/// Returns when kit has closed the socket and every child has ended. It also returns in each
+/// supervisor, once that is done.
 pub fn serve(socket: UnixStream) -> Result<()> {
-    // If a keeper is killed, its children fall to the launcher.
-    keeper::adopt_orphans()?;
-    let mut keepers = HashSet::new();
-    while let Ok((request, line, streams)) = channel::accept_line(&socket) {
+    // If a supervisor is killed, its children become the launcher's.
+    supervisor::adopt_orphans()?;
+    let mut supervisors = HashSet::new();
+    while let Ok((request, kit, streams)) = KitChannel::accept(&socket) {
         // SAFETY: a launcher has one thread.
         match unsafe { fork() } {
-            Ok(ForkResult::Parent { child }) => drop(keepers.insert(child)),
+            Ok(ForkResult::Parent { child }) => {
+                supervisors.insert(child);
+            }
             Ok(ForkResult::Child) => {
                 drop(socket);
-                return keeper::keep(request, line, streams);
+                return supervisor::run(request, kit, streams);
             }
-            Err(error) => line.reply::<()>(Err(error.into())),
+            Err(error) => kit.reply::<()>(Err(error.into())),
         }
-        while let Some((ended, _)) = keeper::wait(libc::WNOHANG) {
-            keepers.remove(&ended);
+        while let Some((ended, _)) = supervisor::wait(libc::WNOHANG) {
+            supervisors.remove(&ended);
         }
     }
     drop(socket);
-    while !keepers.is_empty()
-        && let Some((ended, _)) = keeper::wait(0)
+    while !supervisors.is_empty()
+        && let Some((ended, _)) = supervisor::wait(0)
     {
-        keepers.remove(&ended);
+        supervisors.remove(&ended);
     }
-    while keeper::has_children() {
-        keeper::signal_descendants(Signal::SIGKILL);
-        keeper::wait(0);
+    // Whatever is left has lost its supervisor.
+    while supervisor::has_children() {
+        supervisor::signal_descendants(Signal::SIGKILL);
+        supervisor::wait(0);
     }
     Ok(())
 }

@@ -13,7 +13,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Setup;
-use crate::workspace::process::FarEnd;
+use crate::workspace::process::launcher::KitChannel;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Backend {
@@ -44,9 +44,9 @@ impl Backend {
 }
 
 /// Confines this process, a launcher, and returns the sandbox's gaps.
-pub fn enter(setup: &Setup, line: &FarEnd, socket: &UnixStream) -> Result<Vec<&'static str>> {
+pub fn enter(setup: &Setup, kit: &KitChannel, socket: &UnixStream) -> Result<Vec<&'static str>> {
     let gaps = match setup.backend {
-        Backend::Namespaces => namespaces::enter(setup, line, socket)?,
+        Backend::Namespaces => namespaces::enter(setup, kit, socket)?,
         Backend::Landlock => landlock::enter(setup)?,
     };
     privileges::give_up()?;

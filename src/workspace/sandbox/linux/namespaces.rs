@@ -15,12 +15,12 @@ use nix::unistd::{ForkResult, fork, getegid, geteuid};
 
 use super::mounts::{self, Mounts};
 use super::{landlock, privileges};
-use crate::workspace::process::FarEnd;
+use crate::workspace::process::launcher::KitChannel;
 use crate::workspace::protected::resolved;
 use crate::workspace::sandbox::Setup;
 use crate::workspace::sandbox::guards::Guard;
 
-pub fn enter(setup: &Setup, line: &FarEnd, socket: &UnixStream) -> Result<Vec<&'static str>> {
+pub fn enter(setup: &Setup, kit: &KitChannel, socket: &UnixStream) -> Result<Vec<&'static str>> {
     let plan = &setup.plan;
     let sockets = if landlock::guards_sockets() { Vec::new() } else { listening_sockets() };
     create(plan.online).context("the system denies them")?;
@@ -37,8 +37,8 @@ pub fn enter(setup: &Setup, line: &FarEnd, socket: &UnixStream) -> Result<Vec<&'
         // kit learns of the launcher's death when the last copy of this socket closes.
         // SAFETY: this process exits without using or dropping the socket.
         unsafe { libc::close(socket.as_raw_fd()) };
-        for guards in line.messages::<Vec<Guard>>() {
-            line.reply(mounts.guard(&guards));
+        for guards in kit.messages::<Vec<Guard>>() {
+            kit.reply(mounts.guard(&guards));
         }
         let _ = nix::sys::wait::waitpid(child, None);
         std::process::exit(0);

@@ -13,39 +13,40 @@ use anyhow::{Context, Result, bail};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::{Pid, getpid};
 
-use super::channel::{Exit, FarEnd, Request};
+use super::channel::{Exit, KitChannel, Request};
 
 /// How long a process has to tidy up before it is killed.
 const GRACE: Duration = Duration::from_millis(300);
 const POLL: Duration = Duration::from_millis(20);
 
-/// Only Linux hands orphans to a process that asks for them. Elsewhere a keeper goes by the
+/// Only Linux hands orphans to a process that asks for them. Elsewhere a supervisor goes by the
 /// child's process group.
 const ADOPTS_ORPHANS: bool = cfg!(target_os = "linux");
 
-pub fn keep(request: Request, line: FarEnd, streams: Vec<OwnedFd>) -> Result<()> {
+/// Starts the child, reports its exit, and closes the channel when nothing of it is left.
+pub fn run(request: Request, kit: KitChannel, streams: Vec<OwnedFd>) -> Result<()> {
     let child = match start(request, streams) {
         Ok(child) => child,
         Err(error) => {
-            line.reply::<()>(Err(error));
+            kit.reply::<()>(Err(error));
             return Ok(());
         }
     };
-    let mut lifeline = line.0.try_clone()?;
+    let mut from_kit = kit.0.try_clone()?;
     thread::Builder::new().spawn(move || {
-        let _ = lifeline.read_to_end(&mut Vec::new());
-        end(child)
+        let _ = from_kit.read_to_end(&mut Vec::new());
+        end_all(child)
     })?;
     let group_remains = || !ADOPTS_ORPHANS && killpg(child, None).is_ok();
     while let Some((ended, status)) = wait(0) {
         if ended == child {
-            line.reply(Ok(Exit { status, was_last: !has_children() && !group_remains() }));
+            kit.reply(Ok(Exit { status, was_last: !has_children() && !group_remains() }));
         }
     }
     while group_remains() {
         thread::sleep(POLL);
     }
-    Ok(line.0.shutdown(Shutdown::Write)?)
+    Ok(kit.0.shutdown(Shutdown::Write)?)
 }
 
 fn start(request: Request, streams: Vec<OwnedFd>) -> Result<Pid> {
@@ -53,7 +54,7 @@ fn start(request: Request, streams: Vec<OwnedFd>) -> Result<Pid> {
     let [input, output, errors] = streams.try_into().ok().context("kit sent no streams")?;
     let (name, arguments) = request.argv.split_first().context("the command is empty")?;
     let mut command = Command::new(&request.program);
-    command.arg0(name).args(arguments).envs(&request.env).current_dir(&request.cwd);
+    command.arg0(name).args(arguments).envs(request.env.iter()).current_dir(&request.cwd);
     match command.stdin(input).stdout(output).stderr(errors).process_group(0).spawn() {
         Ok(child) => Ok(Pid::from_raw(child.id().try_into()?)),
         Err(_) if !request.cwd.is_dir() => bail!("the folder {} is gone", request.cwd.display()),
@@ -61,11 +62,14 @@ fn start(request: Request, streams: Vec<OwnedFd>) -> Result<Pid> {
     }
 }
 
-/// Goes on until the keeper exits, which it does when nothing is left.
-fn end(group: Pid) {
-    let send = |signal| match ADOPTS_ORPHANS {
-        true => signal_descendants(signal),
-        false => drop(killpg(group, signal)),
+/// Never returns: the supervisor exits when nothing is left to end.
+fn end_all(group: Pid) {
+    let send = |signal| {
+        if ADOPTS_ORPHANS {
+            signal_descendants(signal);
+        } else {
+            let _ = killpg(group, signal);
+        }
     };
     send(Signal::SIGTERM);
     thread::sleep(GRACE);
@@ -79,7 +83,7 @@ fn end(group: Pid) {
 pub fn adopt_orphans() -> Result<()> {
     #[cfg(target_os = "linux")]
     {
-        // A name of its own, so that `killall -9 kit` leaves it to clean up.
+        // With a name of its own, it survives `killall -9 kit` and can clean up.
         nix::sys::prctl::set_name(c"kit-launcher")?;
         nix::sys::prctl::set_child_subreaper(true)?;
     }
@@ -94,6 +98,7 @@ pub fn wait(flags: i32) -> Option<(Pid, i32)> {
     (pid > 0).then(|| (Pid::from_raw(pid), status))
 }
 
+/// Reaps the children that have ended, and says whether any are still running.
 pub fn has_children() -> bool {
     while wait(libc::WNOHANG).is_some() {}
     nix::sys::wait::waitpid(None, Some(nix::sys::wait::WaitPidFlag::WNOHANG)).is_ok()

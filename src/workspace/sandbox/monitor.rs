@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::Setup;
 use super::guards::{Guard, Kind};
-use crate::base::files::create_private_dir;
+use crate::platform::files::create_private_dir;
 use crate::workspace::Workspace;
 use crate::workspace::git::COMMON_DIR;
 use crate::workspace::protected::resolved;
@@ -15,7 +15,7 @@ use crate::workspace::protected::resolved;
 const PATROL: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
-pub struct Watch {
+pub struct Monitor {
     absent: Vec<Guard>,
     /// Absent when it will not outlast the session.
     storage: Option<PathBuf>,
@@ -23,7 +23,7 @@ pub struct Watch {
     pub hidden_note: Option<String>,
 }
 
-impl Watch {
+impl Monitor {
     pub(super) fn new(workspace: &Workspace, setup: &Setup, script: &str) -> Self {
         // A project file that the command does not name may come from a checkout, or from the user.
         // It stays, and takes effect only once trusted.
@@ -51,7 +51,7 @@ impl Watch {
 
     /// Returns if a file appears that would lead the user's own git, at its next run, to another
     /// config. No ordinary work makes one, so the command is not left to go on.
-    pub async fn alarm(&self) {
+    pub async fn violation(&self) {
         let absent = self.absent.iter().map(|guard| &guard.place.path);
         let watched: Vec<_> = absent.filter(|path| path.ends_with(COMMON_DIR)).collect();
         while !watched.is_empty() {
@@ -65,7 +65,7 @@ impl Watch {
 
     /// Says what it moved. While a long job runs the user may well add settings for kit, which
     /// need their trust anyway; so after one, only git's files are moved.
-    pub fn sweep(&self, after_job: bool) -> Vec<String> {
+    pub fn move_forbidden_files(&self, after_job: bool) -> Vec<String> {
         let watched = self.absent.iter().filter(|guard| !after_job || guard.kind == Kind::Git);
         let made = watched.map(|guard| &guard.place.path).filter(|path| {
             // No link on the way may lead kit to move some other file.
