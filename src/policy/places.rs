@@ -166,7 +166,7 @@ impl Places {
             let in_project = names.map(|name| self.anchors.project.join(name));
             let places = in_project
                 .chain(protected::own_folders(&self.workspace.env))
-                .chain(protected::git_controls(&self.anchors.cwd, &self.anchors.home));
+                .chain(protected::git_hooks_and_config(&self.anchors.cwd, &self.anchors.home));
             places.map(|place| followed(&place)).collect()
         })
     }

@@ -8,17 +8,17 @@ use serde::{Deserialize, Serialize};
 use super::protected::resolved;
 use crate::base::files::{project_root, read_text};
 
-/// Submodules' names may hold slashes, and they have submodules of their own.
+/// How deep to look for submodules, whose names may hold slashes and which can nest.
 const MAX_DEPTH: usize = 8;
 
 /// The settings of one worktree alone. git takes an empty file for none.
 pub const WORKTREE_CONFIG: &str = "config.worktree";
-/// It leads git to the config and hooks of another folder.
+/// A file that leads git to the config and hooks of another folder.
 pub const COMMON_DIR: &str = "commondir";
 
-/// What decides which programs git runs. None of it need exist.
+/// The folders and files that decide which programs git runs. None of them need exist.
 #[derive(Default)]
-pub struct Controls {
+pub struct HooksAndConfig {
     pub hooks: Vec<PathBuf>,
     pub files: Vec<PathBuf>,
 }
@@ -30,15 +30,15 @@ pub struct Repository {
     pub common: PathBuf,
     /// A command could have written a `.git` file that names any folder. It is believed only if
     /// that folder points back, as a worktree's and a submodule's do.
-    pub is_genuine: bool,
+    pub is_verified: bool,
 }
 
 impl Repository {
-    /// The one that holds `folder`, unless that is the home folder's.
+    /// The repository that holds `folder`. One that takes in the home folder does not count.
     pub fn at(folder: &Path, home: &Path) -> Option<Self> {
         let checkout = Some(project_root(folder)).filter(|top| !home.starts_with(top))?;
         let marker = checkout.join(".git");
-        let found = |common, is_genuine| Self { checkout: checkout.into(), common, is_genuine };
+        let found = |common, is_verified| Self { checkout: checkout.into(), common, is_verified };
         if marker.is_dir() {
             return Some(found(resolved(&marker), !marker.is_symlink()));
         }
@@ -50,31 +50,32 @@ impl Repository {
         })
     }
 
-    pub fn controls(&self) -> Controls {
-        let mut controls = Controls::default();
-        add_controls(&self.common, Some(&self.checkout), 0, &mut controls);
-        controls
+    pub fn hooks_and_config(&self) -> HooksAndConfig {
+        let mut all = HooksAndConfig::default();
+        collect(&self.common, Some(&self.checkout), 0, &mut all);
+        all
     }
 }
 
-impl Controls {
+impl HooksAndConfig {
     pub fn into_paths(self) -> impl Iterator<Item = PathBuf> {
         self.hooks.into_iter().chain(self.files)
     }
 }
 
-fn add_controls(folder: &Path, checkout: Option<&Path>, depth: usize, all: &mut Controls) {
-    let inside = |folder: &Path, all: &mut Controls| {
+/// Adds the hooks and config of a git folder, and of its worktrees and submodules.
+fn collect(folder: &Path, checkout: Option<&Path>, depth: usize, all: &mut HooksAndConfig) {
+    let collect_children = |folder: &Path, all: &mut HooksAndConfig| {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         for entry in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())) {
-            add_controls(&entry.path(), None, depth + 1, all);
+            collect(&entry.path(), None, depth + 1, all);
         }
     };
     if depth > MAX_DEPTH {
         return;
     }
     if depth > 0 && !folder.join("HEAD").exists() {
-        return inside(folder, all);
+        return collect_children(folder, all);
     }
     all.hooks.push(folder.join("hooks"));
     all.files.extend(["config", WORKTREE_CONFIG, COMMON_DIR].map(|name| folder.join(name)));
@@ -83,12 +84,14 @@ fn add_controls(folder: &Path, checkout: Option<&Path>, depth: usize, all: &mut 
     if let Some(checkout) = checkout.map(PathBuf::from).or_else(|| config.checkout()) {
         let hooks = config.values("hookspath").map(|hooks| resolved(&checkout.join(hooks)));
         all.hooks.extend(hooks.filter(|hooks| !checkout.starts_with(hooks)));
-        all.files.extend(
-            Some(checkout.join(".git")).filter(|marker| marker != folder && marker.exists()),
-        );
+        // A `.git` file could be pointed at another git folder.
+        let marker = checkout.join(".git");
+        if marker != folder && marker.exists() {
+            all.files.push(marker);
+        }
     }
-    inside(&folder.join("worktrees"), all);
-    inside(&folder.join("modules"), all);
+    collect_children(&folder.join("worktrees"), all);
+    collect_children(&folder.join("modules"), all);
 }
 
 /// A git folder's settings, read as git itself writes them.
@@ -117,6 +120,7 @@ fn read(path: &Path) -> Option<String> {
     read_text(path).ok().flatten()
 }
 
+/// The real path of one that git wrote in a file, if it exists.
 fn follow(base: &Path, written: &str) -> Option<PathBuf> {
     fs::canonicalize(base.join(written.trim())).ok()
 }

@@ -1,4 +1,7 @@
 //! A session's files and processes, reached through its editor or directly.
+//!
+//! Tools act through this layer once the policy has allowed a call. It knows nothing of models or
+//! the journal.
 
 pub mod files;
 mod git;

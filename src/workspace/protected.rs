@@ -80,8 +80,8 @@ pub fn roots(workspace: &Workspace) -> Vec<PathBuf> {
 
 /// What makes git run programs in the checkout that holds `folder`: its config, the files which
 /// that includes, and its hooks wherever they are.
-pub fn git_controls(folder: &Path, home: &Path) -> Vec<PathBuf> {
-    Repository::at(folder, home).iter().flat_map(|it| it.controls().into_paths()).collect()
+pub fn git_hooks_and_config(folder: &Path, home: &Path) -> Vec<PathBuf> {
+    Repository::at(folder, home).iter().flat_map(|it| it.hooks_and_config().into_paths()).collect()
 }
 
 /// `path` without links, as far as it exists.

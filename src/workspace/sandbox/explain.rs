@@ -8,12 +8,28 @@ use crate::workspace::process::Confinement;
 pub const HOME_IS_READ_ONLY: &str = "the working folder is read-only, because the home folder and \
     those above it never count as a workspace: start kit in a project's folder";
 
-/// How programs word a refusal: first what rarely has another cause, then what often has.
-type Symptoms = [&'static [&'static str]; 2];
+const PLAN_NOTE: &str = "In plan mode the sandbox lets commands change nothing and reach no \
+    network. The user can lift that by leaving plan mode (`approval`).";
 
-const FILES: Symptoms = [
-    &["Read-only file system", "read-only file system", "EROFS"],
-    &[
+const FILES_NOTE: &str = "The sandbox may have blocked this. Commands write only to the workspace, \
+    temporary folders and caches, never to git's hooks and config or kit's files, and reach no \
+    secret store or outside socket. The user can allow a path with `sandbox-write`, or all with \
+    `--sandbox off`.";
+
+const NETWORK_NOTE: &str = "The sandbox is offline: commands reach no server but those that this \
+    session's commands started. The user can lift that with `--sandbox online`.";
+
+/// How programs word a refusal. Some lack their first letter, so as to match it in either case.
+struct Symptoms {
+    /// These rarely have another cause.
+    certain: &'static [&'static str],
+    /// These often have, and so count only if the command failed.
+    possible: &'static [&'static str],
+}
+
+const FILES: Symptoms = Symptoms {
+    certain: &["Read-only file system", "read-only file system", "EROFS"],
+    possible: &[
         "ermission denied",
         "peration not permitted",
         "resource busy",
@@ -22,7 +38,7 @@ const FILES: Symptoms = [
         "EBUSY",
         "failed to sign",
     ],
-];
+};
 
 /// git carries on past these refusals, and may even report success.
 const HALF_DONE: [(&str, &str); 3] = [
@@ -45,9 +61,14 @@ const HALF_DONE: [(&str, &str); 3] = [
     ),
 ];
 
-const NETWORK: Symptoms = [
-    &["etwork is unreachable", "ould not resolve", "failure in name resolution", "EAI_AGAIN"],
-    &[
+const NETWORK: Symptoms = Symptoms {
+    certain: &[
+        "etwork is unreachable",
+        "ould not resolve",
+        "failure in name resolution",
+        "EAI_AGAIN",
+    ],
+    possible: &[
         "onnection refused",
         "ouldn't connect",
         "ouldn't resolve",
@@ -59,12 +80,13 @@ const NETWORK: Symptoms = [
         "ENOTFOUND",
         "Network is down",
     ],
-];
+};
 
+/// The notes to add to a command's output.
 pub fn explain(confinement: Confinement, output: &str, failed: bool) -> Vec<String> {
-    let shows = |[sure, likely]: Symptoms| {
+    let shows = |Symptoms { certain, possible }| {
         let any = |symptoms: &[&str]| symptoms.iter().any(|symptom| output.contains(symptom));
-        any(sure) || (failed && any(likely))
+        any(certain) || (failed && any(possible))
     };
     let half_done = HALF_DONE.iter().filter(|(symptom, _)| {
         output.lines().any(|line| line.starts_with("error: ") && line.contains(symptom))
@@ -72,23 +94,16 @@ pub fn explain(confinement: Confinement, output: &str, failed: bool) -> Vec<Stri
     let mut notes = Vec::new();
     match confinement {
         Confinement::None => {}
-        Confinement::ReadOnly if shows(FILES) || shows(NETWORK) => notes.push(
-            "In plan mode the sandbox lets commands change nothing and reach no network. The user \
-             can lift that by leaving plan mode (`approval`).",
-        ),
+        Confinement::ReadOnly if shows(FILES) || shows(NETWORK) => notes.push(PLAN_NOTE),
         Confinement::ReadOnly => {}
         Confinement::Workspace { online } => {
             notes.extend(half_done.map(|(_, note)| *note));
-            notes.extend((notes.is_empty() && shows(FILES)).then_some(
-                "The sandbox may have blocked this. Commands write only to the workspace, \
-                 temporary folders and caches, never to git's hooks and config or kit's files, \
-                 and reach no secret store or outside socket. The user can allow a path with \
-                 `sandbox-write`, or all with `--sandbox off`.",
-            ));
-            notes.extend((!online && shows(NETWORK)).then_some(
-                "The sandbox is offline: commands reach no server but those that this session's \
-                 commands started. The user can lift that with `--sandbox online`.",
-            ));
+            if notes.is_empty() && shows(FILES) {
+                notes.push(FILES_NOTE);
+            }
+            if !online && shows(NETWORK) {
+                notes.push(NETWORK_NOTE);
+            }
         }
     }
     notes.into_iter().map(String::from).collect()

@@ -1,18 +1,23 @@
-//! Confining commands. A session enters each sandbox once, in a launcher, and every command of
-//! that confinement is forked from there.
+//! Confining commands.
+//!
+//! A session enters each sandbox once, in a launcher, and every command of that confinement is
+//! forked from there. A [`Setup`] says what to enforce: the [`Layout`] of writable folders, which is
+//! fixed, and the [`ProtectedPath`]s, which are looked up again before each command. The system's
+//! own module enforces it, and a [`Monitor`] makes up for what that cannot.
 
+mod caches;
 mod explain;
-mod guards;
+mod layout;
 #[cfg(target_os = "linux")]
 mod linux;
 mod monitor;
-mod plan;
+mod protected_paths;
 #[cfg(target_os = "macos")]
 mod seatbelt;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 pub use explain::explain;
@@ -27,23 +32,25 @@ pub use system::enter;
 use tempfile::TempDir;
 use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard};
 
-use self::guards::Guard;
-use self::plan::{Options, Plan};
+use self::layout::{Layout, Options};
+use self::protected_paths::ProtectedPath;
 use super::Workspace;
 use super::process::launcher::{Channel, Launcher};
 use super::process::{Confinement, temporary_folder};
 use super::protected::resolved;
 use crate::config::Settings;
 
+const START_TIMEOUT: Duration = Duration::from_secs(20);
+
 /// What a launcher needs to confine itself.
 #[derive(Serialize, Deserialize)]
 pub struct Setup {
     backend: Backend,
-    plan: Plan,
-    guards: Vec<Guard>,
+    layout: Layout,
+    protected: Vec<ProtectedPath>,
 }
 
-/// One session's sandboxes.
+/// One session's sandboxes: at most one for each confinement.
 pub struct Sandboxes {
     workspace: Arc<Workspace>,
     options: parking_lot::Mutex<Options>,
@@ -54,8 +61,8 @@ pub struct Sandboxes {
 struct State {
     open: Vec<Sandbox>,
     /// For commands that cannot use the usual temporary folder.
-    scratch: Option<TempDir>,
-    gaps_told: Vec<String>,
+    temp_dir: Option<TempDir>,
+    reported_gaps: Vec<String>,
 }
 
 pub struct Sandbox {
@@ -64,7 +71,9 @@ pub struct Sandbox {
     options: Options,
     setup: Setup,
     pub launcher: Launcher,
+    /// Carries new protected paths to the launcher.
     channel: Channel,
+    /// Where this sandbox falls short on this system, as clauses for the user.
     gaps: Vec<String>,
 }
 
@@ -77,18 +86,18 @@ impl Sandboxes {
         *self.options.lock() = Options::new(&self.workspace, settings);
     }
 
-    /// Returns the gaps that the user has not been told of.
+    /// Opens the sandbox if need be. Returns the gaps that the user has not been told of.
     pub async fn prepare(&self, confinement: Confinement) -> Result<Option<String>> {
         let state = &mut *self.state.lock().await;
         let sandbox = match state.take(confinement) {
             Some(sandbox) => sandbox,
             None => self.open(confinement, state).await?,
         };
-        let untold = sandbox.gaps.iter().filter(|gap| !state.gaps_told.contains(gap));
-        let untold: Vec<String> = untold.cloned().collect();
-        state.gaps_told.extend(untold.clone());
+        let mut gaps = sandbox.gaps.clone();
+        gaps.retain(|gap| !state.reported_gaps.contains(gap));
+        state.reported_gaps.extend(gaps.clone());
         state.open.push(sandbox);
-        Ok((!untold.is_empty()).then(|| format!("In this sandbox, {}.", untold.join("; "))))
+        Ok((!gaps.is_empty()).then(|| format!("In this sandbox, {}.", gaps.join("; "))))
     }
 
     /// The sandbox, brought up to date with the settings and the disk.
@@ -99,6 +108,7 @@ impl Sandboxes {
         if let Some(sandbox) = &mut kept
             && !sandbox.refresh().await
         {
+            tracing::debug!(?confinement, "the sandbox is out of date");
             kept = None;
         }
         let sandbox = match kept {
@@ -112,12 +122,20 @@ impl Sandboxes {
         *self.state.lock().await = State::default();
     }
 
+    /// Uses the first backend that works here.
     async fn open(&self, confinement: Confinement, state: &mut State) -> Result<Sandbox> {
         let mut failures = Vec::new();
         for backend in Backend::BEST_FIRST {
+            let started = Instant::now();
             match self.open_with(backend, confinement, state).await {
-                Ok(sandbox) => return Ok(sandbox),
-                Err(error) => failures.push(format!("{backend:?}: {error:#}")),
+                Ok(sandbox) => {
+                    sandbox.log_start(started.elapsed());
+                    return Ok(sandbox);
+                }
+                Err(error) => {
+                    tracing::debug!(?backend, "sandbox unavailable: {error:#}");
+                    failures.push(format!("{backend:?}: {error:#}"));
+                }
             }
         }
         bail!("this system offers no sandbox ({})", failures.join("; "))
@@ -130,17 +148,20 @@ impl Sandboxes {
         state: &mut State,
     ) -> Result<Sandbox> {
         let (workspace, options) = (self.workspace.clone(), self.options.lock().clone());
-        let needs_scratch = confinement == Confinement::ReadOnly || backend.needs_scratch();
-        let scratch = needs_scratch.then(|| state.scratch(&workspace)).transpose()?;
-        let plan = Plan::new(&workspace, &options, confinement, scratch);
-        let setup =
-            Setup { backend, guards: guards::find(&workspace, &options, &plan, backend), plan };
-        backend.shield_kit();
+        let is_read_only = confinement == Confinement::ReadOnly;
+        let temp_dir = if is_read_only || backend.needs_temp_dir() {
+            Some(state.temp_dir(&workspace)?)
+        } else {
+            None
+        };
+        let layout = Layout::new(&workspace, &options, confinement, temp_dir);
+        let protected = protected_paths::find(&workspace, &options, &layout, backend);
+        let setup = Setup { backend, layout, protected };
+        backend.hide_key_argument();
         let (launcher, mut channel) = Launcher::confined(&setup)?;
-        let entered = tokio::time::timeout(Duration::from_secs(20), channel.receive());
+        let entered = tokio::time::timeout(START_TIMEOUT, channel.receive());
         let mut gaps: Vec<String> = entered.await.context("it did not start")??;
-        let is_home = || !setup.plan.is_writable(&resolved(&workspace.cwd));
-        if confinement != Confinement::ReadOnly && is_home() {
+        if !is_read_only && !setup.layout.is_writable(&resolved(&workspace.cwd)) {
             gaps.push(explain::HOME_IS_READ_ONLY.into());
         }
         Ok(Sandbox { workspace, confinement, options, setup, launcher, channel, gaps })
@@ -153,38 +174,56 @@ impl State {
         Some(self.open.swap_remove(index))
     }
 
-    fn scratch(&mut self, workspace: &Workspace) -> Result<PathBuf> {
-        let scratch = match self.scratch.take().filter(|scratch| scratch.path().is_dir()) {
-            Some(scratch) => scratch,
-            None => temporary_folder(&workspace.env)?,
+    fn temp_dir(&mut self, workspace: &Workspace) -> Result<PathBuf> {
+        let folder = match self.temp_dir.take() {
+            Some(folder) if folder.path().is_dir() => folder,
+            _ => temporary_folder(&workspace.env)?,
         };
-        Ok(resolved(self.scratch.insert(scratch).path()))
+        Ok(resolved(self.temp_dir.insert(folder).path()))
     }
 }
 
 impl Sandbox {
     /// What commands should have as `TMPDIR`, if not the user's.
     pub fn temp_dir(&self) -> Option<&Path> {
-        self.setup.plan.scratch.as_deref()
+        self.setup.layout.temp_dir.as_deref()
     }
 
     pub fn monitor(&self, script: &str) -> Monitor {
         Monitor::new(&self.workspace, &self.setup, script)
     }
 
-    /// Guards what has appeared or been replaced since the last command. If this sandbox cannot,
-    /// it takes a new one.
+    /// Protects what has appeared or been replaced since the last command. Returns false if this
+    /// sandbox cannot, and a new one is needed.
     async fn refresh(&mut self) -> bool {
-        if !self.launcher.is_alive() || !self.setup.plan.is_current() {
+        let Setup { layout, backend, protected } = &mut self.setup;
+        if !self.launcher.is_alive() || !layout.is_current() {
             return false;
         }
-        let Setup { plan, backend, .. } = &self.setup;
-        let guards = guards::find(&self.workspace, &self.options, plan, *backend);
-        if guards == self.setup.guards {
+        let found = protected_paths::find(&self.workspace, &self.options, layout, *backend);
+        if found == *protected {
             return true;
         }
-        self.setup.guards = guards;
-        self.channel.send(&self.setup.guards).await.is_ok()
-            && self.channel.receive::<()>().await.is_ok()
+        *protected = found;
+        self.channel.send(protected).await.is_ok() && self.channel.receive::<()>().await.is_ok()
+    }
+
+    fn log_start(&self, elapsed: Duration) {
+        let Setup { backend, layout, protected } = &self.setup;
+        let existing = || protected.iter().filter(|it| it.target.exists());
+        let (hidden, read_only): (Vec<_>, Vec<_>) = existing().partition(|it| it.is_hidden());
+        let paths = |all: Vec<&ProtectedPath>| -> Vec<PathBuf> {
+            all.into_iter().map(|it| it.target.path.clone()).collect()
+        };
+        tracing::debug!(
+            ?backend,
+            ?elapsed,
+            online = layout.online,
+            writable = ?Vec::from_iter(layout.writable.iter().map(|it| &it.path)),
+            read_only = ?paths(read_only),
+            hidden = ?paths(hidden),
+            gaps = ?self.gaps,
+            "sandbox ready"
+        );
     }
 }

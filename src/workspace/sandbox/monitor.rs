@@ -1,61 +1,62 @@
-//! Protected files that do not exist yet. Linux can guard only what is there, and for these a
-//! placeholder would mislead git or litter the project, so one that a command makes is moved out.
+//! Catches a command that creates a protected file.
+//!
+//! Linux can protect only what exists, and for some paths a placeholder would mislead git or litter
+//! the project. So kit looks at those while and after a command runs, and moves away what appears.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{fs, io};
 
-use super::Setup;
-use super::guards::{Guard, Kind};
+use super::protected_paths::{ProtectedPath, Reason};
+use super::{Setup, explain};
 use crate::platform::files::create_private_dir;
 use crate::workspace::Workspace;
 use crate::workspace::git::COMMON_DIR;
 use crate::workspace::protected::resolved;
 
-const PATROL: Duration = Duration::from_millis(100);
+const POLL: Duration = Duration::from_millis(100);
 
+/// For one command. The default, for a command outside the sandbox, looks at nothing.
 #[derive(Default)]
 pub struct Monitor {
-    absent: Vec<Guard>,
-    /// Absent when it will not outlast the session.
+    /// The paths at which the command must not create anything.
+    forbidden: Vec<ProtectedPath>,
+    /// Where to move such files: the session's folder, unless that goes when the session ends.
     storage: Option<PathBuf>,
-    /// A hidden store reads as empty, so no error would give it away.
+    /// Set if the command names a hidden store. That reads as empty, so no error would explain it.
     pub hidden_note: Option<String>,
 }
 
 impl Monitor {
     pub(super) fn new(workspace: &Workspace, setup: &Setup, script: &str) -> Self {
-        // A project file that the command does not name may come from a checkout, or from the user.
-        // It stays, and takes effect only once trusted.
-        let is_named = |path: &Path| {
-            path.file_name().is_some_and(|name| script.contains(&*name.to_string_lossy()))
+        let is_forbidden = |ProtectedPath { target, reason }: &&ProtectedPath| {
+            // A project file that the command does not name may come from a checkout, or from the
+            // user. It stays, and takes effect only once trusted.
+            let name = target.path.file_name().unwrap_or_default().to_string_lossy();
+            (*reason == Reason::Git || (*reason == Reason::Project && script.contains(&*name)))
+                && !target.exists()
+                && setup.layout.is_writable(&target.path)
         };
-        let absent = setup.guards.iter().filter(|Guard { place, kind }| {
-            (*kind == Kind::Git || (*kind == Kind::Project && is_named(&place.path)))
-                && !place.exists()
-                && setup.plan.is_writable(&place.path)
+        let mut hidden = setup.protected.iter().filter(|it| it.is_hidden() && it.target.exists());
+        let hidden_note = hidden.find_map(|store| {
+            let name = store.target.path.strip_prefix(&setup.layout.home).ok()?.to_str()?;
+            script.contains(&format!("/{name}")).then(|| explain::hidden(name))
         });
-        let mut secrets =
-            setup.guards.iter().filter(|g| g.kind == Kind::Secret && g.place.exists());
-        let hidden_note = secrets.find_map(|guard| {
-            let name = guard.place.path.strip_prefix(&setup.plan.home).ok()?.to_str()?;
-            script.contains(&format!("/{name}")).then(|| super::explain::hidden(name))
-        });
+        let is_stored = workspace.storage.starts_with(workspace.env.data_dir());
         Self {
-            absent: absent.cloned().collect(),
-            storage: Some(workspace.storage.clone())
-                .filter(|it| it.starts_with(workspace.env.data_dir())),
+            forbidden: setup.protected.iter().filter(is_forbidden).cloned().collect(),
+            storage: is_stored.then(|| workspace.storage.clone()),
             hidden_note,
         }
     }
 
     /// Returns if a file appears that would lead the user's own git, at its next run, to another
-    /// config. No ordinary work makes one, so the command is not left to go on.
+    /// config. No ordinary work makes one, so the command is to be stopped.
     pub async fn violation(&self) {
-        let absent = self.absent.iter().map(|guard| &guard.place.path);
-        let watched: Vec<_> = absent.filter(|path| path.ends_with(COMMON_DIR)).collect();
+        let forbidden = self.forbidden.iter().map(|it| &it.target.path);
+        let watched: Vec<_> = forbidden.filter(|path| path.ends_with(COMMON_DIR)).collect();
         while !watched.is_empty() {
-            tokio::time::sleep(PATROL).await;
+            tokio::time::sleep(POLL).await;
             if watched.iter().any(|path| fs::symlink_metadata(path).is_ok()) {
                 return;
             }
@@ -63,31 +64,36 @@ impl Monitor {
         std::future::pending().await
     }
 
-    /// Says what it moved. While a long job runs the user may well add settings for kit, which
-    /// need their trust anyway; so after one, only git's files are moved.
+    /// Returns a note for each file that it moved. After a job it moves only git's: while that ran,
+    /// the user may well have added settings for kit, which need their trust anyway.
     pub fn move_forbidden_files(&self, after_job: bool) -> Vec<String> {
-        let watched = self.absent.iter().filter(|guard| !after_job || guard.kind == Kind::Git);
-        let made = watched.map(|guard| &guard.place.path).filter(|path| {
-            // No link on the way may lead kit to move some other file.
-            fs::symlink_metadata(path).is_ok() && path.parent().is_some_and(|p| resolved(p) == p)
-        });
-        made.map(|path| super::explain::moved(path, self.set_aside(path))).collect()
+        let mut notes = Vec::new();
+        for ProtectedPath { target, reason } in &self.forbidden {
+            let path = &target.path;
+            if (*reason == Reason::Git || !after_job)
+                && fs::symlink_metadata(path).is_ok()
+                // No link on the way may lead kit to move some other file.
+                && path.parent().is_some_and(|folder| resolved(folder) == folder)
+            {
+                tracing::debug!(path = %path.display(), "a command created a protected file");
+                notes.push(explain::moved(path, self.move_away(path)));
+            }
+        }
+        notes
     }
 
-    fn set_aside(&self, path: &Path) -> std::io::Result<PathBuf> {
+    /// Returns the new path: in the session's folder, or else, as that may be on another disk,
+    /// beside the old one.
+    fn move_away(&self, path: &Path) -> io::Result<PathBuf> {
         let unique = format!("blocked-{}", uuid::Uuid::new_v4().as_fields().0);
         let beside = path.with_added_extension(unique);
-        let store = |storage: &PathBuf| {
-            let stored = storage.join(beside.file_name()?);
-            create_private_dir(storage)
-                .and_then(|()| fs::rename(path, &stored))
-                .ok()
-                .map(|()| stored)
-        };
-        // The session may be stored on another disk.
-        self.storage
-            .as_ref()
-            .and_then(store)
-            .map_or_else(|| fs::rename(path, &beside).map(|()| beside), Ok)
+        if let (Some(storage), Some(name)) = (&self.storage, beside.file_name()) {
+            let stored = storage.join(name);
+            if create_private_dir(storage).is_ok() && fs::rename(path, &stored).is_ok() {
+                return Ok(stored);
+            }
+        }
+        fs::rename(path, &beside)?;
+        Ok(beside)
     }
 }

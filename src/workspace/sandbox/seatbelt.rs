@@ -9,9 +9,7 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::Setup;
-use super::guards::Kind;
 use crate::workspace::process::launcher::KitChannel;
-use crate::workspace::protected::resolved;
 
 const BASE: &str = r#"(version 1)
 (deny default)
@@ -50,7 +48,7 @@ impl Backend {
     pub const BEST_FIRST: [Self; 1] = [Self::Seatbelt];
 
     /// Commands get a folder of their own for sockets, as the usual one holds other programs'.
-    pub fn needs_scratch(self) -> bool {
+    pub fn needs_temp_dir(self) -> bool {
         true
     }
 
@@ -59,7 +57,7 @@ impl Backend {
     }
 
     /// The profile already keeps commands from other programs' arguments.
-    pub fn shield_kit(self) {}
+    pub fn hide_key_argument(self) {}
 }
 
 /// Confines this process, a launcher, and returns the sandbox's gaps.
@@ -71,36 +69,37 @@ pub fn enter(setup: &Setup, _: &KitChannel, _: &UnixStream) -> Result<Vec<&'stat
             bail!("{}", CStr::from_ptr(error).to_string_lossy());
         }
     }
-    let gap = "commands can reach every server on this machine's loopback address";
-    Ok(Vec::from_iter((!setup.plan.online).then_some(gap)))
+    if setup.layout.online {
+        return Ok(Vec::new());
+    }
+    Ok(vec!["commands can reach every server on this machine's loopback address"])
 }
 
-fn profile(Setup { plan, guards, .. }: &Setup) -> String {
-    let mut profile = [BASE, if plan.online { ONLINE } else { "" }].concat();
+fn profile(Setup { layout, protected, .. }: &Setup) -> String {
+    let mut profile = [BASE, if layout.online { ONLINE } else { "" }].concat();
     let mut add = |rule: &str, filter: &str, path: &Path| {
         let quoted = path.to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
         profile.push_str(&format!("({rule} ({filter} \"{quoted}\"))\n"));
     };
-    let mut layers: Vec<&Path> = plan.writable.iter().map(|place| place.path.as_path()).collect();
-    layers.push(&plan.home);
+    let mut layers: Vec<&Path> = layout.writable.iter().map(|it| it.path.as_path()).collect();
+    layers.push(&layout.home);
     layers.sort();
     for path in layers {
-        let rule = if plan.is_writable(path) { "allow file-write*" } else { "deny file-write*" };
+        let rule = if layout.is_writable(path) { "allow file-write*" } else { "deny file-write*" };
         add(rule, "subpath", path);
     }
-    for path in plan.granted.iter().chain(&plan.scratch) {
+    for path in layout.granted.iter().chain(&layout.temp_dir) {
         add("allow network-bind network-inbound network-outbound", "subpath", path);
     }
-    for guard in guards {
-        let place = &guard.place;
-        let path = if place.exists() { place.path.clone() } else { resolved(&place.path) };
-        if plan.is_writable(&path) {
+    for protected in protected {
+        let path = protected.real_path();
+        if layout.is_writable(&path) {
             add("deny file-write*", "subpath", &path);
         }
-        if guard.kind == Kind::Secret {
+        if protected.is_hidden() {
             add("deny file-read* network-outbound", "subpath", &path);
         }
-        for parent in path.ancestors().skip(1).filter(|parent| plan.is_writable(parent)) {
+        for parent in path.ancestors().skip(1).filter(|parent| layout.is_writable(parent)) {
             add("deny file-write-unlink", "literal", parent);
         }
     }

@@ -1,5 +1,5 @@
 //! The sandbox for systems that deny namespaces. Landlock can only grant, a whole folder at a
-//! time, so a folder that holds something guarded is granted entry by entry.
+//! time, so a folder that holds something protected is granted entry by entry.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,40 +11,37 @@ use ::landlock::{
 use anyhow::{Result, ensure};
 
 use super::privileges::{self, HARMLESS_DEVICES, Sockets};
-use crate::workspace::protected::resolved;
 use crate::workspace::sandbox::Setup;
-use crate::workspace::sandbox::guards::{Guard, Kind};
-use crate::workspace::sandbox::plan::Plan;
+use crate::workspace::sandbox::layout::Layout;
+use crate::workspace::sandbox::protected_paths::{ProtectedPath, Reason};
 
 /// The versions of Landlock that first stop each of these.
 const TRUNCATION: i64 = 3;
 const SIGNALS_AND_ABSTRACT_SOCKETS: i64 = 6;
 const NAMED_SOCKETS: i64 = 9;
 
-pub fn enter(Setup { plan, guards, .. }: &Setup) -> Result<Vec<&'static str>> {
+pub fn enter(Setup { layout, protected, .. }: &Setup) -> Result<Vec<&'static str>> {
     ensure!(version() > 0, "the kernel lacks it");
-    let paths = |wanted: fn(Kind) -> bool| {
-        let guards = guards.iter().filter(move |guard| wanted(guard.kind));
-        guards.map(|Guard { place, .. }| match place.exists() {
-            true => place.path.clone(),
-            false => resolved(&place.path),
-        })
+    let paths = |reason: Reason| -> Vec<PathBuf> {
+        let paths = protected.iter().filter(|it| it.reason == reason).map(ProtectedPath::real_path);
+        // Nothing can be created in a folder that is granted entry by entry. That is too high a
+        // price, in ~/.cache for example, for a file that may never exist.
+        paths.filter(|path| path.exists() || !layout.is_writable(path)).collect()
     };
-    // A folder split for a file that may never exist would take no new ones, as ~/.cache must.
-    let is_worth_it = |path: &PathBuf| path.exists() || !plan.is_writable(path);
-    let secrets: Vec<_> = paths(|kind| kind == Kind::Secret).filter(is_worth_it).collect();
-    let mut settings: Vec<_> = paths(|kind| kind == Kind::Settings).filter(is_worth_it).collect();
-    settings.retain(|path| !plan.roots.iter().any(|root| path.starts_with(root)));
+    let (secrets, mut settings) = (paths(Reason::Secret), paths(Reason::Settings));
+    settings.retain(|path| !layout.roots.iter().any(|root| path.starts_with(root)));
     settings.extend(secrets.iter().cloned());
 
     let mut writable = Vec::new();
-    for place in &plan.writable {
-        let home = Some(plan.home.clone()).filter(|home| *home != place.path);
-        let inside = home.into_iter().filter(|home| home.starts_with(&place.path));
-        grant(&place.path, &[settings.clone(), inside.collect()].concat(), &mut writable);
+    for folder in &layout.writable {
+        let mut except = settings.clone();
+        if layout.home != folder.path && layout.home.starts_with(&folder.path) {
+            except.push(layout.home.clone());
+        }
+        grant(&folder.path, &except, &mut writable);
     }
     let mut readable = Vec::new();
-    // Root could read any file from the disk's device, and anyone their terminals.
+    // Through /dev, root could read any file from the disk, and any user their own terminals.
     grant("/".as_ref(), &[secrets, vec!["/dev".into()]].concat(), &mut readable);
     let devices = HARMLESS_DEVICES.into_iter().chain(["/dev/ptmx", "/dev/pts"]);
 
@@ -58,22 +55,28 @@ pub fn enter(Setup { plan, guards, .. }: &Setup) -> Result<Vec<&'static str>> {
         .add_rules(path_beneath_rules(readable, read))?
         .add_rules(path_beneath_rules(devices, write))?
         .add_rules(path_beneath_rules(writable, write))?
-        .add_rules(path_beneath_rules(&plan.granted, AccessFs::ResolveUnix))?
+        .add_rules(path_beneath_rules(&layout.granted, AccessFs::ResolveUnix))?
         .restrict_self()?;
-    privileges::filter_calls(Sockets::Only { internet: plan.online, unix: guards_sockets() })?;
-    Ok(gaps(plan))
+    privileges::filter_calls(Sockets::Only {
+        internet: layout.online,
+        unix: can_restrict_sockets(),
+    })?;
+    Ok(gaps(layout))
 }
 
-fn gaps(plan: &Plan) -> Vec<&'static str> {
+fn gaps(layout: &Layout) -> Vec<&'static str> {
     let gaps = [
         (true, "only Landlock confines commands, as this system denies namespaces"),
-        (!plan.roots.is_empty(), "they can change git's hooks and config and kit's project files"),
+        (
+            !layout.roots.is_empty(),
+            "they can change git's hooks and config and kit's project files",
+        ),
         (true, "they can change any of your files' permissions and times"),
         (true, "they can list secret folders, use your terminals and see programs' arguments"),
         (version() < TRUNCATION, "they can empty any file of yours"),
         (version() < SIGNALS_AND_ABSTRACT_SOCKETS, "they can signal your other programs"),
-        (!plan.online, "they cannot use even loopback servers, unless `sandbox` is `online`"),
-        (!guards_sockets(), "they cannot use Unix sockets"),
+        (!layout.online, "they cannot use even loopback servers, unless `sandbox` is `online`"),
+        (!can_restrict_sockets(), "they cannot use Unix sockets"),
     ];
     gaps.into_iter().filter_map(|(applies, gap)| applies.then_some(gap)).collect()
 }
@@ -94,25 +97,26 @@ fn grant(path: &Path, except: &[PathBuf], granted: &mut Vec<PathBuf>) {
     }
 }
 
-pub fn guards_sockets() -> bool {
+pub fn can_restrict_sockets() -> bool {
     version() >= NAMED_SOCKETS
 }
 
-/// For the namespace sandbox: a socket is a way to have an outside program act. Returns the gaps.
-pub fn close_outside_sockets(plan: &Plan) -> Result<Vec<&'static str>> {
+/// For the namespace sandbox, since through a socket a command could have an outside program act for
+/// it. Returns the gaps.
+pub fn close_outside_sockets(layout: &Layout) -> Result<Vec<&'static str>> {
     let ruleset = || Ruleset::default().scope(Scope::AbstractUnixSocket);
-    if guards_sockets() {
+    if can_restrict_sockets() {
         // Any rule about files forbids moves between folders, unless those are granted.
         let handled: BitFlags<AccessFs> = AccessFs::ResolveUnix | AccessFs::Refer;
         let ruleset = ruleset()?.handle_access(handled)?.create()?;
         let ruleset = ruleset.add_rules(path_beneath_rules(["/"], AccessFs::Refer))?;
-        ruleset.add_rules(path_beneath_rules(&plan.granted, handled))?.restrict_self()?;
+        ruleset.add_rules(path_beneath_rules(&layout.granted, handled))?.restrict_self()?;
         return Ok(Vec::new());
     }
     let mut gaps = vec!["commands can reach Unix sockets that other programs open from now on"];
     if version() >= SIGNALS_AND_ABSTRACT_SOCKETS {
         ruleset()?.create()?.restrict_self()?;
-    } else if plan.online {
+    } else if layout.online {
         gaps.push("they can reach abstract Unix sockets, such as an X server's");
     }
     Ok(gaps)

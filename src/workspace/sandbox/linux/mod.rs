@@ -24,19 +24,19 @@ pub enum Backend {
 impl Backend {
     pub const BEST_FIRST: [Self; 2] = [Self::Namespaces, Self::Landlock];
 
-    /// Landlock allows no new files directly in a folder that holds a guarded one, as /tmp may.
-    pub fn needs_scratch(self) -> bool {
+    /// Landlock allows no new files directly in a folder that holds a protected one, as /tmp may.
+    pub fn needs_temp_dir(self) -> bool {
         self == Self::Landlock
     }
 
-    /// A mount can guard only what exists.
+    /// A mount can protect only what exists.
     pub fn needs_placeholders(self) -> bool {
         self == Self::Namespaces
     }
 
-    /// Runs in kit. Landlock keeps commands from kit's environment and memory, but not from its
-    /// arguments.
-    pub fn shield_kit(self) {
+    /// Runs in kit, not in the launcher. Landlock keeps commands from kit's environment and memory,
+    /// but not from its arguments, which may hold a key.
+    pub fn hide_key_argument(self) {
         if self == Self::Landlock {
             blank_key_argument();
         }
@@ -49,13 +49,14 @@ pub fn enter(setup: &Setup, kit: &KitChannel, socket: &UnixStream) -> Result<Vec
         Backend::Namespaces => namespaces::enter(setup, kit, socket)?,
         Backend::Landlock => landlock::enter(setup)?,
     };
-    privileges::give_up()?;
+    privileges::drop_capabilities()?;
     Ok(gaps)
 }
 
 /// Overwrites the value of `--provider-api-key` where /proc shows it.
 fn blank_key_argument() -> Option<()> {
     const FLAG: &[u8] = b"\0--provider-api-key";
+    // `arg_start` in `stat`, counted from the field after the program's name.
     const ARGUMENTS_FIELD: usize = 45;
     let arguments = fs::read("/proc/self/cmdline").ok()?;
     let stat = fs::read_to_string("/proc/self/stat").ok()?;

@@ -1,4 +1,5 @@
-//! The sandbox's view of the disk: all read-only, with writable folders and guards mounted on top.
+//! The sandbox's view of the disk. All of it is read-only; the writable folders are mounted on top,
+//! and the protected paths on top of those.
 
 use std::fs;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
@@ -12,67 +13,68 @@ use nix::errno::Errno;
 use nix::mount::{MsFlags, mount};
 
 use super::privileges::HARMLESS_DEVICES;
-use crate::workspace::sandbox::guards::{Guard, Kind};
-use crate::workspace::sandbox::plan::{Place, Plan};
+use crate::workspace::sandbox::layout::{Layout, TrackedPath};
+use crate::workspace::sandbox::protected_paths::ProtectedPath;
 
 pub struct Mounts<'a> {
-    plan: &'a Plan,
-    guarded: Vec<Guard>,
-    pinned: Vec<Place>,
+    layout: &'a Layout,
+    protected: Vec<ProtectedPath>,
+    /// The folders that are mount points, and so cannot be renamed.
+    pinned: Vec<TrackedPath>,
 }
 
 /// A copy of the mounts at some path, not yet attached anywhere.
-struct Tree(OwnedFd);
+struct DetachedMount(OwnedFd);
 
 impl<'a> Mounts<'a> {
-    pub fn new(plan: &'a Plan) -> Result<Self> {
+    pub fn new(layout: &'a Layout) -> Result<Self> {
         let none = None::<&str>;
         mount(none, "/", none, MsFlags::MS_REC | MsFlags::MS_PRIVATE, none)
             .context("the system denies mounts")?;
         // These are copied while they still allow writing and devices.
         let mut layers = Vec::new();
-        for place in plan.writable.iter().filter(|place| place.exists()) {
-            layers.push((place.path.as_path(), Tree::copy(&place.path)?));
+        for folder in layout.writable.iter().filter(|folder| folder.exists()) {
+            layers.push((folder.path.as_path(), DetachedMount::copy(&folder.path)?));
         }
         for device in HARMLESS_DEVICES.map(Path::new).into_iter().filter(|path| path.exists()) {
-            layers.push((device, Tree::copy(device)?.read_only()?));
+            layers.push((device, DetachedMount::copy(device)?.read_only()?));
         }
-        // A mount on top of the root would not be seen.
-        if plan.granted.iter().all(|path| path.parent().is_some()) {
+        // If `sandbox-write` names the root, that must stay writable: no mount on top of it is seen.
+        if layout.granted.iter().all(|path| path.parent().is_some()) {
             restrict(AT_FDCWD, c"/", MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV)
                 .context("read-only mounts need Linux 5.12")?;
         }
-        let is_exposed = plan.home.parent().is_some_and(|parent| plan.is_writable(parent));
-        if is_exposed && plan.home.is_dir() && !plan.is_writable(&plan.home) {
-            layers.push((&plan.home, Tree::copy(&plan.home)?.read_only()?));
+        let is_exposed = layout.home.parent().is_some_and(|parent| layout.is_writable(parent));
+        if is_exposed && layout.home.is_dir() && !layout.is_writable(&layout.home) {
+            layers.push((&layout.home, DetachedMount::copy(&layout.home)?.read_only()?));
         }
         layers.sort_by_key(|(path, _)| *path);
-        let mut mounts = Self { plan, guarded: Vec::new(), pinned: Vec::new() };
+        let mut mounts = Self { layout, protected: Vec::new(), pinned: Vec::new() };
         for (path, tree) in layers {
             mounts.pin_parents(path)?;
             tree.attach(path)?;
-            mounts.pinned.push(Place::new(path.into()));
+            mounts.pinned.push(TrackedPath::new(path.into()));
         }
-        own_terminals()?;
+        mount_terminals()?;
         Ok(mounts)
     }
 
-    /// Mounts those of `guards` that are not in force yet.
-    pub fn guard(&mut self, guards: &[Guard]) -> Result<()> {
-        for guard in guards {
-            let path = &guard.place.path;
+    /// Mounts those of `wanted` that are not in force yet.
+    pub fn protect(&mut self, wanted: &[ProtectedPath]) -> Result<()> {
+        for protected in wanted {
+            let path = &protected.target.path;
             // It may lie in a folder that is hidden already.
-            if self.guarded.contains(guard) || fs::symlink_metadata(path).is_err() {
+            if self.protected.contains(protected) || fs::symlink_metadata(path).is_err() {
                 continue;
             }
             self.pin_parents(path)?;
-            if guard.kind == Kind::Secret {
+            if protected.is_hidden() {
                 hide(path)?;
-            } else if self.plan.is_writable(path) {
-                Tree::copy(path)?.read_only()?.attach(path)?;
+            } else if self.layout.is_writable(path) {
+                DetachedMount::copy(path)?.read_only()?.attach(path)?;
             }
         }
-        self.guarded = guards.into();
+        self.protected = wanted.into();
         Ok(())
     }
 
@@ -81,11 +83,11 @@ impl<'a> Mounts<'a> {
     fn pin_parents(&mut self, path: &Path) -> Result<()> {
         let parents: Vec<&Path> = path.ancestors().skip(1).collect();
         for folder in parents.into_iter().rev() {
-            if folder.parent().is_some_and(|above| self.plan.is_writable(above)) {
-                let place = Place::new(folder.into());
-                if !self.pinned.contains(&place) {
-                    Tree::copy(folder)?.attach(folder)?;
-                    self.pinned.push(place);
+            if folder.parent().is_some_and(|above| self.layout.is_writable(above)) {
+                let tracked = TrackedPath::new(folder.into());
+                if !self.pinned.contains(&tracked) {
+                    DetachedMount::copy(folder)?.attach(folder)?;
+                    self.pinned.push(tracked);
                 }
             }
         }
@@ -93,36 +95,42 @@ impl<'a> Mounts<'a> {
     }
 }
 
-/// Covers a file or folder with an empty one. Tools take that better than a refusal.
+/// Covers a file or folder with an empty one. Programs cope with that better than with a refusal.
 pub fn hide(path: &Path) -> Result<()> {
     match fs::symlink_metadata(path) {
-        Ok(found) if found.is_dir() => fresh("tmpfs", path, MsFlags::MS_RDONLY, "mode=500"),
-        Ok(_) => Tree::copy("/dev/null".as_ref())?.attach(path),
+        Ok(found) if found.is_dir() => mount_new("tmpfs", path, MsFlags::MS_RDONLY, "mode=500"),
+        Ok(_) => DetachedMount::copy("/dev/null".as_ref())?.attach(path),
         Err(_) => Ok(()),
     }
 }
 
-/// Shows the sandbox's own processes alone. Read-only, since root could set up the kernel there.
-pub fn own_proc() -> Result<()> {
+/// Shows the sandbox's own processes alone. It is read-only, or root could change the kernel's
+/// settings there.
+pub fn mount_proc() -> Result<()> {
     let flags = MsFlags::MS_RDONLY | MsFlags::MS_NODEV | MsFlags::MS_NOEXEC;
-    fresh("proc", "/proc".as_ref(), flags, "")
+    mount_new("proc", "/proc".as_ref(), flags, "")
 }
 
 /// Commands can make terminals, but not reach the user's.
-fn own_terminals() -> Result<()> {
-    fresh("devpts", "/dev/pts".as_ref(), MsFlags::MS_NOEXEC, "newinstance,ptmxmode=666,mode=620")?;
+fn mount_terminals() -> Result<()> {
+    mount_new(
+        "devpts",
+        "/dev/pts".as_ref(),
+        MsFlags::MS_NOEXEC,
+        "newinstance,ptmxmode=666,mode=620",
+    )?;
     if fs::symlink_metadata("/dev/ptmx").is_ok_and(|found| !found.is_symlink()) {
-        Tree::copy("/dev/pts/ptmx".as_ref())?.attach("/dev/ptmx".as_ref())?;
+        DetachedMount::copy("/dev/pts/ptmx".as_ref())?.attach("/dev/ptmx".as_ref())?;
     }
     Ok(())
 }
 
-fn fresh(kind: &str, path: &Path, flags: MsFlags, options: &str) -> Result<()> {
+fn mount_new(kind: &str, path: &Path, flags: MsFlags, options: &str) -> Result<()> {
     mount(Some(kind), path, Some(kind), flags | MsFlags::MS_NOSUID, Some(options))
         .with_context(|| format!("cannot mount {kind} on {}", path.display()))
 }
 
-impl Tree {
+impl DetachedMount {
     fn copy(path: &Path) -> Result<Self> {
         let flags = libc::OPEN_TREE_CLONE
             | libc::OPEN_TREE_CLOEXEC

@@ -1,7 +1,8 @@
 //! The full sandbox: mount, process, IPC and network namespaces of its own.
 //!
-//! The process that makes them stays outside the process namespace as their warden, unseen by
-//! commands, and keeps the right to mount new guards. Its child goes on as the launcher.
+//! The process that creates them forks. Its child, the first process in the new process namespace,
+//! goes on as the launcher. The parent stays outside, where commands cannot see it, and keeps its
+//! right to mount: it protects the paths that kit finds later.
 
 use std::fs;
 use std::os::fd::AsRawFd;
@@ -18,34 +19,35 @@ use super::{landlock, privileges};
 use crate::workspace::process::launcher::KitChannel;
 use crate::workspace::protected::resolved;
 use crate::workspace::sandbox::Setup;
-use crate::workspace::sandbox::guards::Guard;
+use crate::workspace::sandbox::protected_paths::ProtectedPath;
 
 pub fn enter(setup: &Setup, kit: &KitChannel, socket: &UnixStream) -> Result<Vec<&'static str>> {
-    let plan = &setup.plan;
-    let sockets = if landlock::guards_sockets() { Vec::new() } else { listening_sockets() };
-    create(plan.online).context("the system denies them")?;
-    let mut mounts = Mounts::new(plan)?;
-    mounts.guard(&setup.guards)?;
-    for socket in sockets.iter().filter(|s| !plan.granted.iter().any(|open| s.starts_with(open))) {
+    let layout = &setup.layout;
+    let sockets = if landlock::can_restrict_sockets() { Vec::new() } else { listening_sockets() };
+    create(layout.online).context("the system denies them")?;
+    let mut mounts = Mounts::new(layout)?;
+    mounts.protect(&setup.protected)?;
+    for socket in sockets.iter().filter(|s| !layout.granted.iter().any(|open| s.starts_with(open)))
+    {
         mounts::hide(socket)?;
     }
-    if !plan.online {
-        raise_loopback().context("cannot bring up the loopback interface")?;
+    if !layout.online {
+        enable_loopback().context("cannot bring up the loopback interface")?;
     }
     // SAFETY: a launcher has one thread.
     if let ForkResult::Parent { child } = unsafe { fork() }? {
         // kit learns of the launcher's death when the last copy of this socket closes.
         // SAFETY: this process exits without using or dropping the socket.
         unsafe { libc::close(socket.as_raw_fd()) };
-        for guards in kit.messages::<Vec<Guard>>() {
-            kit.reply(mounts.guard(&guards));
+        for protected in kit.messages::<Vec<ProtectedPath>>() {
+            kit.reply(mounts.protect(&protected));
         }
         let _ = nix::sys::wait::waitpid(child, None);
         std::process::exit(0);
     }
-    mounts::own_proc()?;
+    mounts::mount_proc()?;
     privileges::filter_calls(privileges::Sockets::Any)?;
-    landlock::close_outside_sockets(plan)
+    landlock::close_outside_sockets(layout)
 }
 
 fn create(online: bool) -> Result<()> {
@@ -62,12 +64,13 @@ fn create(online: bool) -> Result<()> {
     Ok(fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?)
 }
 
-/// A read-only mount does not stop a connection, so without Landlock's help each is covered.
+/// A read-only mount does not stop a connection. So where Landlock cannot either, each socket that
+/// is open now has to be hidden.
 fn listening_sockets() -> Vec<PathBuf> {
     let table = fs::read("/proc/net/unix").unwrap_or_default();
     let table = String::from_utf8_lossy(&table);
     let listed = table.lines().filter_map(|row| Some(format!("/{}", row.split_once(" /")?.1)));
-    // A container's table lacks a socket that its host lends it.
+    // In a container, the table does not list a socket that is mounted from the host.
     let all = listed.chain(["/var/run/docker.sock".into()]);
     let mut paths: Vec<_> = all.map(|path| resolved(path.as_ref())).collect();
     paths.sort();
@@ -78,7 +81,7 @@ fn listening_sockets() -> Vec<PathBuf> {
     paths
 }
 
-fn raise_loopback() -> Result<()> {
+fn enable_loopback() -> Result<()> {
     let socket = UnixDatagram::unbound()?;
     // SAFETY: all zeroes are a valid `ifreq`.
     let mut request: libc::ifreq = unsafe { std::mem::zeroed() };

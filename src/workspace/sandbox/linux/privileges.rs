@@ -20,6 +20,7 @@ const DENIED_CALLS: [i64; 4] =
 /// On x86-64 every call has a second number, with this bit set.
 const X32: i64 = 0x4000_0000;
 
+/// The kinds of socket that commands may create.
 pub enum Sockets {
     /// Any that a network namespace confines.
     Any,
@@ -30,7 +31,7 @@ pub enum Sockets {
 }
 
 /// Root keeps only what ordinary work on files needs.
-pub fn give_up() -> Result<()> {
+pub fn drop_capabilities() -> Result<()> {
     const VERSION_3: u32 = 0x2008_0522;
     // CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL, SETGID, SETUID and NET_BIND_SERVICE.
     const ORDINARY: u32 = 0b100_1111_1011;
@@ -43,7 +44,7 @@ pub fn give_up() -> Result<()> {
     // SAFETY: as above.
     Errno::result(unsafe { libc::syscall(libc::SYS_capset, &header, &[kept, kept, 0, 0, 0, 0]) })?;
     prctl::set_no_new_privs()?;
-    // No command may trace a keeper, or take its line to kit.
+    // No command may trace a supervisor, or take its channel to kit.
     Ok(prctl::set_dumpable(false)?)
 }
 
