@@ -63,7 +63,7 @@ impl Target {
     /// A card that an editor can follow to the file.
     fn card(&self, kind: Kind, verb: &str, line: Option<u32>) -> Card {
         let mut card = Card::new(kind, format!("{verb} {}", code_span(&self.name)));
-        if !self.path.is_dir() {
+        if !self.path.is_dir() && self.editor_path.to_str().is_some() {
             card.locations.push(Location { path: self.editor_path.clone(), line });
         }
         card

@@ -17,7 +17,7 @@ use crate::platform::files::read_exact_at;
 use crate::policy::Access;
 use crate::tools::{BuiltIn, Call, Context, Output};
 use crate::workspace::files::{
-    Cancellable, Found, MAX_FILE, Standing, Text, Version, offload, offload_if_large,
+    BufferState, Cancellable, Found, MAX_FILE, Text, Version, offload, offload_if_large,
 };
 
 const STREAM_BUFFER: usize = 64 << 10;
@@ -94,12 +94,12 @@ impl Reading {
         if let Some(text) = version.text() {
             context.files.mark_seen(&target.path, text);
         }
-        lines += match version.standing {
-            Standing::Same | Standing::Lagging => "",
-            Standing::Unsaved | Standing::Diverged => {
+        lines += match version.buffer_state {
+            BufferState::Same | BufferState::Lagging => "",
+            BufferState::Unsaved | BufferState::Diverged => {
                 "\n[This is the editor's unsaved text. The file on disk differs.]"
             }
-            Standing::Conflict => {
+            BufferState::Conflict => {
                 "\n[This is the editor's unsaved text, and the file has also changed on disk.]"
             }
         };

@@ -1,32 +1,32 @@
 //! A change to one file: planned, shown, and then made exactly as it was shown.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Weak};
 
 use anyhow::{Context, Result, bail, ensure};
-use parking_lot::Mutex;
-use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
-use super::replace::replace_recoverably;
+use super::write::EditorWrite;
 use super::{
-    FileChange, Files, MAX_FILE, Preview, Standing, Text, Version, disk, offload, offload_if_large,
-    preview,
+    BufferState, FileChange, Files, MAX_FILE, Preview, Text, Version, disk, offload,
+    offload_if_large, preview,
 };
 
 pub struct Change {
+    /// The file as it was when the change was planned.
     base: Version,
     text: String,
+    /// `text` in the file's own encoding and line endings.
     bytes: Vec<u8>,
     pub preview: Preview,
     /// The first line that differs, counting from 1.
     pub line: u32,
 }
 
-#[derive(PartialEq)]
-enum Route {
-    Editor,
-    Disk,
+/// Who wrote a file.
+enum Writer {
+    /// kit, straight to the disk. An editor may have been tried first, in vain.
+    Kit { editor_failed: bool },
+    /// The editor, which may have changed the text. Unless it confirmed, it may have stopped midway.
+    Editor { confirmed: bool },
 }
 
 impl Change {
@@ -60,14 +60,19 @@ impl Files {
         path: &Path,
         rewrite: impl FnOnce(Option<&Text>) -> Result<String> + Send + 'static,
     ) -> Result<Change> {
-        let base = self.version(path).await?;
         let name = self.name(path);
-        match base.standing {
-            Standing::Conflict => bail!(
+        // Neither the journal nor the editor could be told of such a path.
+        ensure!(
+            path.to_str().is_some(),
+            "The path of {name} is not UTF-8, so only a shell command can change it."
+        );
+        let base = self.version(path).await?;
+        match base.buffer_state {
+            BufferState::Conflict => bail!(
                 "{name} changed on disk while it had unsaved edits in the editor. \
                  Ask the user to save or reload it."
             ),
-            Standing::Diverged => {
+            BufferState::Diverged => {
                 bail!("{name} has changed both on disk and in the editor. Read it again.")
             }
             _ => ensure!(base.text().is_some() || !base.exists(), "{name} is not a text file."),
@@ -83,7 +88,7 @@ impl Files {
         .await
     }
 
-    /// Makes the change, unless the file has moved on since it was planned. `record` gets what
+    /// Makes the change, unless the file has changed since it was planned. `record` gets what
     /// undoing it takes. Returns what the model should know, if the result is not as planned.
     pub async fn apply(
         &self,
@@ -92,57 +97,67 @@ impl Files {
     ) -> Result<Option<&'static str>> {
         let Change { base, text, bytes, .. } = change;
         let (path, name) = (&base.path.clone(), self.name(&base.path));
-        let _turn = take_turn(path).await;
-        let before = self.snapshots().save(base.bytes()?).await?;
-        let after = self.snapshots().save(Some(bytes.clone())).await?;
+        let before = self.snapshots.save(base.bytes()?).await?;
+        let after = self.snapshots.save(Some(bytes.clone())).await?;
+        // If the model knew all of the old text, it knows all of the new.
         let is_known = base.text().is_none_or(|old| {
             old.as_str().is_empty() || self.matches_seen(path, old) == Some(true)
         });
-        let Some(now) = self.look_again(base).await? else {
-            bail!("{name} changed while this call waited, so nothing was written. Read it again.")
-        };
-
         let record = |before: &Option<String>, after: &Option<String>| {
             record(FileChange { path: path.clone(), before: before.clone(), after: after.clone() })
         };
+
+        let _lock = self.lock(path).await?;
+        let Some(now) = self.look_again(base).await? else {
+            bail!("{name} changed while this call waited, so nothing was written. Read it again.")
+        };
+        // The record comes first, so that no kill can leave a change that undo knows nothing of.
         record(&before, &after)?;
-        let route = match self.write(now, &text, bytes).await {
-            Ok(route) => route,
+        let confirmed = match self.write(now, &text, bytes).await {
+            Ok(Writer::Editor { confirmed }) => confirmed,
+            Ok(Writer::Kit { editor_failed }) => {
+                if is_known {
+                    self.mark_seen(path, &Text::new(text));
+                }
+                let remark =
+                    "The editor did not confirm the change, so it was written to the disk.";
+                return Ok(editor_failed.then_some(remark));
+            }
             Err(error) => {
                 // Undo copes without this entry, which a full disk may refuse too.
                 _ = record(&after, &before);
                 return Err(error.context(format!("Cannot write {name}, so it is unchanged")));
             }
         };
-        if route == Route::Disk {
-            if is_known {
-                self.mark_seen(path, &Text::new(text));
-            }
-            return Ok(None);
-        }
 
-        let result = self.version(path).await?;
-        let actual = self.snapshots().save(result.bytes()?).await?;
+        // An editor that has just failed is not asked again.
+        let result =
+            if confirmed { self.version(path).await? } else { self.version_on_disk(path).await? };
+        let actual = self.snapshots.save(result.bytes()?).await?;
         if actual != after {
             record(&after, &actual)?;
         }
-        let left = result.text().filter(|_| actual != before);
-        let Some(left) = left else {
+        ensure!(
+            confirmed || result.text().is_some_and(|written| written.as_str() == text),
+            "The editor did not confirm the change, and {name} now holds something else. Read it \
+             again. The user can get its earlier content back with /undo."
+        );
+        let Some(written) = result.text().filter(|_| actual != before) else {
             bail!("The editor took the change, but {name} is as it was.")
         };
         if is_known {
-            self.mark_seen(path, left);
+            self.mark_seen(path, written);
         }
         Ok(if result.is_unsaved() {
             Some("The editor holds the change unsaved, so the file on disk still differs.")
-        } else if left.as_str() != text {
+        } else if written.as_str() != text {
             Some("The editor reformatted it; read it before you edit it again.")
         } else {
             (actual != after).then_some("The editor changed its line endings or byte-order mark.")
         })
     }
 
-    /// The file as it is now, unless it has moved on from `base`.
+    /// The file as it is now, unless that differs from `base`.
     async fn look_again(&self, base: Version) -> Result<Option<Version>> {
         if base.buffer.is_none() && self.workspace.editor.files().is_none() {
             let (size, name) = (base.disk_bytes().len(), self.name(&base.path));
@@ -152,66 +167,24 @@ impl Files {
         }
         let now = self.version(&base.path).await?;
         let fingerprint = |version: &Version| version.text().map(Text::fingerprint);
-        // The user's saving their edits meanwhile is no change.
+        // If the user has only saved their edits meanwhile, the change still holds.
         let is_same_on_disk = now.disk == base.disk || now.disk == base.bytes()?;
         Ok((is_same_on_disk && fingerprint(&now) == fingerprint(&base)).then_some(now))
     }
 
-    async fn write(&self, now: Version, text: &str, bytes: Vec<u8>) -> Result<Route> {
-        if self.write_through_editor(&now, text).await? {
-            return Ok(Route::Editor);
-        }
+    /// Writes through the editor if it can, and otherwise to the disk.
+    async fn write(&self, now: Version, text: &str, bytes: Vec<u8>) -> Result<Writer> {
+        let editor_failed = match self.write_through_editor(&now, text).await? {
+            EditorWrite::Confirmed => return Ok(Writer::Editor { confirmed: true }),
+            EditorWrite::Unconfirmed if disk::content(&now.path)? != now.disk => {
+                return Ok(Writer::Editor { confirmed: false });
+            }
+            // Editors refuse files outside their project as a matter of course, and never serve them.
+            EditorWrite::Unconfirmed => now.buffer.is_some(),
+            EditorWrite::Skipped => false,
+        };
         drop(now.saved);
         self.write_to_disk(&now.path, now.disk, Some(bytes)).await?;
-        Ok(Route::Disk)
+        Ok(Writer::Kit { editor_failed })
     }
-
-    /// Returns whether the editor took the text.
-    pub(super) async fn write_through_editor(&self, now: &Version, text: &str) -> Result<bool> {
-        let editor = self.workspace.editor.files().filter(|editor| editor.can_write());
-        let Some(editor) = editor else { return Ok(false) };
-        let evens_out = |buffer: &Text| {
-            now.saved.as_ref().is_some_and(Text::has_mixed_endings) && !buffer.has_mixed_endings()
-        };
-        // Some editors serve a file's own line endings, and write just what they are sent.
-        let raw = match &now.buffer {
-            Some(buffer) if evens_out(buffer) && !now.is_unsaved() => return Ok(false),
-            Some(buffer) => buffer.restyle(text),
-            None if now.exists() => return Ok(false),
-            None => text.into(),
-        };
-        disk::create_parents(&now.path)?;
-        let is_taken = editor.write(&self.editor_path(&now.path), &raw).await.is_ok();
-        if is_taken && !now.exists() {
-            self.expect_buffer(&now.path);
-        }
-        Ok(is_taken)
-    }
-
-    pub(super) async fn write_to_disk(
-        &self,
-        path: &Path,
-        old: Option<Vec<u8>>,
-        new: Option<Vec<u8>>,
-    ) -> Result<()> {
-        let (target, env) = (path.to_owned(), self.workspace.env.clone());
-        let write =
-            move || replace_recoverably(&target, old.as_deref(), new.as_deref(), Some(&env));
-        offload(move || Ok(write()?)).await?;
-        self.expect_reload(path);
-        Ok(())
-    }
-}
-
-/// Keeps other sessions and subagents from writing a file between the check and the write.
-pub(super) async fn take_turn(path: &Path) -> OwnedMutexGuard<()> {
-    static TURNS: Mutex<BTreeMap<PathBuf, Weak<AsyncMutex<()>>>> = Mutex::new(BTreeMap::new());
-    let turn = {
-        let mut turns = TURNS.lock();
-        turns.retain(|_, turn| turn.strong_count() > 0);
-        let turn = turns.get(path).and_then(Weak::upgrade).unwrap_or_default();
-        turns.insert(path.into(), Arc::downgrade(&turn));
-        turn
-    };
-    turn.lock_owned().await
 }

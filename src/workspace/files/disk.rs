@@ -1,4 +1,4 @@
-//! Opening files at exactly the path that was judged.
+//! Opening files at exactly the path that the policy judged.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read};
@@ -42,7 +42,7 @@ pub(super) fn create_parents(path: &Path) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)
 }
 
-/// Renaming over a file would ignore its own permissions.
+/// Fails unless the file itself may be written, which a rename over it would not check.
 pub(super) fn writable(path: &Path) -> io::Result<Metadata> {
     refuse_links(path)?;
     let metadata = fs::symlink_metadata(path)?;
@@ -53,7 +53,7 @@ pub(super) fn writable(path: &Path) -> io::Result<Metadata> {
     Ok(metadata)
 }
 
-/// A resolved path has no links. One that has appeared since leads somewhere unjudged.
+/// A resolved path has no links. One that has appeared since could lead where the policy forbids.
 pub(super) fn refuse_links(path: &Path) -> io::Result<()> {
     match path.ancestors().find(|part| part.is_symlink()) {
         Some(link) => Err(io::Error::other(format!("{} has become a link", link.display()))),

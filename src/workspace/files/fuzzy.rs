@@ -14,18 +14,19 @@ use super::walk::{Entry, Tree};
 use super::{Files, offload};
 
 const SUGGESTIONS: usize = 30;
-/// Of paths, for each tree: a home folder can hold millions.
+/// The most that is kept of each tree's paths. A home folder can hold millions.
 const MAX_INDEX_BYTES: usize = 32 << 20;
 /// An empty query looks at this much of each tree, from its top.
 const TOP_BYTES: usize = 16 << 10;
 /// Trees that take less than this to walk are walked for each keystroke, and so never stale.
 const QUICK_WALK: Duration = Duration::from_millis(20);
-/// The index of larger trees is renewed, behind the answer, once it is this old,
+/// An index that is older than this still answers, but is renewed in the background.
 const FRESH_FOR: Duration = Duration::from_secs(10);
-/// and dropped when it has not been used for this long.
+/// An index is dropped when it has not been used for this long.
 const KEPT_FOR: Duration = Duration::from_secs(120);
 
-/// Each query's timer holds the index, so it goes with the last of them.
+/// Keeps the index between keystrokes. Each query starts a timer that holds the index, so that it
+/// is dropped when the last of them runs out.
 #[derive(Default)]
 pub(super) struct Finder(Mutex<Weak<Mutex<Index>>>);
 
@@ -55,7 +56,8 @@ impl Files {
             if !query.is_empty() {
                 return Ok(finder.index(trees).lock().suggest(query, &others));
             }
-            // The whole walk has until the next keystroke.
+            // An empty query is answered from the top of each tree. The full walk starts meanwhile,
+            // to be ready for the next keystroke.
             let mut top = Index::of(&trees, TOP_BYTES);
             if top.paths.len() > TOP_BYTES {
                 tokio::task::spawn_blocking(move || drop(finder.index(trees)));
@@ -97,7 +99,7 @@ impl Finder {
     }
 }
 
-fn spans(lines: &str) -> Vec<Range<usize>> {
+fn line_spans(lines: &str) -> Vec<Range<usize>> {
     let mut start = 0;
     let ends = memchr::memchr_iter(b'\n', lines.as_bytes());
     ends.map(|end| std::mem::replace(&mut start, end + 1)..end).collect()
@@ -106,34 +108,46 @@ fn spans(lines: &str) -> Vec<Range<usize>> {
 impl Index {
     fn of(trees: &[Tree], bytes: usize) -> Self {
         let paths_in = |tree: &Tree| {
-            let note = |entry: &Entry, paths: &mut String| tree.add_path(entry, paths);
-            tree.gather(bytes, || note).unwrap_or_default()
+            let add = |entry: &Entry, paths: &mut String| tree.add_path(entry, paths);
+            tree.gather(bytes, || add).unwrap_or_default()
         };
         let paths: String = trees.iter().map(paths_in).collect();
-        Self { matching: spans(&paths), paths, walked: Some(Instant::now()), query: String::new() }
+        Self {
+            matching: line_spans(&paths),
+            paths,
+            walked: Some(Instant::now()),
+            query: String::new(),
+        }
     }
 
     fn suggest(&mut self, query: String, others: &[String]) -> Vec<String> {
         if !query.starts_with(&self.query) || self.query.ends_with('\\') {
-            self.matching = spans(&self.paths);
+            self.matching = line_spans(&self.paths);
         }
         let pattern =
             Pattern::new(&query, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy);
         let mut matcher = Matcher::new(Config::DEFAULT.match_paths());
         let mut scratch = Vec::new();
         let mut best = BinaryHeap::<Rank>::new();
+        // Returns whether the candidate matches at all.
         let mut consider = |candidate| {
-            let score = pattern.score(Utf32Str::new(candidate, &mut scratch), &mut matcher);
-            let rank = score.map(|score| (Reverse(score), candidate.len(), candidate));
-            let rank = rank.filter(|rank| best.len() < SUGGESTIONS || Some(rank) < best.peek());
-            best.extend(rank);
+            let Some(score) = pattern.score(Utf32Str::new(candidate, &mut scratch), &mut matcher)
+            else {
+                return false;
+            };
+            let rank = (Reverse(score), candidate.len(), candidate);
+            if best.len() < SUGGESTIONS || Some(&rank) < best.peek() {
+                best.push(rank);
+            }
             if best.len() > SUGGESTIONS {
                 best.pop();
             }
-            score.is_some()
+            true
         };
         self.matching.retain(|span| self.paths.get(span.clone()).is_some_and(&mut consider));
-        others.iter().for_each(|other| _ = consider(other));
+        for other in others {
+            consider(other);
+        }
         self.query = query;
         best.into_sorted_vec().into_iter().map(|(_, _, candidate)| candidate.into()).collect()
     }

@@ -21,6 +21,7 @@ impl Ignores {
         let mut files = Vec::new();
         let mut outer = self.clone();
         if holds(".git") {
+            // The rules from around a repository do not reach into it.
             outer = Self::default();
             files.extend([global.into(), folder.join(".git/info/exclude")]);
         }
@@ -31,7 +32,9 @@ impl Ignores {
         let mut builder = GitignoreBuilder::new(folder);
         for text in files.iter().filter_map(|file| read_text(file).ok().flatten()) {
             // Like git, pass over a line that makes no sense.
-            text.lines().for_each(|line| _ = builder.add_line(None, line));
+            for line in text.lines() {
+                _ = builder.add_line(None, line);
+            }
         }
         builder.build().map_or(outer.clone(), |rules| Self(Some(Arc::new((rules, outer)))))
     }

@@ -1,10 +1,16 @@
-//! Reading and changing the user's files.
+//! Reading, searching and changing the user's files.
+//!
+//! [`Files`] is the way in, and takes paths that the policy has resolved and judged. A look at a file
+//! gives a [`Version`], which takes an editor's unsaved text into account. A [`Change`] is planned
+//! from one, shown, and then applied; snapshots of the content before and after let it be undone.
 
+mod buffers;
 mod change;
 mod disk;
 mod fuzzy;
+mod glob;
 mod ignores;
-mod names;
+mod lock;
 mod preview;
 mod recovery;
 mod replace;
@@ -14,32 +20,35 @@ mod text;
 mod undo;
 mod version;
 pub mod walk;
+mod write;
 
 use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+pub use self::glob::Glob;
 use anyhow::Result;
 use async_trait::async_trait;
+pub use buffers::BufferState;
 pub use change::Change;
 pub use disk::{Cancellable, MAX_FILE};
-pub use names::Glob;
 use parking_lot::Mutex;
 pub use preview::Preview;
 pub use recovery::recover;
 pub use replace::replace;
 pub use snapshots::FileChange;
 pub use text::Text;
-pub use version::{Found, Standing, Version};
+pub use version::{Found, Version};
 
+use self::snapshots::Snapshots;
+use self::text::Fingerprint;
 use super::Workspace;
 use crate::base::text::{printable, relative};
 
-/// Work on fewer bytes than this is over before another thread could have started it.
+/// Work on fewer bytes than this is done before another thread could have started it.
 const INLINE_BYTES: usize = 128 << 10;
 
-/// An editor's buffers.
+/// An editor's buffers. Each call must fail, rather than hang, if the editor does not answer.
 #[async_trait]
 pub trait EditorFiles: Send + Sync {
     /// An editor may offer reading alone.
@@ -53,18 +62,20 @@ pub struct Files {
     workspace: Arc<Workspace>,
     real_cwd: OnceLock<PathBuf>,
     seen: Mutex<HashMap<PathBuf, Fingerprint>>,
-    sightings: Mutex<HashMap<PathBuf, version::Sighting>>,
+    buffers: buffers::Buffers,
+    snapshots: Snapshots,
     finder: Arc<fuzzy::Finder>,
 }
 
 impl Files {
     pub fn new(workspace: Arc<Workspace>) -> Self {
         Self {
-            workspace,
             real_cwd: OnceLock::new(),
             seen: Mutex::default(),
-            sightings: Mutex::default(),
+            buffers: Default::default(),
+            snapshots: Snapshots::new(&workspace.storage),
             finder: Arc::default(),
+            workspace,
         }
     }
 
@@ -77,7 +88,7 @@ impl Files {
         self.seen.lock().get(path).map(|seen| *seen == text.fingerprint())
     }
 
-    /// What the model saw has left its context.
+    /// For when what the model saw has left its context.
     pub fn forget_seen(&self) {
         self.seen.lock().clear();
     }
@@ -97,18 +108,6 @@ impl Files {
     pub fn editor_path(&self, path: &Path) -> PathBuf {
         let inside = path.strip_prefix(self.real_cwd());
         inside.map_or_else(|_| path.into(), |rest| self.workspace.cwd.join(rest))
-    }
-}
-
-/// Tells one text from another, within this process.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-struct Fingerprint(u64);
-
-impl Fingerprint {
-    fn of(text: &str) -> Self {
-        let mut hasher = DefaultHasher::new();
-        hasher.write(text.as_bytes());
-        Self(hasher.finish())
     }
 }
 

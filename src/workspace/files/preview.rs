@@ -65,16 +65,20 @@ fn shortened([old, new]: [String; 2]) -> [String; 2] {
 
 /// How many bytes two texts share at their starts, and how many more at their ends.
 fn common_ends(old: &str, new: &str) -> [usize; 2] {
+    // Whole blocks are compared first, which is much faster than going byte by byte.
     const BLOCK: usize = 1 << 10;
-    fn agreeing<T: PartialEq>(old: impl Iterator<Item = T>, new: impl Iterator<Item = T>) -> usize {
+    fn equal_count<T: PartialEq>(
+        old: impl Iterator<Item = T>,
+        new: impl Iterator<Item = T>,
+    ) -> usize {
         old.zip(new).take_while(|(old, new)| old == new).count()
     }
     let (old, new) = (old.as_bytes(), new.as_bytes());
-    let start = BLOCK * agreeing(old.chunks_exact(BLOCK), new.chunks_exact(BLOCK));
-    let start = start + agreeing(old[start..].iter(), new[start..].iter());
+    let start = BLOCK * equal_count(old.chunks_exact(BLOCK), new.chunks_exact(BLOCK));
+    let start = start + equal_count(old[start..].iter(), new[start..].iter());
     let (old, new) = (&old[start..], &new[start..]);
-    let end = BLOCK * agreeing(old.rchunks_exact(BLOCK), new.rchunks_exact(BLOCK));
-    [start, end + agreeing(old.iter().rev().skip(end), new.iter().rev().skip(end))]
+    let end = BLOCK * equal_count(old.rchunks_exact(BLOCK), new.rchunks_exact(BLOCK));
+    [start, end + equal_count(old.iter().rev().skip(end), new.iter().rev().skip(end))]
 }
 
 /// `text` without so many bytes at its start and its end.

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Seek, Write};
 use std::path::Path;
 
 use super::disk;
-use super::recovery::Intent;
+use super::recovery::RecoveryNote;
 use crate::base::Environment;
 use crate::platform::StagedFile;
 use crate::platform::files::{has_hard_links, without_following};
@@ -15,7 +15,7 @@ pub fn replace(path: &Path, old: Option<&[u8]>, new: Option<&[u8]>) -> io::Resul
     replace_recoverably(path, old, new, None)
 }
 
-/// The same. With `env`, what a kill leaves behind is put right by [`super::recover`].
+/// Like [`replace`]. With `env`, what a kill leaves behind is put right by [`super::recover`].
 pub(super) fn replace_recoverably(
     path: &Path,
     old: Option<&[u8]>,
@@ -23,37 +23,37 @@ pub(super) fn replace_recoverably(
     env: Option<&Environment>,
 ) -> io::Result<()> {
     let Some(new) = new else {
-        expect(path, old)?;
-        return old.map_or(Ok(()), |_| fs::remove_file(path));
+        ensure_holds(path, old)?;
+        return if old.is_some() { fs::remove_file(path) } else { Ok(()) };
     };
-    let intent = Intent::declare(path, env);
+    let note = RecoveryNote::begin(path, env);
     let Some(old) = old else {
         disk::create_parents(path)?;
-        return StagedFile::new(intent.draft(), new)?.create(path);
+        return StagedFile::new(note.staging_path(), new)?.create(path);
     };
-    let in_place = || {
-        intent.expect_overwrite(old, new);
+    let write_in_place = || {
+        note.add_content(old, new);
         overwrite(path, old, new)
     };
-    // A new file would part from the old one's other names.
+    // Renaming a new file into place would cut it off from its hard links.
     if has_hard_links(&disk::writable(path)?) {
-        return in_place();
+        return write_in_place();
     }
     let (original, _) = disk::open(path)?.ok_or(ErrorKind::NotFound)?;
-    let renamed = StagedFile::like(&original, intent.draft(), new).and_then(|draft| {
-        expect(path, Some(old))?;
-        draft.replace(path)
+    let renamed = StagedFile::like(&original, note.staging_path(), new).and_then(|staged| {
+        ensure_holds(path, Some(old))?;
+        staged.replace(path)
     });
     match renamed.as_ref().map_err(io::Error::kind) {
         // The folder is closed to us, or the file is someone else's, or is mounted by itself.
-        Err(ErrorKind::PermissionDenied | ErrorKind::ResourceBusy) => in_place(),
+        Err(ErrorKind::PermissionDenied | ErrorKind::ResourceBusy) => write_in_place(),
         _ => renamed,
     }
 }
 
 /// Writes in place. Putting the old bytes back after a failure needs no new room on the disk.
 pub(super) fn overwrite(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
-    expect(path, Some(old))?;
+    ensure_holds(path, Some(old))?;
     let mut file = without_following().write(true).open(path)?;
     let mut fill = |bytes: &[u8]| {
         file.rewind()?;
@@ -61,10 +61,14 @@ pub(super) fn overwrite(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
         file.set_len(bytes.len() as u64)?;
         file.sync_data()
     };
-    fill(new).or_else(|error| fill(old).and(Err(error)))
+    let written = fill(new);
+    if written.is_err() {
+        fill(old)?;
+    }
+    written
 }
 
-fn expect(path: &Path, old: Option<&[u8]>) -> io::Result<()> {
+fn ensure_holds(path: &Path, old: Option<&[u8]>) -> io::Result<()> {
     if disk::content(path)?.as_deref() != old {
         return Err(io::Error::other("something else has just changed it"));
     }

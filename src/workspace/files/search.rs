@@ -14,7 +14,7 @@ use super::Glob;
 use super::disk::{self, Cancellable};
 use super::walk::{Entry, Tree, on_one_line};
 
-/// A smaller file takes three system calls: open, one read, close.
+/// A file that is smaller than this is searched after a single read.
 const FIRST_READ: usize = 128 << 10;
 const PAGE: usize = 4 << 10;
 /// A file with a longer line counts as unreadable.
@@ -28,7 +28,7 @@ pub struct Pattern {
     source: String,
     /// Finds the match within a long line.
     locator: OnceLock<Option<Regex>>,
-    /// It was no regular expression, and so stands for itself.
+    /// The pattern is not a valid regular expression, so it is searched for as plain text.
     pub is_literal: bool,
 }
 
@@ -103,7 +103,7 @@ struct Scanner<'a> {
     tree: &'a Tree,
     pattern: &'a Pattern,
     enough: usize,
-    /// Threads that shared one would contend for its scratch space.
+    /// The thread's own copy. Threads that shared one would contend for its scratch space.
     matcher: RegexMatcher,
     searcher: Searcher,
     buffer: Vec<u8>,
@@ -127,7 +127,8 @@ impl<'a> Scanner<'a> {
         });
         let length = file.read(&mut self.buffer)?;
         let start = &self.buffer[..length];
-        // File systems that hand out less than was asked for do so in whole pages.
+        // A file system that returns only part of a file does so in whole pages. So any other length
+        // means that this is all of it.
         if length % PAGE != 0 {
             return self.searcher.search_slice(&self.matcher, start, sink);
         }

@@ -9,12 +9,12 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Files, MAX_FILE, disk, offload};
+use super::{MAX_FILE, disk, offload};
 use crate::base::files::{digest, read_up_to};
 use crate::platform::StagedFile;
 use crate::platform::files::{create_private_dir, describe_permissions, restore_permissions};
 
-/// For each session. The snapshots that were used longest ago go first.
+/// The most that one session's snapshots may take. Those that were used longest ago go first.
 const QUOTA: u64 = 128 << 20;
 
 /// What a change did to a file, as the journal stores it. `before` and `after` name snapshots of
@@ -26,24 +26,26 @@ pub struct FileChange {
     pub after: Option<String>,
 }
 
+/// A session's folder of snapshots.
+#[derive(Clone)]
 pub(super) struct Snapshots(PathBuf);
 
-impl Files {
-    pub(super) fn snapshots(&self) -> Snapshots {
-        Snapshots(self.workspace.storage.join("snapshots"))
-    }
-}
-
 impl Snapshots {
+    pub(super) fn new(storage: &Path) -> Self {
+        Self(storage.join("snapshots"))
+    }
+
     /// Returns the snapshot's name. The absence of a file needs none.
-    pub(super) async fn save(self, content: Option<Vec<u8>>) -> Result<Option<String>> {
+    pub(super) async fn save(&self, content: Option<Vec<u8>>) -> Result<Option<String>> {
         let Some(content) = content else { return Ok(None) };
+        let snapshots = self.clone();
         let store = move || {
             let name = digest(&content);
-            let path = self.0.join(&name);
+            let path = snapshots.0.join(&name);
+            // One that is there already is marked as used, so that it is pruned last.
             if File::open(&path).and_then(|kept| kept.set_modified(SystemTime::now())).is_err() {
-                self.add(&path, &content)?;
-                self.prune()?;
+                snapshots.add(&path, &content)?;
+                snapshots.prune()?;
             }
             Ok(Some(name))
         };
@@ -57,9 +59,9 @@ impl Snapshots {
     }
 
     /// Notes the mode of a file that undo is about to remove. Undo goes on if this fails.
-    pub(super) fn keep_mode(&self, path: &Path) {
+    pub(super) fn save_mode(&self, path: &Path) {
         if let Ok(metadata) = fs::symlink_metadata(path) {
-            let note = self.mode_of(path);
+            let note = self.mode_path(path);
             _ = fs::remove_file(&note);
             _ = self.add(&note, describe_permissions(&metadata).as_bytes());
         }
@@ -67,7 +69,7 @@ impl Snapshots {
 
     /// Gives a file that has been brought back the mode that it had.
     pub(super) fn restore_mode(&self, path: &Path) {
-        if let Ok(kept) = fs::read_to_string(self.mode_of(path))
+        if let Ok(kept) = fs::read_to_string(self.mode_path(path))
             && let Ok(Some((file, _))) = disk::open(path)
         {
             _ = restore_permissions(&file, &kept);
@@ -84,7 +86,7 @@ impl Snapshots {
         }
     }
 
-    fn mode_of(&self, path: &Path) -> PathBuf {
+    fn mode_path(&self, path: &Path) -> PathBuf {
         self.0.join(format!("mode-{}", digest(path.as_os_str().as_encoded_bytes())))
     }
 

@@ -1,10 +1,11 @@
 //! A file's text as the model sees it, and the way back to the file's own bytes.
 
+use std::hash::{DefaultHasher, Hasher};
+
 use anyhow::{Context, Result};
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
-use super::Fingerprint;
 use crate::base::diff::{ChangeTag, LineDiff};
 
 const BOM: char = '\u{feff}';
@@ -18,17 +19,29 @@ pub struct Text {
     /// With `\n` endings and no byte-order mark.
     plain: String,
     fingerprint: Fingerprint,
-    endings: Endings,
+    endings: LineEndings,
     has_bom: bool,
     encoding: &'static Encoding,
 }
 
 #[derive(Debug)]
-enum Endings {
+enum LineEndings {
     Lf,
     CrLf,
     /// For each line that has an ending, whether that is CRLF.
     Mixed(Vec<bool>),
+}
+
+/// Tells one text from another, within this process.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Fingerprint(u64);
+
+impl Fingerprint {
+    pub fn of(text: &str) -> Self {
+        let mut hasher = DefaultHasher::new();
+        hasher.write(text.as_bytes());
+        Self(hasher.finish())
+    }
 }
 
 impl Text {
@@ -40,10 +53,11 @@ impl Text {
         let (plain, endings) = if memchr::memmem::find(raw.as_bytes(), b"\r\n").is_some() {
             let ended = raw.split_inclusive('\n').filter(|line| line.ends_with('\n'));
             let crlf: Vec<bool> = ended.map(|line| line.ends_with("\r\n")).collect();
-            let endings = if crlf.contains(&false) { Endings::Mixed(crlf) } else { Endings::CrLf };
+            let endings =
+                if crlf.contains(&false) { LineEndings::Mixed(crlf) } else { LineEndings::CrLf };
             (raw.replace("\r\n", "\n"), endings)
         } else {
-            (raw, Endings::Lf)
+            (raw, LineEndings::Lf)
         };
         Self { fingerprint: Fingerprint::of(&plain), plain, endings, has_bom, encoding: UTF_8 }
     }
@@ -52,8 +66,8 @@ impl Text {
     pub fn decode(bytes: &[u8]) -> Option<Self> {
         let decode_as = |encoding: &'static Encoding| {
             let raw = encoding.decode_without_bom_handling_and_without_replacement(bytes)?;
-            let is_faithful = encoding == UTF_8 || to_bytes(&raw, encoding)? == bytes;
-            is_faithful.then(|| Self { encoding, ..Self::new(raw.into()) })
+            let round_trips = encoding == UTF_8 || to_bytes(&raw, encoding)? == bytes;
+            round_trips.then(|| Self { encoding, ..Self::new(raw.into()) })
         };
         match Encoding::for_bom(bytes) {
             _ if Self::is_binary(bytes) => None,
@@ -89,9 +103,9 @@ impl Text {
     /// Gives `plain` this text's byte-order mark and line endings.
     pub(super) fn restyle(&self, plain: &str) -> String {
         let mut raw = match &self.endings {
-            Endings::Lf => plain.into(),
-            Endings::CrLf => plain.replace('\n', "\r\n"),
-            Endings::Mixed(crlf) => self.with_mixed_endings(plain, crlf),
+            LineEndings::Lf => plain.into(),
+            LineEndings::CrLf => plain.replace('\n', "\r\n"),
+            LineEndings::Mixed(crlf) => self.with_mixed_endings(plain, crlf),
         };
         if self.has_bom {
             raw.insert(0, BOM);
@@ -103,21 +117,21 @@ impl Text {
     fn with_mixed_endings(&self, plain: &str, crlf: &[bool]) -> String {
         let mut raw = String::with_capacity(plain.len() + crlf.len());
         // The old lines whose endings the next new lines take; the last serves all the rest.
-        let mut donors = 0..1;
+        let mut sources = 0..1;
         let mut previous = ChangeTag::Equal;
         for change in LineDiff::new(&self.plain, plain).changes() {
-            donors = match (change.old_index(), previous, change.tag()) {
-                (Some(at), ChangeTag::Delete, ChangeTag::Delete) => donors.start..at + 1,
+            sources = match (change.old_index(), previous, change.tag()) {
+                (Some(at), ChangeTag::Delete, ChangeTag::Delete) => sources.start..at + 1,
                 (Some(at), ..) => at..at + 1,
-                (None, ..) => donors,
+                (None, ..) => sources,
             };
             previous = change.tag();
             if change.tag() == ChangeTag::Delete {
                 continue;
             }
-            let donor = donors.next().unwrap_or(donors.end - 1);
+            let source = sources.next().unwrap_or(sources.end - 1);
             match change.value().strip_suffix('\n') {
-                Some(body) if crlf.get(donor).or(crlf.last()) == Some(&true) => {
+                Some(body) if crlf.get(source).or(crlf.last()) == Some(&true) => {
                     raw.extend([body, "\r\n"])
                 }
                 _ => raw.push_str(change.value()),
@@ -135,7 +149,7 @@ impl Text {
     }
 
     pub(super) fn has_mixed_endings(&self) -> bool {
-        matches!(self.endings, Endings::Mixed(_))
+        matches!(self.endings, LineEndings::Mixed(_))
     }
 }
 

@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::change::take_turn;
-use super::{FileChange, Files, Standing, Text};
+use super::write::EditorWrite;
+use super::{BufferState, FileChange, Files, Text};
 use crate::base::diff::LineDiff;
 use crate::base::files::digest;
 
-/// The name of a snapshot; `None` for no file.
+/// A file's state: the name of a snapshot, or `None` for no file.
 type State = Option<String>;
 
 /// A file's content on either side of a restore.
-struct Move<'a> {
+struct Restore<'a> {
     path: &'a Path,
     from: Option<Vec<u8>>,
     to: Option<Vec<u8>>,
@@ -35,20 +35,22 @@ impl Files {
                 steps.push((from, to));
             }
         }
-        let (mut turns, mut moves) = (Vec::new(), Vec::new());
+        let (mut locks, mut restores) = (Vec::new(), Vec::new());
         for (path, steps) in steps {
-            turns.push(take_turn(path).await);
-            moves.extend(self.plan_move(path, &steps).await?);
+            locks.push(self.lock(path).await?);
+            if let Some(planned) = self.plan_restore(path, &steps).await? {
+                restores.push(planned);
+            }
         }
-        for (done, Move { path, from, to }) in moves.iter().enumerate() {
-            let Err(error) = self.put(path, from, to).await else { continue };
-            for Move { path, from, to } in moves.iter().take(done) {
-                let stranded = || format!("{error:#}; {} stays restored", self.name(path));
-                self.put(path, to, from).await.with_context(stranded)?;
+        for (done, Restore { path, from, to }) in restores.iter().enumerate() {
+            let Err(error) = self.set_content(path, from, to).await else { continue };
+            for Restore { path, from, to } in restores.iter().take(done) {
+                let cannot_roll_back = || format!("{error:#}; {} stays restored", self.name(path));
+                self.set_content(path, to, from).await.with_context(cannot_roll_back)?;
             }
             return Err(error.context("No file was restored"));
         }
-        Ok(moves.iter().map(|moved| moved.path.into()).collect())
+        Ok(restores.iter().map(|it| it.path.into()).collect())
     }
 
     /// The net effect of `changes`, as a unified diff.
@@ -83,11 +85,11 @@ impl Files {
     }
 
     /// Follows a file's steps from its present state. `None` if it is already at their end.
-    async fn plan_move<'a>(
+    async fn plan_restore<'a>(
         &self,
         path: &'a Path,
         steps: &[(&State, &State)],
-    ) -> Result<Option<Move<'a>>> {
+    ) -> Result<Option<Restore<'a>>> {
         let Some((_, goal)) = steps.last() else { return Ok(None) };
         let version = self.version(path).await?;
         let content = version.bytes()?;
@@ -99,7 +101,7 @@ impl Files {
         for (from, to) in steps {
             // A file is already at `to` if kit stopped between recording a change and making it.
             ensure!(
-                (state == *from || state == *to) && version.standing != Standing::Conflict,
+                (state == *from || state == *to) && version.buffer_state != BufferState::Conflict,
                 "{} has changes that kit's file tools did not make, so no file was restored. \
                  Take those back first, or revert the files yourself.",
                 self.name(path)
@@ -107,35 +109,43 @@ impl Files {
             state = to;
         }
         let to = self.snapshot(path, state).context("No file was restored")?;
-        Ok(Some(Move { path, from: content, to }))
+        Ok(Some(Restore { path, from: content, to }))
     }
 
     fn snapshot(&self, path: &Path, state: &State) -> Result<Option<Vec<u8>>> {
         let missing = || format!("kit no longer has its copy of {}", self.name(path));
-        state.as_ref().map(|name| self.snapshots().load(name).with_context(missing)).transpose()
+        state.as_ref().map(|name| self.snapshots.load(name).with_context(missing)).transpose()
     }
 
-    /// Brings the editor's buffer along, but leaves the exact bytes on disk, however it formats.
-    async fn put(&self, path: &Path, from: &Option<Vec<u8>>, to: &Option<Vec<u8>>) -> Result<()> {
+    /// Writes through the editor first, so that its buffer follows. If the editor reformats the text
+    /// or fails, the exact bytes are then written to the disk.
+    async fn set_content(
+        &self,
+        path: &Path,
+        from: &Option<Vec<u8>>,
+        to: &Option<Vec<u8>>,
+    ) -> Result<()> {
         let attempt = async {
             let now = self.version(path).await?;
             ensure!(now.bytes()? == *from, "something else has just changed it");
             if to.is_none() {
-                self.snapshots().keep_mode(path);
+                self.snapshots.save_mode(path);
             }
             let mut on_disk = now.disk.clone();
-            if let Some(text) = to.as_deref().and_then(Text::decode).filter(Text::is_utf8)
-                && self.write_through_editor(&now, text.as_str()).await?
-            {
-                on_disk = self.version(path).await?.disk;
+            if let Some(text) = to.as_deref().and_then(Text::decode).filter(Text::is_utf8) {
+                on_disk = match self.write_through_editor(&now, text.as_str()).await? {
+                    EditorWrite::Skipped => on_disk,
+                    EditorWrite::Confirmed => self.version(path).await?.disk,
+                    EditorWrite::Unconfirmed => self.version_on_disk(path).await?.disk,
+                };
             }
             if on_disk != *to {
                 self.write_to_disk(path, on_disk, to.clone()).await?;
             }
             if from.is_none() {
-                self.snapshots().restore_mode(path);
+                self.snapshots.restore_mode(path);
             }
-            self.expect_reload(path);
+            self.buffers.expect_reload(path);
             Ok(())
         };
         attempt.await.with_context(|| format!("cannot write {}", self.name(path)))

@@ -48,11 +48,20 @@ struct Folder {
     handle: OnceLock<Option<OpenFolder>>,
 }
 
+/// Up to [`BATCH`] entries of a folder, for one thread to visit.
+struct Batch {
+    folder: Arc<Folder>,
+    start: usize,
+    /// Its position among the results.
+    number: usize,
+}
+
 /// How far a walk has come.
-struct Frontier {
+#[derive(Default)]
+struct Progress {
     /// The folder being handed out, and where its next batch starts.
     current: Option<(Arc<Folder>, usize)>,
-    /// The next folder is last.
+    /// The folders yet to be listed, the next one last.
     pending: Vec<(PathBuf, Ignores)>,
     /// A place for the results of each batch handed out.
     results: Vec<String>,
@@ -107,7 +116,7 @@ impl Tree {
         self.unreadable.fetch_add(1, Relaxed);
     }
 
-    /// Visits the root's own entries. Returns how many more it has.
+    /// Visits the root's own entries. Returns how many were ignored or hidden.
     pub fn list(&self, mut visit: impl FnMut(&Entry)) -> io::Result<usize> {
         let root = self.open_root()?;
         let mut left_out = root.entries.len();
@@ -125,22 +134,23 @@ impl Tree {
         enough: usize,
         new_visitor: impl Fn() -> Visitor + Sync,
     ) -> io::Result<String> {
-        let mut frontier =
-            Frontier { current: None, pending: Vec::new(), results: Vec::new(), result_bytes: 0 };
-        self.descend(&mut frontier, self.open_root()?);
-        let frontier = Mutex::new(frontier);
-        on_every_core(&|| self.work(&frontier, enough, &mut new_visitor()));
-        Ok(frontier.into_inner().results.concat())
+        let mut progress = Progress::default();
+        self.descend(&mut progress, self.open_root()?);
+        let progress = Mutex::new(progress);
+        on_every_core(&|| self.work(&progress, enough, &mut new_visitor()));
+        Ok(progress.into_inner().results.concat())
     }
 
     fn work(
         &self,
-        frontier: &Mutex<Frontier>,
+        progress: &Mutex<Progress>,
         enough: usize,
         visitor: &mut dyn FnMut(&Entry, &mut String),
     ) {
         loop {
-            let Some((folder, start, place)) = self.next_batch(&mut frontier.lock(), enough) else {
+            let Some(Batch { folder, start, number }) =
+                self.next_batch(&mut progress.lock(), enough)
+            else {
                 return;
             };
             let mut lines = String::new();
@@ -151,42 +161,37 @@ impl Tree {
                 }
             });
             if !lines.is_empty() {
-                let mut frontier = frontier.lock();
-                frontier.result_bytes += lines.len();
-                frontier.results[place] = lines;
+                let mut progress = progress.lock();
+                progress.result_bytes += lines.len();
+                progress.results[number] = lines;
             }
         }
     }
 
-    /// A folder, where the batch starts in it, and the place for its results.
-    fn next_batch(
-        &self,
-        frontier: &mut Frontier,
-        enough: usize,
-    ) -> Option<(Arc<Folder>, usize, usize)> {
-        while frontier.result_bytes <= enough && !self.cancel.is_cancelled() {
-            if let Some((folder, start)) = frontier.current.take()
+    fn next_batch(&self, progress: &mut Progress, enough: usize) -> Option<Batch> {
+        while progress.result_bytes <= enough && !self.cancel.is_cancelled() {
+            if let Some((folder, start)) = progress.current.take()
                 && start < folder.entries.len()
             {
-                frontier.current = Some((folder.clone(), start + BATCH));
-                frontier.results.push(String::new());
-                return Some((folder, start, frontier.results.len() - 1));
+                progress.current = Some((folder.clone(), start + BATCH));
+                progress.results.push(String::new());
+                return Some(Batch { folder, start, number: progress.results.len() - 1 });
             }
-            let (path, ignores) = frontier.pending.pop()?;
+            let (path, ignores) = progress.pending.pop()?;
             match self.open(path, &ignores) {
-                Ok(folder) => self.descend(frontier, folder),
+                Ok(folder) => self.descend(progress, folder),
                 Err(_) => self.count_unreadable(),
             }
         }
         None
     }
 
-    fn descend(&self, frontier: &mut Frontier, folder: Folder) {
+    fn descend(&self, progress: &mut Progress, folder: Folder) {
         let subfolders = folder.entries.iter().rev().filter(|(_, kind)| kind.is_dir());
         self.visit(&folder, subfolders, |entry| {
-            frontier.pending.push((entry.path.into(), folder.ignores.clone()))
+            progress.pending.push((entry.path.into(), folder.ignores.clone()))
         });
-        frontier.current = Some((folder.into(), 0));
+        progress.current = Some((folder.into(), 0));
     }
 
     fn visit<'a>(
@@ -225,7 +230,9 @@ impl Tree {
         let mut entries = Vec::new();
         for entry in fs::read_dir(&path)? {
             let entry = entry?;
-            entries.extend(entry.file_type().map(|kind| (entry.file_name(), kind)));
+            if let Ok(kind) = entry.file_type() {
+                entries.push((entry.file_name(), kind));
+            }
         }
         entries.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
         let holds = |wanted: &str| {
