@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -13,11 +14,23 @@ use serde::{Deserialize, Serialize};
 pub struct Environment(Arc<BTreeMap<String, String>>);
 
 impl Environment {
-    /// Variables that are not Unicode cannot travel over ACP, and are left out.
+    /// Variables that are not UTF-8 cannot travel over ACP, and are left out.
     pub fn of_this_process() -> Self {
         std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
             .collect()
+    }
+
+    /// Fails if [`Self::of_this_process`] would leave out a variable that says where kit's files are.
+    /// kit would then miss the user's settings and rules.
+    pub fn check_folder_variables() -> Result<()> {
+        for name in ["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"] {
+            ensure!(
+                std::env::var_os(name).is_none_or(|path| path.to_str().is_some()),
+                "the path in {name} is not UTF-8; rename the folder, or set {name} to another"
+            );
+        }
+        Ok(())
     }
 
     /// An empty value counts as unset.

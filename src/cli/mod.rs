@@ -37,7 +37,7 @@ use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use arguments::{Cli, Command};
 pub use arguments::{command, respell};
 use tracing_subscriber::filter::{LevelFilter, Targets};
@@ -70,6 +70,10 @@ pub fn main() -> ExitCode {
 }
 
 async fn run(Cli { command, prompt, mut workdir, settings }: Cli) -> Result<ExitCode> {
+    if let Some(argument) = std::env::args_os().skip(1).find(|it| it.to_str().is_none()) {
+        bail!(WrongUsage(format!("the argument {} is not UTF-8", argument.display())));
+    }
+    Environment::check_folder_variables()?;
     let env = Environment::of_this_process();
     let names_host = command.as_ref().is_some_and(Command::names_host);
     let hosts_folder = workdir.take_if(|_| names_host);

@@ -15,7 +15,7 @@ use agent_client_protocol::{
     Agent, Client, Error, JsonRpcNotification, JsonRpcRequest, on_receive_notification,
     on_receive_request,
 };
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 pub use mask::HeldText;
 pub use record::{Ending, Event, Record};
 use tokio::sync::{mpsc, oneshot};
@@ -120,6 +120,11 @@ impl Connection {
         launch: Option<&Launch>,
         replay: bool,
     ) -> Result<Opened> {
+        ensure!(
+            cwd.to_str().is_some(),
+            "cannot work in {}: its path is not UTF-8; rename the folder, or choose another",
+            cwd.display()
+        );
         let meta = launch.map(protocol::to_meta);
         let (id, modes, options) = match self.stored_id(start, cwd).await? {
             None => {

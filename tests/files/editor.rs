@@ -2,7 +2,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use super::{AUTO, edit, read, replacing, turn_with, write};
-use crate::support::{Rig, Session, Value, assert_has, json};
+use crate::support::{Reply, Rig, Session, Value, assert_has, json};
 
 /// An editor that serves `\n` endings, and that trims and ends each line as it saves.
 pub fn formatting(method: &str, params: &Value) -> Option<Result<Value, Value>> {
@@ -156,4 +156,73 @@ fn a_project_opened_through_a_link_keeps_the_editors_paths() {
     let turn = turn_with(&mut opened.unwrap(), "edit", replacing("a.txt", "one", "two"));
     assert_eq!(turn.updates("tool_call")[0]["title"], "Edit `a.txt`");
     assert_eq!(turn.sent("fs/write_text_file")[0]["path"], json!(alias.join("a.txt")));
+}
+
+#[test]
+fn an_editor_that_freezes_in_a_write_holds_up_no_other_session_and_no_edit_is_lost() {
+    let rig = Rig::new().in_editor();
+    let path = rig.write("f", "a=1\nb=1\n");
+    let mut session = rig.session(AUTO);
+    let opened = session.client.request("session/new", json!({"cwd": rig.cwd, "mcpServers": []}));
+    session.client.editor.ignores.push("fs/write_text_file");
+    rig.model.say([Reply::call("edit", replacing("f", "a=1", "a=2"))]);
+    let frozen = session.begin("go");
+    let request = session.client.wait_for(|frame| frame["method"] == "fs/write_text_file");
+
+    session.id = opened.unwrap()["sessionId"].as_str().unwrap().into();
+    assert_has(edit(&mut session, "f", "b=1", "b=2"), "still writing f, so nothing was changed");
+
+    rig.model.say([Reply::text("Done.")]);
+    fs::write(path, request["params"]["content"].as_str().unwrap()).unwrap();
+    session.client.editor.ignores.clear();
+    session.client.answer(&request, json!({}));
+    assert_eq!(session.finish(frozen).stop_reason(), "end_turn");
+    edit(&mut session, "f", "b=1", "b=2");
+    assert_eq!(rig.read("f"), "a=2\nb=2\n");
+}
+
+/// Has the editor put `saved` of the text on the disk, and then fail the write.
+fn fail_writes(session: &mut Session, saved: fn(&str) -> Option<&str>) {
+    session.client.editor.overrides = Some(Box::new(move |method, params| {
+        if method != "fs/write_text_file" {
+            return None;
+        }
+        if let Some(text) = saved(params["content"].as_str()?) {
+            fs::write(params["path"].as_str()?, text).unwrap();
+        }
+        Some(Err(json!({"code": -32603, "message": "Internal error"})))
+    }));
+}
+
+#[test]
+fn a_write_that_the_editor_fails_goes_to_the_disk_with_the_unsaved_edits() {
+    let rig = Rig::new().in_editor();
+    let path = rig.write("f", "one\n");
+    let mut session = rig.session(AUTO);
+    session.client.editor.buffers.insert(path, "one\ntyped\n".into());
+    fail_writes(&mut session, |_| None);
+    assert_has(edit(&mut session, "f", "one", "1"), "written to the disk");
+    assert_eq!(rig.read("f"), "1\ntyped\n");
+}
+
+#[test]
+fn a_write_that_the_editor_saves_but_does_not_confirm_counts_as_made() {
+    let rig = Rig::new().in_editor();
+    rig.write("f", "one\n");
+    let mut session = rig.session(AUTO);
+    fail_writes(&mut session, |text| Some(text));
+    assert_has(edit(&mut session, "f", "one", "two"), "Edited f");
+    session.prompt("/undo");
+    assert_eq!(rig.read("f"), "one\n");
+}
+
+#[test]
+fn a_write_that_the_editor_leaves_half_done_is_reported_and_can_be_undone() {
+    let rig = Rig::new().in_editor();
+    rig.write("f", "one\n");
+    let mut session = rig.session(AUTO);
+    fail_writes(&mut session, |text| text.get(..2));
+    assert_has(edit(&mut session, "f", "one", "two"), "now holds something else");
+    session.prompt("/undo");
+    assert_eq!(rig.read("f"), "one\n");
 }

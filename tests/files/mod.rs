@@ -4,6 +4,8 @@ mod editor;
 #[cfg(target_os = "linux")]
 mod killed;
 mod mentions;
+#[cfg(target_os = "linux")]
+mod not_utf8;
 mod properties;
 mod reading;
 mod searching;

@@ -6,6 +6,7 @@ mod journal;
 mod one_shot;
 mod protocol;
 mod script;
+mod stdio;
 mod subagents;
 mod transfer;
 mod turns;

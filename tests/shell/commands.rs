@@ -103,3 +103,14 @@ fn a_client_that_shows_terminals_gets_the_output_live() {
     session.wait_for_update(|update| update["_meta"]["terminal_exit"]["exit_code"] == 4);
     assert_eq!(session.finish(pending).stop_reason(), "end_turn");
 }
+
+#[test]
+fn debug_tells_of_the_sandbox_and_the_command_but_not_of_its_variables() {
+    let rig = Rig::new().with_env("DATABASE_PASSWORD", "hunter2");
+    rig.model.say([calling("exit 3"), Reply::text("Done.")]);
+    let log = rig.run(&[SANDBOXED, &["--debug", "-p", "go"]].concat()).stderr;
+    for part in ["sandbox ready", "command started", "Workspace", "command exited with code 3"] {
+        assert_has(&log, part);
+    }
+    assert!(!log.contains("hunter2"), "{log}");
+}
