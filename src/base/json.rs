@@ -1,9 +1,19 @@
-//! How deeply JSON nests, as text and as a value.
+//! Reading JSON from other programs, which may nest without end or give a field any type.
 
 use serde_json::Value;
 
 /// The parser refuses this many levels.
 const MAX_DEPTH: usize = 128;
+
+/// Empty if `value` is not a string.
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// Empty if `value` is not an array.
+pub fn items(value: &Value) -> std::slice::Iter<'_, Value> {
+    value.as_array().map(|items| items.iter()).unwrap_or_default()
+}
 
 /// Whether the parser would refuse `json` for its nesting.
 pub fn is_too_deep(json: &str) -> bool {

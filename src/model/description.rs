@@ -2,6 +2,7 @@
 
 use url::{Host, Url};
 
+use super::Usage;
 use super::providers::Credential;
 use crate::base::http::{self, Network};
 use crate::config::Wire;
@@ -51,6 +52,23 @@ impl ModelInfo {
     pub fn thinking_choices(&self) -> Vec<&str> {
         let levels = self.thinking_levels.iter().map(String::as_str);
         [DEFAULT_THINKING].into_iter().chain(levels).chain([NO_THINKING]).collect()
+    }
+
+    /// In US dollars, or zero if the prices are unknown.
+    pub(super) fn cost(&self, usage: &Usage) -> f64 {
+        let prices = &self.prices;
+        let Some(price) = prices.iter().rfind(|price| usage.input > price.above).or(prices.first())
+        else {
+            return 0.0;
+        };
+        let fresh = usage.input.saturating_sub(usage.cache_read).saturating_sub(usage.cache_write);
+        let items = [
+            (fresh, price.input),
+            (usage.cache_read, price.cache_read),
+            (usage.cache_write, price.cache_write),
+            (usage.output, price.output),
+        ];
+        items.iter().map(|(tokens, rate)| *tokens as f64 * rate).sum::<f64>() / 1e6
     }
 }
 

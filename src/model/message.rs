@@ -32,6 +32,12 @@ pub struct Media {
     pub name: Option<String>,
 }
 
+impl Media {
+    pub fn is_image(&self) -> bool {
+        self.mime.starts_with("image/")
+    }
+}
+
 /// The text among some parts, as paragraphs.
 pub fn text_of(parts: &[Part]) -> String {
     let texts = parts.iter().filter_map(|part| match part {

@@ -1,13 +1,17 @@
 //! Language models: what is said to them, how they are reached, and which one to use.
+//!
+//! [`providers::Models`] resolves a model's id to a [`Model`], with its address, key and options.
+//! [`Model::complete`] sends it a [`Request`], in whichever protocol it speaks.
 
 mod description;
-mod exchange;
 pub mod media;
 mod message;
 pub mod providers;
+mod request;
+mod retry;
 pub mod schema;
 mod wires;
 
 pub use description::*;
-pub use exchange::*;
 pub use message::*;
+pub use request::*;

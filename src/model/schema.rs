@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
 
 use super::message::MAX_NESTING;
-use crate::base::json::nests_beyond;
+use crate::base::json::{items, nests_beyond};
 
 /// References can form a loop, or fan out without end.
 const MAX_PARTS: usize = 1000;
@@ -99,10 +99,6 @@ fn describes_object(schema: &Value) -> bool {
     let kind = &schema["type"];
     (schema.is_object() || schema.is_null() || *schema == true)
         && (kind.is_null() || kind == "object" || items(kind).any(|kind| kind == "object"))
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 fn resolve<'a>(root: &'a Value, reference: &str) -> Result<&'a Value> {

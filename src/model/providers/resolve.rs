@@ -26,16 +26,6 @@ impl Models {
         thinking: Option<&str>,
         notify: Notify<'_>,
     ) -> Result<Model, Failure> {
-        let ready = self.ready(id, thinking, notify).await;
-        ready.map_err(|error| error.downcast().unwrap_or_else(Failure::other))
-    }
-
-    async fn ready(
-        &self,
-        id: Option<&str>,
-        thinking: Option<&str>,
-        notify: Notify<'_>,
-    ) -> Result<Model> {
         let id = match id.map(String::from).or_else(|| self.preferred()) {
             Some(id) => id,
             None => self.running_model(notify).await?,

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::provider::{Kind, LLAMA_CPP, LM_STUDIO, OLLAMA, Provider};
 use super::store::Store;
 use super::{BUILT_IN, Models, Notify};
+use crate::base::json::items;
 use crate::base::{Environment, http};
 use crate::config::Wire;
 use crate::model::{Endpoint, ModelInfo};
@@ -58,7 +59,7 @@ impl Models {
         };
         if endpoint.wire == Wire::Ollama {
             let named: Vec<_> =
-                list(&answer["models"]).filter_map(|it| guess(&it["name"])).collect();
+                items(&answer["models"]).filter_map(|it| guess(&it["name"])).collect();
             let shown = join_all(named.iter().map(|info| show(&endpoint, &info.name))).await;
             let usable = named.into_iter().zip(shown).filter_map(|(mut info, shown)| {
                 learn_from_ollama(&mut info, &shown.ok()?).then_some(info)
@@ -69,7 +70,7 @@ impl Models {
             LLAMA_CPP => model["owned_by"] == "llamacpp",
             _ => model["type"] != "embeddings",
         };
-        let mut served: Vec<_> = list(&answer["data"]).filter(is_chat_model).collect();
+        let mut served: Vec<_> = items(&answer["data"]).filter(is_chat_model).collect();
         served.sort_by_key(|model| model["state"] != "loaded");
         let describe = |model: &Value| {
             let mut info = guess(&model["id"])?;
@@ -114,7 +115,7 @@ impl Models {
 }
 
 fn learn_from_list(info: &mut ModelInfo, configured: Option<u64>, answer: &Value, notify: Notify) {
-    let served: Vec<_> = list(&answer["data"]).collect();
+    let served: Vec<_> = items(&answer["data"]).collect();
     // A server with one model answers to any name.
     let only = served.first().filter(|_| served.len() == 1);
     let Some(model) = served.iter().find(|model| model["id"] == info.name).or(only) else { return };
@@ -127,10 +128,10 @@ fn learn_from_list(info: &mut ModelInfo, configured: Option<u64>, answer: &Value
             info.name
         ));
     }
-    if let [only] = answer["models"].as_array().map(Vec::as_slice).unwrap_or_default()
+    if let [only] = items(&answer["models"]).as_slice()
         && only["capabilities"].is_array()
     {
-        info.takes_images &= list(&only["capabilities"]).any(|it| it == "multimodal");
+        info.takes_images &= items(&only["capabilities"]).any(|it| it == "multimodal");
     }
 }
 
@@ -169,10 +170,6 @@ fn models_path(provider: &str) -> &'static str {
         LM_STUDIO => "api/v0/models",
         _ => "v1/models",
     }
-}
-
-fn list(array: &Value) -> impl Iterator<Item = &Value> {
-    array.as_array().into_iter().flatten()
 }
 
 async fn show(endpoint: &Endpoint, name: &str) -> Result<Value> {

@@ -1,10 +1,10 @@
 //! Splitting a body into events. Servers mislabel their bodies and ignore `stream`, so the bytes
 //! decide between server-sent events, JSON lines and one JSON document.
 
-use super::refusal::{Cause, Refusal};
+use super::{Cause, ProviderError};
 use crate::base::text::mend_surrogates;
 
-pub const LIMIT: usize = 64 << 20;
+pub const MAX_REPLY_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Framing {
@@ -19,17 +19,18 @@ pub struct Framer {
     framing: Framing,
     /// The line so far, or the whole of a document.
     line: Vec<u8>,
+    /// The `data:` lines of the event so far.
     data: Vec<u8>,
 }
 
-type Sink<'a> = dyn FnMut(&str) -> Result<(), Refusal> + 'a;
+type Sink<'a> = dyn FnMut(&str) -> Result<(), ProviderError> + 'a;
 
 impl Framer {
     pub fn new(framing: Framing) -> Self {
         Self { framing, line: Vec::new(), data: Vec::new() }
     }
 
-    pub fn feed(&mut self, mut bytes: &[u8], sink: &mut Sink) -> Result<(), Refusal> {
+    pub fn feed(&mut self, mut bytes: &[u8], sink: &mut Sink) -> Result<(), ProviderError> {
         if self.framing == Framing::Undecided {
             // White space keeps some connections alive; the other bytes are a byte order mark.
             let start = bytes.iter().position(u8::is_ascii_graphic).unwrap_or(bytes.len());
@@ -48,18 +49,18 @@ impl Framer {
             bytes = &bytes[end + 1..];
         }
         self.line.extend_from_slice(bytes);
-        if self.line.len() + self.data.len() > LIMIT {
+        if self.line.len() + self.data.len() > MAX_REPLY_BYTES {
             return Err(too_long());
         }
         Ok(())
     }
 
-    pub fn finish(&mut self, sink: &mut Sink) -> Result<(), Refusal> {
+    pub fn finish(&mut self, sink: &mut Sink) -> Result<(), ProviderError> {
         self.end_line(sink)?;
         self.dispatch(sink)
     }
 
-    fn end_line(&mut self, sink: &mut Sink) -> Result<(), Refusal> {
+    fn end_line(&mut self, sink: &mut Sink) -> Result<(), ProviderError> {
         let line = self.line.trim_ascii();
         let is_last = self.framing != Framing::Events || line.is_empty();
         if let Some(data) = if is_last { Some(line) } else { line.strip_prefix(b"data:") } {
@@ -69,7 +70,7 @@ impl Framer {
         if is_last { self.dispatch(sink) } else { Ok(()) }
     }
 
-    fn dispatch(&mut self, sink: &mut Sink) -> Result<(), Refusal> {
+    fn dispatch(&mut self, sink: &mut Sink) -> Result<(), ProviderError> {
         let data = self.data.trim_ascii();
         if !data.is_empty() {
             // Checking is several times faster than the lossy conversion.
@@ -82,6 +83,9 @@ impl Framer {
     }
 }
 
-pub fn too_long() -> Refusal {
-    Refusal::new(Cause::Invalid, format!("the reply is longer than {} MiB", LIMIT >> 20))
+pub fn too_long() -> ProviderError {
+    ProviderError::new(
+        Cause::Invalid,
+        format!("the reply is longer than {} MiB", MAX_REPLY_BYTES >> 20),
+    )
 }

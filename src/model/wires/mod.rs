@@ -1,56 +1,57 @@
-//! The five provider protocols. Each wire turns a `Prompt` into a request and its events into a
-//! `Draft`; all else is shared.
-
-#[macro_use]
-mod writer;
+//! The five provider protocols, or wires.
+//!
+//! A request is first fitted to its model as a [`Prompt`]. The wire's [`Codec`] turns that into an
+//! HTTP request, and feeds the events of the response to a [`ReplyBuilder`]. Everything else is
+//! shared: [`attempt`] does the sending and streaming, and [`ProviderError`] classifies failures.
 
 mod anthropic;
 mod attachments;
+mod attempt;
+mod body;
+mod builder;
 mod chat;
-mod concession;
-mod draft;
+mod error;
 mod framing;
 mod gemini;
-mod json;
+mod history;
+mod leading_text;
 mod ollama;
-mod opening;
+mod partial_call;
 mod prompt;
-mod refusal;
 mod responses;
 mod schema;
+mod text_call;
 mod thinking;
-mod transfer;
-mod turn;
-mod written_call;
+mod workaround;
 
-use url::Url;
-
-pub use concession::Concession;
+pub use attempt::{AttemptError, attempt};
+pub use error::Cause;
 pub use prompt::Prompt;
-pub use refusal::Cause;
-pub use transfer::{Setback, attempt};
+use serde_json::Value;
+use url::Url;
+pub use workaround::Workaround;
 
-use super::{Media, Model};
+use super::Model;
 use crate::config::Wire;
-use draft::Draft;
-use refusal::Refusal;
-use writer::Out;
+use builder::ReplyBuilder;
+use error::ProviderError;
 
-/// One exchange in a provider's protocol. The value holds the state of decoding.
-trait Dialect: Send {
+/// Encodes one request and decodes its reply. The value holds the state of decoding.
+trait Codec: Send {
     fn url(&self, prompt: &Prompt) -> Url;
 
     fn headers(&self, _prompt: &Prompt, token: Option<&str>) -> Vec<(&'static str, String)> {
         token.map(bearer).into_iter().collect()
     }
 
-    fn body(&self, prompt: &Prompt, out: &mut Out);
+    fn body(&self, prompt: &Prompt) -> serde_json::Result<Vec<u8>>;
 
-    /// Takes one event of a stream, or the whole of a reply that is not streamed.
-    fn decode(&mut self, event: &str, draft: &mut Draft) -> Result<(), Refusal>;
+    /// Takes one event of a stream, or the whole of a reply that is not streamed. Servers omit
+    /// fields and vary their types, so most are read as a `Value`, which accepts anything.
+    fn decode(&mut self, event: &str, reply: &mut ReplyBuilder) -> Result<(), ProviderError>;
 }
 
-fn dialect(model: &Model) -> Box<dyn Dialect> {
+fn codec(model: &Model) -> Box<dyn Codec> {
     match model.endpoint.wire {
         Wire::Chat => Box::new(chat::Chat::default()),
         Wire::Responses => Box::new(responses::Responses::new(model)),
@@ -64,8 +65,9 @@ fn bearer(token: &str) -> (&'static str, String) {
     ("authorization", format!("Bearer {token}"))
 }
 
-fn file_name(pdf: &Media) -> &str {
-    pdf.name.as_deref().unwrap_or("document.pdf")
+/// Streamed token counts are running totals, and an event may leave any of them out.
+fn update_count(count: &mut u64, value: &Value) {
+    *count = value.as_u64().unwrap_or(*count);
 }
 
 /// `route` under `base`. Users give a base with or without its version, or with the whole route.

@@ -1,28 +1,29 @@
-//! A request as one model can take it, whatever its history holds.
+//! A request fitted to one model: without the tools, media and reasoning that it cannot take.
 
 use std::borrow::Cow;
 
 use serde_json::Value;
 
 use super::attachments::{self, note};
+use super::history::{Content, History, is_blank};
+use super::schema;
 use super::thinking::Thinking;
-use super::turn::{Piece, Turns, is_blank};
-use super::{Concession, schema};
+use super::workaround::{Workaround, Workarounds};
 use crate::base::text::head;
-use crate::model::{Message, Model, Part, Request};
+use crate::model::{Message, Model, Part, Request, ToolSpec};
 
 pub struct Prompt<'a> {
     pub model: &'a Model,
     pub system: Option<&'a str>,
     pub tools: Vec<Tool<'a>>,
-    pub turns: Turns<'a>,
+    pub history: History<'a>,
     pub thinking: Thinking<'a>,
     /// On Chat Completions, every reply must have that field.
     pub needs_reasoning_content: bool,
-    cache_key: &'a str,
-    /// What was left out that the user has not heard of yet.
+    /// Sentences for the user about what is left out for the first time.
     pub notices: Vec<String>,
-    was_truncated: bool,
+    cache_key: &'a str,
+    workarounds: Workarounds,
 }
 
 pub struct Tool<'a> {
@@ -32,76 +33,81 @@ pub struct Tool<'a> {
 }
 
 impl<'a> Prompt<'a> {
-    pub fn new(model: &'a Model, request: &Request<'a>, fresh: &[Concession]) -> Self {
-        let (id, messages) = (model.info.id(), request.messages);
-        let own_replies = messages.iter().enumerate().filter_map(|(at, message)| match message {
-            Message::Assistant(reply) if reply.model == id => Some((at, reply)),
-            _ => None,
-        });
-        let last_own = own_replies.clone().next_back().map(|(at, _)| at);
-        let conceded: Vec<_> = own_replies
-            .flat_map(|(at, reply)| Concession::recorded(reply).into_iter().map(move |c| (at, c)))
-            .chain(fresh.iter().map(|concession| (messages.len(), concession.clone())))
-            .collect();
-        let made_at = |kind| conceded.iter().rfind(|(_, made)| *made == kind).map(|(at, _)| *at);
-        let reasoning_from = made_at(Concession::Reasoning).unwrap_or(0);
-        let media_from = made_at(Concession::Media).unwrap_or(0);
-        let is_conceded = |kind| made_at(kind).is_some();
+    /// `adopted` are the workarounds that earlier attempts at this request have called for.
+    pub fn new(model: &'a Model, request: &Request<'a>, adopted: &[Workaround]) -> Self {
+        let id = model.info.id();
+        let workarounds = Workarounds::collect(&id, request.messages, adopted);
+        let mut prompt = Self {
+            model,
+            system: Some(request.system).filter(|system| !is_blank(system)),
+            tools: Vec::new(),
+            history: History::default(),
+            thinking: Thinking::of(model, &workarounds),
+            needs_reasoning_content: model.info.needs_reasoning_content
+                || workarounds.has(&Workaround::SendReasoningContent),
+            notices: Vec::new(),
+            cache_key: request.cache_key,
+            workarounds,
+        };
+        // The user has already been told of what was left out before this model's last reply.
+        let is_own = |it: &Message| matches!(it, Message::Assistant(reply) if reply.model == id);
+        let last_reply = request.messages.iter().rposition(is_own);
+        prompt.add_tools(request.tools, last_reply.is_none());
+        prompt.add_messages(request.messages, last_reply);
+        prompt.notices.dedup();
+        prompt
+    }
 
-        let (mut tools, mut notices) = (Vec::new(), Vec::new());
-        for spec in request.tools {
-            let (name, description) = (spec.name.as_str(), spec.description.as_str());
-            match schema::adapt(&spec.parameters, model.endpoint.wire) {
-                _ if !conceded.is_empty() && is_conceded(Concession::Tool(name.into())) => {}
-                Ok(parameters) => tools.push(Tool { name, description, parameters }),
-                Err(why) if last_own.is_none() => {
-                    notices.push(format!("The tool {name} is left out: {why}."))
+    fn add_tools(&mut self, specs: &'a [ToolSpec], is_first_request: bool) {
+        for ToolSpec { name, description, parameters } in specs {
+            match schema::adapt(parameters, self.model.endpoint.wire) {
+                _ if self.workarounds.drops_tool(name) => {}
+                Ok(parameters) => self.tools.push(Tool { name, description, parameters }),
+                Err(why) if is_first_request => {
+                    self.notices.push(format!("The tool {name} is left out: {why}."))
                 }
                 Err(_) => {}
             }
         }
+    }
 
-        let mut turns = Turns::with_room_for(messages.len());
+    fn add_messages(&mut self, messages: &'a [Message], last_reply: Option<usize>) {
+        let id = self.model.info.id();
+        let reasoning_from = self.workarounds.adopted_at(&Workaround::DropReasoning).unwrap_or(0);
+        let media_from = self.workarounds.adopted_at(&Workaround::DropMedia).unwrap_or(0);
         for (at, message) in messages.iter().enumerate() {
-            let piece = |part: &'a Part| match part {
-                Part::Text(text) => (!is_blank(text)).then(|| Piece::Text(text.into())),
+            let content = |part: &'a Part| match part {
+                Part::Text(text) => (!is_blank(text)).then(|| Content::Text(text.into())),
                 Part::Media(media) if at < media_from => {
                     Some(note(media, "the provider refused it"))
                 }
-                Part::Media(media) if attachments::is_taken(media, model) => {
-                    Some(Piece::Media(media))
+                Part::Media(media) if attachments::is_supported(media, self.model) => {
+                    Some(Content::Media(media))
                 }
                 Part::Media(media) => {
-                    if Some(at) > last_own {
-                        notices
-                            .push(format!("{id} cannot take {}, so that is left out.", media.mime));
+                    if Some(at) > last_reply {
+                        let mime = &media.mime;
+                        self.notices.push(format!("{id} cannot take {mime}, so that is left out."));
                     }
                     Some(note(media, "this model cannot take it"))
                 }
             };
             match message {
-                Message::User(parts) => turns.add_user(parts.iter().filter_map(piece)),
-                Message::Assistant(reply) => {
-                    turns.add_reply(reply, reply.model == id && at >= reasoning_from)
+                Message::User(parts) => {
+                    self.history.push_user(parts.iter().filter_map(content).collect())
                 }
-                Message::Result(it) => turns.add_result(it, it.parts.iter().filter_map(piece)),
+                Message::Assistant(reply) => {
+                    self.history.push_reply(reply, reply.model == id && at >= reasoning_from)
+                }
+                Message::Result(result) => {
+                    let contents = result.parts.iter().filter_map(content).collect();
+                    self.history.push_result((result, contents))
+                }
             }
         }
-        turns.hand_over();
-        notices.extend(attachments::keep_to_budget(&mut turns));
-        notices.dedup();
-
-        Self {
-            model,
-            system: Some(request.system).filter(|system| !is_blank(system)),
-            tools,
-            turns,
-            thinking: Thinking::of(model, is_conceded),
-            needs_reasoning_content: model.info.needs_reasoning_content
-                || is_conceded(Concession::ReasoningField),
-            cache_key: request.cache_key,
-            notices,
-            was_truncated: is_conceded(Concession::SmallWindow),
+        self.history.prepare_for_reply();
+        if let Some(notice) = attachments::keep_to_budget(&mut self.history) {
+            self.notices.push(notice);
         }
     }
 
@@ -110,19 +116,20 @@ impl<'a> Prompt<'a> {
     pub fn truncation_notice(&self, counted: u64) -> Option<String> {
         const SMALLEST_WINDOW: u64 = 1024;
         let texts =
-            || self.system.into_iter().chain(self.turns.pieces.iter().filter_map(Piece::text));
+            || self.system.into_iter().chain(self.history.contents().filter_map(Content::text));
         let bytes = || texts().map(str::len).sum::<usize>() as u64;
-        if self.was_truncated || counted < SMALLEST_WINDOW || bytes() / 6 < counted {
+        let is_reported = self.workarounds.has(&Workaround::TruncationReported);
+        if is_reported || counted < SMALLEST_WINDOW || bytes() / 6 < counted {
             return None;
         }
         let words = texts().flat_map(|text| text.split(|c: char| !c.is_alphanumeric()));
-        let mut least_tokens = words.flat_map(|word| word.as_bytes().chunks(12));
-        least_tokens.nth((counted + counted / 8) as usize)?;
+        let mut tokens_at_least = words.flat_map(|word| word.as_bytes().chunks(12));
+        tokens_at_least.nth((counted + counted / 8) as usize)?;
         Some(format!(
             "The server read only {counted} tokens of a longer prompt, so {} may miss its \
              instructions and tools. {}",
             self.model.info.id(),
-            Concession::SmallWindow.explain()
+            Workaround::TruncationReported.explain()
         ))
     }
 

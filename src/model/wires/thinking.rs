@@ -1,34 +1,34 @@
 //! What a request says about thinking. Each wire has its own words for it.
 
-use super::Concession;
+use super::workaround::{Workaround, Workarounds};
 use crate::config::Wire;
 use crate::model::Model;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Thinking<'a> {
-    /// It is left to the model.
-    Unsaid,
+    /// The request says nothing, which leaves it to the model.
+    Unset,
     Off,
     At(&'a str),
 }
 
 impl<'a> Thinking<'a> {
     /// Nothing says for sure which models can stop thinking. One that refuses to gets its lowest
-    /// level, and a server that refuses that too gets no word about it.
-    pub fn of(model: &'a Model, is_conceded: impl Fn(Concession) -> bool) -> Self {
+    /// level, and a server that rejects that too gets no thinking option at all.
+    pub fn of(model: &'a Model, workarounds: &Workarounds) -> Self {
         let Model { info, options, endpoint } = model;
         if !options.thinking_off {
-            return options.thinking.as_deref().map_or(Self::Unsaid, Self::At);
+            return options.thinking.as_deref().map_or(Self::Unset, Self::At);
         }
         let has_no_switch = info.name.contains("gpt-oss")
             || (endpoint.wire == Wire::Gemini && !info.thinks_by_budget);
         match info.thinking_levels.first().map(String::as_str) {
-            _ if is_conceded(Concession::UsualThinking) => Self::Unsaid,
-            lowest if has_no_switch || is_conceded(Concession::LeastThinking) => {
+            _ if workarounds.has(&Workaround::DefaultThinking) => Self::Unset,
+            lowest if has_no_switch || workarounds.has(&Workaround::LowestThinking) => {
                 let is_little = |level: &&str| matches!(*level, "minimal" | "low" | "medium");
-                lowest.filter(is_little).map_or(Self::Unsaid, Self::At)
+                lowest.filter(is_little).map_or(Self::Unset, Self::At)
             }
-            None if endpoint.wire != Wire::Ollama => Self::Unsaid,
+            None if endpoint.wire != Wire::Ollama => Self::Unset,
             _ => Self::Off,
         }
     }
@@ -43,7 +43,7 @@ impl<'a> Thinking<'a> {
     }
 
     pub fn is_on(self) -> Option<bool> {
-        (self != Self::Unsaid).then_some(self != Self::Off)
+        (self != Self::Unset).then_some(self != Self::Off)
     }
 
     /// In tokens, for models that take no named effort.

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::{Entry, FORMAT, THINKING_LEVELS, wire_name};
+use crate::base::json::items;
 use crate::base::text;
 use crate::config::Wire;
 use crate::model::providers::provider::{BUILT_IN, built_in};
@@ -160,8 +161,8 @@ fn prices(cost: &Value) -> Vec<Price> {
             cache_write: number(&cost["cache_write"]).unwrap_or(input),
         })
     };
-    let tiers = cost["tiers"].as_array().into_iter().flatten();
-    let tiers = tiers.filter_map(|tier| price(tier, tokens(&tier["tier"]["size"])?));
+    let tiers =
+        items(&cost["tiers"]).filter_map(|tier| price(tier, tokens(&tier["tier"]["size"])?));
     let mut prices: Vec<_> = price(cost, 0).into_iter().chain(tiers).collect();
     prices.sort_by_key(|price| price.above);
     prices
@@ -182,7 +183,7 @@ fn tokens(value: &Value) -> Option<u64> {
 }
 
 fn strings(list: &Value) -> impl Iterator<Item = &str> {
-    list.as_array().into_iter().flatten().filter_map(Value::as_str)
+    items(list).filter_map(Value::as_str)
 }
 
 fn is_word(text: &str) -> bool {

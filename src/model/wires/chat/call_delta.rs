@@ -3,29 +3,30 @@
 
 use serde_json::{Value, json};
 
-use crate::model::wires::draft::{Draft, OpenCall, parse_arguments};
-use crate::model::wires::json::text;
+use crate::base::json::text;
+use crate::model::wires::ReplyBuilder;
+use crate::model::wires::partial_call::{PartialCall, parse_arguments};
 
-struct Piece<'a> {
+struct CallDelta<'a> {
     index: Option<u64>,
     id: &'a str,
     name: &'a str,
     arguments: &'a Value,
 }
 
-pub fn add(delta: &Value, draft: &mut Draft) {
-    let piece = Piece {
+pub fn add(delta: &Value, reply: &mut ReplyBuilder) {
+    let piece = CallDelta {
         index: delta["index"].as_u64(),
         id: text(&delta["id"]),
         name: text(&delta["function"]["name"]),
         arguments: &delta["function"]["arguments"],
     };
-    let at = match piece.nearest(&draft.calls) {
-        Some(at) if piece.repeats(&draft.calls[at]) => return,
-        Some(at) if !piece.follows(&draft.calls[at]) => at,
-        _ => draft.call(piece.index, piece.id, piece.name, &Value::Null),
+    let at = match piece.find_call(&reply.calls) {
+        Some(at) if piece.repeats(&reply.calls[at]) => return,
+        Some(at) if !piece.starts_call_after(&reply.calls[at]) => at,
+        _ => reply.start_call(piece.index, piece.id, piece.name, &Value::Null),
     };
-    let call = &mut draft.calls[at];
+    let call = &mut reply.calls[at];
     for (field, value) in [(&mut call.id, piece.id), (&mut call.name, piece.name)] {
         if field.is_empty() {
             field.push_str(value);
@@ -35,15 +36,15 @@ pub fn add(delta: &Value, draft: &mut Draft) {
     if let Some(extra) = delta.get("extra_content").filter(|extra| extra.is_object()) {
         call.native = Some(json!({ "extra_content": extra }));
     }
-    draft.arguments(at, piece.arguments);
+    reply.add_arguments(at, piece.arguments);
 }
 
-impl Piece<'_> {
+impl CallDelta<'_> {
     /// The call that this belongs to, if it belongs to any.
-    fn nearest(&self, calls: &[OpenCall]) -> Option<usize> {
-        let has_id = |call: &OpenCall| !self.id.is_empty() && call.id == self.id;
-        let has_index = |call: &OpenCall| self.index.is_none() || call.index == self.index;
-        let newest = |fits: &dyn Fn(&OpenCall) -> bool| calls.iter().rposition(fits);
+    fn find_call(&self, calls: &[PartialCall]) -> Option<usize> {
+        let has_id = |call: &PartialCall| !self.id.is_empty() && call.id == self.id;
+        let has_index = |call: &PartialCall| self.index.is_none() || call.index == self.index;
+        let newest = |fits: &dyn Fn(&PartialCall) -> bool| calls.iter().rposition(fits);
         let is_bare = self.id.is_empty() && self.name.is_empty();
         newest(&|call| has_id(call) && has_index(call))
             .or_else(|| newest(&|call| has_id(call) && self.name.is_empty()))
@@ -55,7 +56,7 @@ impl Piece<'_> {
     }
 
     /// Some servers end by sending the whole call once more.
-    fn repeats(&self, call: &OpenCall) -> bool {
+    fn repeats(&self, call: &PartialCall) -> bool {
         let is_same = |whole: Value| {
             whole == *self.arguments
                 || parse_arguments(text(self.arguments)).is_ok_and(|a| a == whole)
@@ -68,7 +69,7 @@ impl Piece<'_> {
     }
 
     /// Whether this starts another call after `call`.
-    fn follows(&self, call: &OpenCall) -> bool {
+    fn starts_call_after(&self, call: &PartialCall) -> bool {
         if self.name.is_empty() || call.name.is_empty() {
             return false;
         }

@@ -1,35 +1,33 @@
 //! OpenAI Chat Completions, and the many servers that imitate it.
 
 mod call_delta;
-mod request;
+mod messages;
+pub(super) mod request;
 
-pub use request::tool;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use url::Url;
 
-use super::json::{Raw, items, text, update};
-use super::refusal::Refusal;
-use super::{Dialect, Draft, Out, Prompt, openai_address};
+use super::{Codec, Prompt, ProviderError, ReplyBuilder, openai_address, update_count};
+use crate::base::json::{items, text};
 use crate::model::Finish;
 
 const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_text"];
 
 #[derive(Default)]
 pub struct Chat {
-    /// The field that brought the reasoning, and is to take it back.
+    /// The field in which the reasoning came. The next request sends it back in the same one.
     field: Option<&'static str>,
     /// OpenRouter's signed reasoning.
     details: Vec<Value>,
-    /// Copilot's.
+    /// Copilot's signed reasoning.
     opaque: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Event<'a> {
-    #[serde(borrow)]
-    choices: Option<Vec<Choice<'a>>>,
+struct StreamEvent {
+    choices: Option<Vec<Choice>>,
     usage: Value,
     x_groq: Value,
     error: Value,
@@ -37,90 +35,92 @@ struct Event<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Choice<'a> {
-    #[serde(borrow)]
-    delta: Option<Delta<'a>>,
-    message: Option<Delta<'a>>,
+struct Choice {
+    delta: Option<Delta>,
+    message: Option<Delta>,
     finish_reason: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Delta<'a> {
-    #[serde(borrow)]
-    content: Raw<'a>,
-    refusal: Raw<'a>,
-    reasoning_content: Raw<'a>,
-    reasoning: Raw<'a>,
-    reasoning_text: Raw<'a>,
+struct Delta {
+    content: Value,
+    refusal: Value,
+    reasoning_content: Value,
+    reasoning: Value,
+    reasoning_text: Value,
     reasoning_opaque: Option<String>,
     reasoning_details: Option<Vec<Value>>,
     tool_calls: Option<Vec<Value>>,
 }
 
-impl Dialect for Chat {
+impl Codec for Chat {
     fn url(&self, prompt: &Prompt) -> Url {
         openai_address(prompt, "/chat/completions")
     }
 
-    fn body(&self, prompt: &Prompt, out: &mut Out) {
-        request::body(prompt, out);
+    fn body(&self, prompt: &Prompt) -> serde_json::Result<Vec<u8>> {
+        serde_json::to_vec(&request::body(prompt))
     }
 
-    fn decode(&mut self, event: &str, draft: &mut Draft) -> Result<(), Refusal> {
+    fn decode(&mut self, event: &str, reply: &mut ReplyBuilder) -> Result<(), ProviderError> {
         if event == "[DONE]" {
-            if draft.finish.is_none() {
-                self.stop("stop", draft)?;
+            if reply.finish.is_none() {
+                self.stop("stop", reply)?;
             }
-            draft.end();
+            reply.end();
             return Ok(());
         }
-        let event: Event = serde_json::from_str(event)?;
+        let event: StreamEvent = serde_json::from_str(event)?;
         if !event.error.is_null() {
-            return Err(Refusal::from_error(&event.error));
+            return Err(ProviderError::from_error(&event.error));
         }
         for usage in [&event.usage, &event.x_groq["usage"]].into_iter().filter(|u| u.is_object()) {
             let details = &usage["prompt_tokens_details"];
-            update(&mut draft.usage.input, &usage["prompt_tokens"]);
-            update(&mut draft.usage.output, &usage["completion_tokens"]);
-            update(&mut draft.usage.cache_read, &usage["prompt_cache_hit_tokens"]);
-            update(&mut draft.usage.cache_read, &details["cached_tokens"]);
-            update(&mut draft.usage.cache_write, &details["cache_write_tokens"]);
+            update_count(&mut reply.usage.input, &usage["prompt_tokens"]);
+            update_count(&mut reply.usage.output, &usage["completion_tokens"]);
+            update_count(&mut reply.usage.cache_read, &usage["prompt_cache_hit_tokens"]);
+            update_count(&mut reply.usage.cache_read, &details["cached_tokens"]);
+            update_count(&mut reply.usage.cache_write, &details["cache_write_tokens"]);
         }
         let Some(choice) = event.choices.into_iter().flatten().next() else { return Ok(()) };
         let is_whole = choice.delta.is_none() && choice.message.is_some();
         if let Some(delta) = choice.delta.or(choice.message) {
-            self.delta(delta, draft);
+            self.add_delta(delta, reply);
         }
         match choice.finish_reason.as_deref() {
-            None | Some("") if is_whole => self.stop("stop", draft),
+            None | Some("") if is_whole => self.stop("stop", reply),
             None | Some("") => Ok(()),
-            Some(reason) => self.stop(reason, draft),
+            Some(reason) => self.stop(reason, reply),
         }
     }
 }
 
 impl Chat {
-    fn delta(&mut self, delta: Delta, draft: &mut Draft) {
-        let thoughts = [delta.reasoning_content, delta.reasoning, delta.reasoning_text];
-        let mut thoughts = REASONING_FIELDS.into_iter().zip(thoughts.map(Raw::text));
+    fn add_delta(&mut self, delta: Delta, reply: &mut ReplyBuilder) {
+        let thoughts = [&delta.reasoning_content, &delta.reasoning, &delta.reasoning_text];
+        let mut thoughts = REASONING_FIELDS.into_iter().zip(thoughts.map(text));
         if let Some((field, thought)) = thoughts.find(|(_, text)| !text.is_empty()) {
             self.field = Some(field);
-            draft.thought(&thought);
+            reply.push_thought(thought);
         }
         for detail in delta.reasoning_details.into_iter().flatten() {
-            draft.size += detail.to_string().len();
+            reply.size += detail.to_string().len();
             self.add_detail(detail);
         }
         self.opaque = delta.reasoning_opaque.or(self.opaque.take());
-        draft.text(&delta.content.text());
-        // Mistral sends parts.
-        for part in delta.content.items() {
-            items(&part["thinking"]).iter().for_each(|part| draft.thought(text(&part["text"])));
-            draft.text(text(&part["text"]));
+        reply.push_text(text(&delta.content));
+        // Mistral sends the content as a list of parts.
+        for part in items(&delta.content) {
+            for thought in items(&part["thinking"]) {
+                reply.push_thought(text(&thought["text"]));
+            }
+            reply.push_text(text(&part["text"]));
         }
-        draft.text(&delta.refusal.text());
-        delta.tool_calls.iter().flatten().for_each(|delta| call_delta::add(delta, draft));
+        reply.push_text(text(&delta.refusal));
+        for call in delta.tool_calls.iter().flatten() {
+            call_delta::add(call, reply);
+        }
     }
 
     /// Pieces of one text are joined; encrypted entries stay as they came.
@@ -145,12 +145,12 @@ impl Chat {
         }
     }
 
-    fn stop(&mut self, reason: &str, draft: &mut Draft) -> Result<(), Refusal> {
-        draft.finish = Some(match reason {
+    fn stop(&mut self, reason: &str, reply: &mut ReplyBuilder) -> Result<(), ProviderError> {
+        reply.finish = Some(match reason {
             "length" | "model_length" => Finish::Length,
             "content_filter" => Finish::Refusal,
             "error" | "network_error" | "insufficient_system_resource" => {
-                return Err(Refusal::stopped(reason));
+                return Err(ProviderError::stopped(reason));
             }
             _ => Finish::Complete,
         });
@@ -165,7 +165,7 @@ impl Chat {
             native.insert("reasoning_opaque".into(), opaque.into());
         }
         if !native.is_empty() {
-            draft.seal_thought(native.into());
+            reply.end_thought(native.into());
         }
         Ok(())
     }

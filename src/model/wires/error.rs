@@ -1,12 +1,13 @@
-//! Why an attempt failed, and what to make of that.
+//! Why an attempt failed. Providers share no error codes, so the cause is told from the status and
+//! from phrases in the error. It decides between a retry, a workaround and advice to the user.
 
 use std::time::{Duration, SystemTime};
 
 use http::HeaderMap;
 use serde_json::Value;
 
-use super::json::{items, text};
 use super::prompt::Tool;
+use crate::base::json::{items, text};
 use crate::base::text::one_line;
 use crate::model::{Failure, FailureKind, Model};
 
@@ -59,38 +60,39 @@ const THINKING_OPTION: &[&str] = &[
 ];
 
 #[derive(Debug, Default)]
-pub struct Refusal {
+pub struct ProviderError {
     /// The HTTP status, or the one named by an error inside a stream.
     status: Option<u16>,
     /// The provider's own words, or what went wrong on the way.
     message: String,
     /// The whole error in lower case, codes and details included.
-    evidence: String,
-    /// Known without reading the evidence.
-    verdict: Option<Cause>,
+    full_text: String,
+    /// Set where the cause need not be guessed from the text.
+    known_cause: Option<Cause>,
     pub retry_after: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cause {
     /// The same request may well work later.
-    Passing,
+    Transient,
     /// Waiting a little will not help.
     Down,
     Quota,
-    Key,
+    BadKey,
     Overflow,
+    /// The provider will never accept the request as it is.
     Invalid,
 }
 
-impl Refusal {
+impl ProviderError {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { message: message.into(), verdict: Some(cause), ..Self::default() }
+        Self { message: message.into(), known_cause: Some(cause), ..Self::default() }
     }
 
     /// The provider ended the reply for a reason that makes it useless.
     pub fn stopped(reason: &str) -> Self {
-        Self::new(Cause::Passing, format!("the reply stopped with {reason}"))
+        Self::new(Cause::Transient, format!("the reply stopped with {reason}"))
     }
 
     pub fn from_transport(error: reqwest::Error) -> Self {
@@ -100,23 +102,25 @@ impl Refusal {
         if message.contains("certificate") {
             Self::new(Cause::Down, format!("{message}. If you trust its issuer, set SSL_CERT_FILE"))
         } else {
-            Self::new(if is_lasting { Cause::Invalid } else { Cause::Passing }, message)
+            Self::new(if is_lasting { Cause::Invalid } else { Cause::Transient }, message)
         }
     }
 
     pub fn from_response(status: u16, headers: &HeaderMap, body: &str) -> Self {
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
-        let mut refusal = Self::from_error(&serde_json::from_str(body).unwrap_or(body.into()));
-        refusal.status = Some(status);
-        refusal.retry_after = (header("retry-after-ms").and_then(seconds).map(|wait| wait / 1000))
-            .or_else(|| header("retry-after").and_then(|wait| seconds(wait).or(until(wait))))
-            .or(refusal.retry_after);
-        refusal.verdict = match (header("x-should-retry"), refusal.cause()) {
-            (Some("true"), Cause::Invalid) => Some(Cause::Passing),
-            (Some("false"), Cause::Passing) => Some(Cause::Down),
+        let mut parsed = Self::from_error(&serde_json::from_str(body).unwrap_or(body.into()));
+        parsed.status = Some(status);
+        parsed.retry_after = (header("retry-after-ms")
+            .and_then(parse_seconds)
+            .map(|wait| wait / 1000))
+        .or_else(|| header("retry-after").and_then(|wait| parse_seconds(wait).or(time_until(wait))))
+        .or(parsed.retry_after);
+        parsed.known_cause = match (header("x-should-retry"), parsed.cause()) {
+            (Some("true"), Cause::Invalid) => Some(Cause::Transient),
+            (Some("false"), Cause::Transient) => Some(Cause::Down),
             _ => None,
         };
-        refusal
+        parsed
     }
 
     /// From an error in any provider's shape.
@@ -125,19 +129,19 @@ impl Refusal {
         let error = body.get("error").filter(|error| !error.is_null()).unwrap_or(body);
         let words = [&error["metadata"]["raw"], &error["message"], &error["detail"], error];
         let message = words.into_iter().find_map(Value::as_str);
-        let delay = |detail: &Value| seconds(text(&detail["retryDelay"]).strip_suffix('s')?);
+        let delay = |detail: &Value| parse_seconds(text(&detail["retryDelay"]).strip_suffix('s')?);
         let code = error["code"].as_u64().filter(|code| (400..600).contains(code));
         Self {
             status: code.map(|code| code as u16),
             message: message.map_or_else(|| error.to_string(), Into::into),
-            evidence: body.to_string().to_lowercase(),
-            verdict: None,
-            retry_after: items(&error["details"]).iter().find_map(delay),
+            full_text: body.to_string().to_lowercase(),
+            known_cause: None,
+            retry_after: items(&error["details"]).find_map(delay),
         }
     }
 
     /// Providers quote the key that they were sent.
-    pub fn without(mut self, token: Option<&str>) -> Self {
+    pub fn without_key(mut self, token: Option<&str>) -> Self {
         // A placeholder such as "x" is no secret, and would match everywhere.
         if let Some(token) = token.map(str::trim).filter(|token| token.len() > 3) {
             self.message = self.message.replace(token, "[key]");
@@ -146,22 +150,22 @@ impl Refusal {
     }
 
     fn mentions(&self, phrases: &[&str]) -> bool {
-        phrases.iter().any(|phrase| self.evidence.contains(phrase))
+        phrases.iter().any(|phrase| self.full_text.contains(phrase))
     }
 
     pub fn cause(&self) -> Cause {
-        self.verdict.unwrap_or(match self.status {
+        self.known_cause.unwrap_or(match self.status {
             Some(402) => Cause::Quota,
             _ if self.mentions(QUOTA) => Cause::Quota,
-            Some(401) => Cause::Key,
-            _ if self.mentions(BAD_KEY) => Cause::Key,
-            Some(429) => Cause::Passing,
+            Some(401) => Cause::BadKey,
+            _ if self.mentions(BAD_KEY) => Cause::BadKey,
+            Some(429) => Cause::Transient,
             Some(413) => Cause::Overflow,
-            _ if self.mentions(RATE_LIMIT) => Cause::Passing,
+            _ if self.mentions(RATE_LIMIT) => Cause::Transient,
             _ if self.mentions(OVERFLOW) => Cause::Overflow,
-            Some(403) => Cause::Key,
-            Some(408 | 409 | 500..) => Cause::Passing,
-            None if !self.mentions(&["invalid_", "policy", "image"]) => Cause::Passing,
+            Some(403) => Cause::BadKey,
+            Some(408 | 409 | 500..) => Cause::Transient,
+            None if !self.mentions(&["invalid_", "policy", "image"]) => Cause::Transient,
             _ => Cause::Invalid,
         })
     }
@@ -195,7 +199,7 @@ impl Refusal {
         matches!(self.status, Some(400 | 422)) && self.cause() == Cause::Invalid
     }
 
-    pub fn demands_reasoning_field(&self) -> bool {
+    pub fn demands_reasoning_content(&self) -> bool {
         self.mentions(&["reasoning_content"])
             && self.mentions(&["missing", "passed back", "requir"])
     }
@@ -212,7 +216,7 @@ impl Refusal {
 
     fn number_after(&self, phrases: &[&str]) -> Option<u64> {
         phrases.iter().find_map(|phrase| {
-            let (_, rest) = self.evidence.split_once(phrase)?;
+            let (_, rest) = self.full_text.split_once(phrase)?;
             rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
         })
     }
@@ -228,10 +232,10 @@ impl Refusal {
         let (provider, server) = (&model.info.provider, model.endpoint.url.origin());
         let server = server.ascii_serialization();
         let (kind, advice) = match (self.cause(), self.retry_after) {
-            (Cause::Passing | Cause::Down, Some(wait)) if wait.as_secs() > 0 => {
+            (Cause::Transient | Cause::Down, Some(wait)) if wait.as_secs() > 0 => {
                 (FailureKind::Unavailable, format!("Try again in {} s.", wait.as_secs()))
             }
-            (Cause::Passing | Cause::Down, _) => (
+            (Cause::Transient | Cause::Down, _) => (
                 FailureKind::Unavailable,
                 format!("Check that {server} is up and try again, or choose another model."),
             ),
@@ -239,10 +243,10 @@ impl Refusal {
                 FailureKind::Unavailable,
                 "Check the account's credit and limits, or choose another model.".into(),
             ),
-            (Cause::Key, _) if provider == "custom" => {
+            (Cause::BadKey, _) if provider == "custom" => {
                 (FailureKind::Unauthorized, "Check the key in `provider-api-key`.".into())
             }
-            (Cause::Key, _) => (
+            (Cause::BadKey, _) => (
                 FailureKind::Unauthorized,
                 format!("Check the key, or run `kit auth login {provider}`."),
             ),
@@ -261,19 +265,19 @@ impl Refusal {
     }
 }
 
-impl From<serde_json::Error> for Refusal {
+impl From<serde_json::Error> for ProviderError {
     fn from(error: serde_json::Error) -> Self {
         // JSON that breaks off part of the way was garbled; anything else is another protocol.
         let is_garbled = !error.is_data() && error.column() > 1;
-        let cause = if is_garbled { Cause::Passing } else { Cause::Invalid };
+        let cause = if is_garbled { Cause::Transient } else { Cause::Invalid };
         Self::new(cause, format!("the reply is not the JSON of this wire: {error}"))
     }
 }
 
-fn seconds(number: &str) -> Option<Duration> {
+fn parse_seconds(number: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(number.trim().parse().ok()?).ok()
 }
 
-fn until(date: &str) -> Option<Duration> {
+fn time_until(date: &str) -> Option<Duration> {
     httpdate::parse_http_date(date).ok()?.duration_since(SystemTime::now()).ok()
 }
