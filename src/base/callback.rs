@@ -15,7 +15,7 @@ use url::Url;
 use super::{Environment, text};
 use crate::platform;
 
-const PATIENCE: Duration = Duration::from_secs(10 * 60);
+const TIMEOUT: Duration = Duration::from_secs(10 * 60);
 const MAX_REQUEST: u64 = 64 << 10;
 
 /// The query that the browser came back with.
@@ -47,7 +47,7 @@ impl Callback {
     pub async fn wait(self, state: Option<&str>) -> Result<Parameters> {
         // Browsers open spare connections and leave them silent, so none may hold up the rest.
         let mut visits = FuturesUnordered::new();
-        let mut deadline = std::pin::pin!(tokio::time::sleep(PATIENCE));
+        let mut deadline = std::pin::pin!(tokio::time::sleep(TIMEOUT));
         let parameters = loop {
             tokio::select! {
                 accepted = self.listener.accept() => visits.push(self.answer(accepted?.0, state)),
@@ -67,7 +67,7 @@ impl Callback {
         let request = lines.next_line().await.ok()??;
         while !lines.next_line().await.ok()??.is_empty() {}
 
-        let parameters = self.expected(&request, state);
+        let parameters = self.parse_request(&request, state);
         let (status, page) = match &parameters {
             None => ("400 Bad Request", "This is not the sign-in that kit is waiting for."),
             Some(found) if found.contains_key("error") => ("200 OK", "The sign-in was refused."),
@@ -83,7 +83,8 @@ impl Callback {
         parameters
     }
 
-    fn expected(&self, request: &str, state: Option<&str>) -> Option<Parameters> {
+    /// The request's parameters, if it is the redirect that this sign-in is waiting for.
+    fn parse_request(&self, request: &str, state: Option<&str>) -> Option<Parameters> {
         let (path, query) = request.strip_prefix("GET ")?.split(' ').next()?.split_once('?')?;
         let found: Parameters = form_urlencoded::parse(query.as_bytes()).into_owned().collect();
         let is_ours = path == self.url.path()

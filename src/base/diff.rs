@@ -9,10 +9,10 @@ pub use similar::{Change, ChangeTag};
 use similar::{DiffOp, group_diff_ops};
 
 pub const CONTEXT_LINES: usize = 3;
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct LineDiff<'a> {
-    /// With their endings.
+    /// The lines, each with its line ending.
     old: Vec<&'a str>,
     new: Vec<&'a str>,
     ops: Vec<DiffOp>,
@@ -20,14 +20,14 @@ pub struct LineDiff<'a> {
 
 impl<'a> LineDiff<'a> {
     pub fn new(old: &'a str, new: &'a str) -> Self {
-        Self::within(PATIENCE, old, new)
+        Self::within(TIMEOUT, old, new)
     }
 
-    /// Once out of `patience`, a diff settles for being right without being the shortest.
-    pub fn within(patience: Duration, old: &'a str, new: &'a str) -> Self {
+    /// After `timeout`, the diff is still correct but may not be the shortest.
+    pub fn within(timeout: Duration, old: &'a str, new: &'a str) -> Self {
         let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
         let mut hook = Compact::new(Replace::new(Capture::new()), &old, &new);
-        let deadline = Some(Instant::now() + patience);
+        let deadline = Some(Instant::now() + timeout);
         let Ok(()) =
             myers::diff_deadline(&mut hook, &old, 0..old.len(), &new, 0..new.len(), deadline);
         let ops = hook.into_inner().into_inner().into_ops();

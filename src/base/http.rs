@@ -25,9 +25,9 @@ pub struct Network {
     pub ca_file: Option<PathBuf>,
 }
 
-/// All in which two clients can differ.
+/// Everything in which two clients can differ, and so the key under which one is shared.
 #[derive(PartialEq)]
-struct Setup {
+struct ClientKey {
     proxy: Option<String>,
     no_proxy: String,
     trust: Trust,
@@ -36,32 +36,32 @@ struct Setup {
 #[derive(PartialEq)]
 enum Trust {
     /// Plain HTTP, which is spared the time and memory that the system's certificates take.
-    Nobody,
-    Anybody,
-    SystemAnd(Vec<PathBuf>),
+    NoTls,
+    AnyCertificate,
+    SystemAndFiles(Vec<PathBuf>),
 }
 
 impl Network {
     /// A builder for a caller with needs of its own, such as a redirect policy. It suits only
     /// addresses with the scheme of `url`: to follow a redirect to another, ask again.
     pub fn builder(&self, url: &Url) -> Result<ClientBuilder> {
-        self.setup(url).builder()
+        self.client_key(url).builder()
     }
 
     /// A client that can reach `url`, shared by all who ask with the same setup. It follows no
-    /// redirect to another origin, so a key goes only where it was sent.
+    /// redirect to another origin, so a credential goes only where it was sent.
     pub fn client(&self, url: &Url) -> Result<Client> {
-        static CLIENTS: Mutex<Vec<(Setup, Client)>> = Mutex::new(Vec::new());
-        let setup = self.setup(url);
-        if let Some((_, client)) = CLIENTS.lock().iter().find(|(known, _)| *known == setup) {
+        static CLIENTS: Mutex<Vec<(ClientKey, Client)>> = Mutex::new(Vec::new());
+        let key = self.client_key(url);
+        if let Some((_, client)) = CLIENTS.lock().iter().find(|(known, _)| *known == key) {
             return Ok(client.clone());
         }
-        let client = setup.builder()?.build().context("cannot set up HTTP")?;
-        CLIENTS.lock().push((setup, client.clone()));
+        let client = key.builder()?.build().context("cannot set up HTTP")?;
+        CLIENTS.lock().push((key, client.clone()));
         Ok(client)
     }
 
-    fn setup(&self, url: &Url) -> Setup {
+    fn client_key(&self, url: &Url) -> ClientKey {
         let variable =
             |name: &str| self.env.get(name).or_else(|| self.env.get(&name.to_uppercase()));
         let proxy = variable(&format!("{}_proxy", url.scheme()))
@@ -69,20 +69,20 @@ impl Network {
             .filter(|_| !is_loopback(url));
         let uses_tls = url.scheme() == "https" || proxy.is_some_and(|at| at.starts_with("https:"));
         let trust = if !uses_tls {
-            Trust::Nobody
+            Trust::NoTls
         } else if self.skip_verify {
-            Trust::Anybody
+            Trust::AnyCertificate
         } else {
             let named = CA_VARIABLES.iter().filter_map(|name| self.env.get(name));
             let existing = named.map(PathBuf::from).filter(|path| path.is_file());
-            Trust::SystemAnd(existing.chain(self.ca_file.clone()).collect())
+            Trust::SystemAndFiles(existing.chain(self.ca_file.clone()).collect())
         };
         let no_proxy = variable("no_proxy").unwrap_or_default().into();
-        Setup { proxy: proxy.map(Into::into), no_proxy, trust }
+        ClientKey { proxy: proxy.map(Into::into), no_proxy, trust }
     }
 }
 
-impl Setup {
+impl ClientKey {
     fn builder(&self) -> Result<ClientBuilder> {
         // Fails only when it has been done already.
         #[expect(deprecated, reason = "ring is small, though it has no post-quantum key exchange")]
@@ -101,9 +101,9 @@ impl Setup {
             builder = builder.proxy(proxy.no_proxy(NoProxy::from_string(&direct)));
         }
         Ok(match &self.trust {
-            Trust::Nobody => builder.tls_certs_only([]),
-            Trust::Anybody => builder.tls_danger_accept_invalid_certs(true),
-            Trust::SystemAnd(paths) => {
+            Trust::NoTls => builder.tls_certs_only([]),
+            Trust::AnyCertificate => builder.tls_danger_accept_invalid_certs(true),
+            Trust::SystemAndFiles(paths) => {
                 let bundles = paths.iter().map(|path| certificates(path));
                 builder.tls_certs_merge(bundles.collect::<Result<Vec<_>>>()?.concat())
             }

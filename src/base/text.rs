@@ -120,10 +120,14 @@ pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
 
 /// Text that Markdown shows as it is: no link, image, tag or emphasis.
 pub fn escape_markdown(text: &str) -> String {
-    let escaped = |c| {
-        matches!(c, '\\' | '[' | '<' | '*' | '_' | '|' | '`').then_some('\\').into_iter().chain([c])
-    };
-    text.chars().flat_map(escaped).collect()
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if matches!(c, '\\' | '[' | '<' | '*' | '_' | '|' | '`') {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
 }
 
 /// What follows each `@word` or `@"quoted words"`.

@@ -70,7 +70,7 @@ fn openai(grant: &Arc<Mutex<Value>>) -> Web {
         "auth.openai.com/.well-known/jwks.json" => {
             let key = PublicKeyComponents::<Vec<u8>>::from(issuer_key().public());
             let [n, e] = [key.n, key.e].map(|number| URL_SAFE_NO_PAD.encode(number));
-            Answer::json(200, json!({"keys": [{"n": n, "e": e}]}))
+            Answer::json(200, json!({"keys": [{"kty": "RSA", "n": n, "e": e}]}))
         }
         _ => Answer::hello(visit),
     })
@@ -144,19 +144,26 @@ fn a_bad_grant_or_a_refusal_stores_nothing() {
             assert!(!succeeded);
             said
         };
-        for (claim, cause) in [
-            ("iss", "issuer"),
-            ("aud", "another app"),
-            ("nonce", "another sign-in"),
-            ("exp", "expired"),
+        for (claim, wrong, cause) in [
+            ("iss", json!("other"), "issuer"),
+            ("aud", json!("other"), "another app"),
+            ("aud", json!(1), "no valid `aud`"),
+            ("nonce", json!(1), "another sign-in"),
+            ("exp", json!(1), "expired"),
         ] {
             let said = refused_with(&|mut claims| {
-                claims[claim] = json!(1);
+                claims[claim] = wrong.clone();
                 grant_with(id_token(&claims))
             });
             assert_has(said, cause);
         }
         let said = refused_with(&|claims| grant_with(format!("A{}", id_token(&claims))));
+        assert_has(said, "not signed");
+        let said = refused_with(&|claims| {
+            let (genuine, other) = (id_token(&claims), id_token(&json!({})));
+            let (signed, signature) = (genuine.rsplit_once('.'), other.rsplit_once('.'));
+            grant_with(format!("{}.{}", signed.unwrap().0, signature.unwrap().1))
+        });
         assert_has(said, "not signed");
         let said = refused_with(
             &|claims| json!({"access_token": "a", "id_token": id_token(&claims), "scope": "openid"}),
@@ -226,14 +233,14 @@ fn openrouter_trades_the_code_for_a_key() {
 fn copilot_polls_until_the_user_has_answered() {
     isolated(|| {
         let polls = Mutex::new(vec![
-            json!({"access_token": "granted"}),
+            json!({"access_token": "granted", "token_type": "bearer"}),
             json!({"error": "authorization_pending"}),
             json!({"error": "access_denied"}),
         ]);
         let web = Web::start(move |visit| match visit.place.as_str() {
             "github.com/login/device/code" => Answer::json(
                 200,
-                json!({"device_code": "d", "user_code": "AB-12", "verification_uri": "https://github.com/login/device", "interval": 0}),
+                json!({"device_code": "d", "user_code": "AB-12", "verification_uri": "https://github.com/login/device", "expires_in": 900, "interval": 0}),
             ),
             "github.com/login/oauth/access_token" => Answer::json(200, polls.lock().pop().unwrap()),
             _ => Answer::hello(visit),

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::provider::{self, Kind, OPENAI, Provider};
-use super::store::{Store, Stored};
+use super::store::{Store, StoredKey};
 use super::{Credential, Models, SignIn, sign_in};
 
 const MAX_KEY: usize = 16 << 10;
@@ -38,7 +38,7 @@ impl Models {
 
     /// One of [`Self::providers`], by any of its names.
     pub fn provider_status(&self, provider: &str) -> Result<ProviderStatus> {
-        Ok(self.status_of(self.keyed_provider(provider)?, &Store::read(&self.config.env)?))
+        Ok(self.status_of(self.provider_with_address(provider)?, &Store::read(&self.config.env)?))
     }
 
     /// The ids and names of the catalogue's providers that speak none of kit's wires.
@@ -48,13 +48,13 @@ impl Models {
         unsupported.map(|provider| (provider.id, provider.name)).collect()
     }
 
-    /// Says what is wrong with the file of stored keys, which the lists above take to be empty.
+    /// Fails if the file of stored keys is damaged. The lists above treat such a file as empty.
     pub fn check_store(&self) -> Result<()> {
         Store::read(&self.config.env).map(drop)
     }
 
     pub fn store_key(&self, provider: &str, key: &str) -> Result<()> {
-        let id = self.keyed_provider(provider)?.id;
+        let id = self.provider_with_address(provider)?.id;
         let key = key.trim();
         ensure!(!key.is_empty(), "the key is empty");
         ensure!(key.len() <= MAX_KEY, "the key is longer than the limit of {} KiB", MAX_KEY >> 10);
@@ -63,7 +63,7 @@ impl Models {
             "the key has a space or a special character in it; copy it again"
         );
         let mut locked = Store::lock(&self.config.env)?;
-        locked.store.set(id, &Stored::ApiKey { api_key: key.into() });
+        locked.store.set(id, &StoredKey::ApiKey { api_key: key.into() });
         locked.save()
     }
 
@@ -80,23 +80,25 @@ impl Models {
         let mut locked = Store::lock(&self.config.env)?;
         let stored = locked.store.get(id);
         if !locked.store.remove(id) {
-            let remark = self.variable_remark(known?);
+            let remark = self.variable_notice(known?);
             return Ok(format!("Nothing is stored for {name}.{remark}"));
         }
         locked.save()?;
 
         let mut outcome = format!("Logged out of {name}.");
-        if let (OPENAI, Some(Stored::Oauth(tokens))) = (id, stored)
+        if let (OPENAI, Some(StoredKey::Oauth(tokens))) = (id, stored)
             && let Err(error) = sign_in::chatgpt::revoke(&self.config.network(), &tokens).await
         {
             outcome += &format!(" The sign-in was deleted here, but not revoked: {error:#}.");
         }
-        outcome.extend(known.map(|provider| self.variable_remark(provider)));
+        if let Ok(provider) = known {
+            outcome += &self.variable_notice(provider);
+        }
         Ok(outcome)
     }
 
     /// The stored key, or else the one in the environment.
-    pub(super) fn own_key(
+    pub(super) fn provider_key(
         &self,
         provider: Provider,
         store: &Store,
@@ -105,10 +107,10 @@ impl Models {
             return None;
         }
         Some(match store.get(provider.id) {
-            Some(Stored::Oauth(_)) if provider.id == OPENAI => {
-                (Credential::chatgpt(self.config.network()), KeySource::SignedIn)
+            Some(StoredKey::Oauth(_)) if provider.id == OPENAI => {
+                (Credential::ChatGpt(self.config.network()), KeySource::SignedIn)
             }
-            Some(Stored::Oauth(tokens)) => {
+            Some(StoredKey::Oauth(tokens)) => {
                 (Credential::key(&tokens.access_token), KeySource::SignedIn)
             }
             Some(key) => (Credential::key(key.secret()), KeySource::Stored),
@@ -119,12 +121,12 @@ impl Models {
         })
     }
 
-    /// The providers whose models kit offers unasked.
+    /// The providers whose models kit offers without the user naming them.
     pub(super) fn offered_providers<'a>(
         &'a self,
         store: &'a Store,
     ) -> impl Iterator<Item = Provider<'a>> {
-        self.all_providers().filter(|provider| match self.own_key(*provider, store) {
+        self.all_providers().filter(|provider| match self.provider_key(*provider, store) {
             Some((_, KeySource::Variable(name))) => !provider::is_general_credential(&name),
             key => key.is_some() || provider.kind == Kind::Configured,
         })
@@ -134,12 +136,12 @@ impl Models {
         provider.key_variables().find_map(|name| Some((name, self.config.env.get(name)?)))
     }
 
-    fn variable_remark(&self, provider: Provider) -> String {
+    fn variable_notice(&self, provider: Provider) -> String {
         let remark = |(name, _)| format!(" Its key in {name} is still in use.");
         self.key_in_environment(provider).map(remark).unwrap_or_default()
     }
 
-    fn keyed_provider(&self, id: &str) -> Result<Provider<'_>> {
+    fn provider_with_address(&self, id: &str) -> Result<Provider<'_>> {
         let provider = self.provider(id)?;
         ensure!(
             provider.has_address(),
@@ -150,7 +152,7 @@ impl Models {
     }
 
     fn status_of(&self, provider: Provider, store: &Store) -> ProviderStatus {
-        let key = self.own_key(provider, store).map(|(_, source)| source);
+        let key = self.provider_key(provider, store).map(|(_, source)| source);
         let is_hosted = provider.kind == Kind::Hosted;
         ProviderStatus {
             id: provider.id.into(),

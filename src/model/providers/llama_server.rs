@@ -98,11 +98,11 @@ impl Server {
         let child = process::spawn(program, env).context("cannot start llama-server")?;
         let url = Url::parse(&format!("http://127.0.0.1:{port}/v1"))?;
         let mut server = Self { model: model.into(), url, key, child };
-        server.become_ready(env, notify).await?;
+        server.wait_until_ready(env, notify).await?;
         Ok(server)
     }
 
-    async fn become_ready(&mut self, env: &Environment, notify: Notify<'_>) -> Result<()> {
+    async fn wait_until_ready(&mut self, env: &Environment, notify: Notify<'_>) -> Result<()> {
         let log = Arc::default();
         let readers =
             [drain(self.child.stdout.take(), &log), drain(self.child.stderr.take(), &log)];
@@ -116,8 +116,8 @@ impl Server {
             }
             if let Ok(status) = tokio::time::timeout(POLL, self.child.wait()).await {
                 let _ = tokio::time::timeout(POLL, futures::future::join_all(readers)).await;
-                let last_words = text::printable(log.lock().trim()).into_owned();
-                bail!("llama-server ended ({}) before it was ready:\n{last_words}", status?);
+                let log_tail = text::printable(log.lock().trim()).into_owned();
+                bail!("llama-server ended ({}) before it was ready:\n{log_tail}", status?);
             }
             download.report(notify);
         }

@@ -1,4 +1,6 @@
-//! Which models there are, where they live, and the keys to them.
+//! Which providers and models there are, their addresses, and the user's keys to them.
+//!
+//! [`Models`] answers from the configuration, the catalogue and the file of stored keys.
 
 mod accounts;
 mod catalogue;
@@ -28,11 +30,11 @@ use super::{ModelInfo, Price};
 use crate::base::text;
 use crate::config::{Config, CustomModel, ForModel, Wire};
 
-/// Guesses for a model that nothing describes. An overflow corrects one that is too large.
+/// The guess for a model that nothing describes. If it is too large, an overflow corrects it.
 const UNKNOWN_CONTEXT: u64 = 262_144;
-const USUAL_THINKING_LEVELS: [&str; 3] = ["low", "medium", "high"];
+const COMMON_THINKING_LEVELS: [&str; 3] = ["low", "medium", "high"];
 
-/// Hears sentences that are meant for the user.
+/// Receives sentences that are meant for the user.
 pub type Notify<'a> = &'a (dyn Fn(String) + Send + Sync);
 
 /// The models that one configuration can reach.
@@ -55,15 +57,15 @@ impl Models {
         }
         let store = Store::read(&self.config.env).unwrap_or_default();
         let by_key = self.offered_providers(&store).find_map(|it| self.default_model(it.id));
-        by_key.or_else(|| self.addressed_custom_models().next())
+        by_key.or_else(|| self.custom_models_with_address().next())
     }
 
     /// The model that suits most people who have a key to `provider`.
     pub fn default_model(&self, provider: &str) -> Option<String> {
         let provider = self.provider(provider).ok()?;
         let name = match provider.default_model {
-            Some(name) => self.real_name(provider, name),
-            None => self.listed(provider).next()?.name,
+            Some(name) => self.resolve_alias(provider, name),
+            None => self.current_models(provider).next()?.name,
         };
         Some(join(provider, &name))
     }
@@ -78,19 +80,20 @@ impl Models {
     /// The models that the user has a key or an address for. No network.
     pub fn usable(&self) -> Vec<ModelInfo> {
         let store = Store::read(&self.config.env).unwrap_or_default();
-        let custom = self.addressed_custom_models().filter_map(|id| self.describe(&id).ok());
-        let hosted = self.offered_providers(&store).flat_map(|provider| self.listed(provider));
+        let custom = self.custom_models_with_address().filter_map(|id| self.describe(&id).ok());
+        let hosted =
+            self.offered_providers(&store).flat_map(|provider| self.current_models(provider));
         let mut models: Vec<_> = custom.chain(hosted).collect();
 
         if let Some(id) = self.configured_model()
             && let Ok((provider, name)) = self.locate(&id)
             && !models.iter().any(|it| it.provider == provider.id && it.name == name)
         {
-            let given = self.given_for(provider, &name);
+            let given = self.settings_for(provider, &name);
             let is_reachable = given.url.is_some()
                 || given.key.is_some()
                 || !matches!(provider.kind, Kind::Hosted | Kind::Custom)
-                || self.own_key(provider, &store).is_some();
+                || self.provider_key(provider, &store).is_some();
             if is_reachable {
                 models.insert(0, self.entry(provider, &name).info);
             }
@@ -102,8 +105,8 @@ impl Models {
     pub async fn offered_by(&self, provider: &str) -> Result<Vec<ModelInfo>> {
         let provider = self.provider(provider)?;
         Ok(match provider.kind {
-            Kind::Server => self.survey(provider).await?,
-            _ => self.listed(provider).collect(),
+            Kind::Server => self.list_served_models(provider).await?,
+            _ => self.current_models(provider).collect(),
         })
     }
 
@@ -117,12 +120,12 @@ impl Models {
         local.or_else(|| settings.model.clone())
     }
 
-    fn addressed_custom_models(&self) -> impl Iterator<Item = String> {
+    fn custom_models_with_address(&self) -> impl Iterator<Item = String> {
         let models = self.config.settings.custom_models.iter();
         models.filter(|(_, it)| it.base_url.is_some()).map(|(name, _)| format!("{CUSTOM}/{name}"))
     }
 
-    /// Best known first. The user's own hide any of the same id.
+    /// Built-in providers come first. One that the user configured hides any other of its id.
     fn all_providers(&self) -> impl Iterator<Item = Provider<'_>> {
         let configured = &self.config.settings.providers;
         let is_free = |it: &Provider| !configured.contains_key(it.id);
@@ -137,20 +140,22 @@ impl Models {
             return Ok(Provider::configured(id, entry));
         }
         let lowercase = id.trim().to_lowercase();
-        let usual = match lowercase.as_str() {
+        let canonical = match lowercase.as_str() {
             "copilot" => provider::COPILOT,
             "gemini" => "google",
             other => other,
         };
-        provider::built_in(usual).or_else(|| self.catalogue().provider(usual)).ok_or_else(|| {
-            let advice = match text::nearest(id, self.all_providers().map(|it| it.id)) {
-                Some(nearest) => format!("did you mean `{nearest}`?"),
-                None => "`kit models --all` lists them, and `custom/NAME` with --provider-url \
+        provider::built_in(canonical).or_else(|| self.catalogue().provider(canonical)).ok_or_else(
+            || {
+                let advice = match text::nearest(id, self.all_providers().map(|it| it.id)) {
+                    Some(nearest) => format!("did you mean `{nearest}`?"),
+                    None => "`kit models --all` lists them, and `custom/NAME` with --provider-url \
                          reaches any other server"
-                    .into(),
-            };
-            anyhow!("there is no provider `{}`; {advice}", text::one_line(id, 80))
-        })
+                        .into(),
+                };
+                anyhow!("there is no provider `{}`; {advice}", text::one_line(id, 80))
+            },
+        )
     }
 
     /// The provider of a model, and the name that the provider knows it by.
@@ -158,25 +163,25 @@ impl Models {
         let (provider, name) = id.trim().split_once('/').unwrap_or((CUSTOM, id.trim()));
         let provider = self.provider(provider)?;
         ensure!(!name.is_empty(), "`{id}` names no model; write it as provider/name");
-        Ok((provider, self.real_name(provider, name)))
+        Ok((provider, self.resolve_alias(provider, name)))
     }
 
-    fn real_name(&self, provider: Provider, name: &str) -> String {
+    fn resolve_alias(&self, provider: Provider, name: &str) -> String {
         match provider.kind {
-            Kind::Hosted => self.catalogue().real_name(provider.id, name),
+            Kind::Hosted => self.catalogue().resolve_alias(provider.id, name),
             Kind::Launched if name == "auto" => llama_server::model_for_this_machine().into(),
             _ => name.into(),
         }
     }
 
     /// What the configuration says of a model, under any of its names.
-    fn given_for(&self, provider: Provider, name: &str) -> ForModel {
+    fn settings_for(&self, provider: Provider, name: &str) -> ForModel {
         self.config.for_model_where(&|written| {
             self.locate(written).is_ok_and(|found| found.0.id == provider.id && found.1 == name)
         })
     }
 
-    fn listed(&self, provider: Provider) -> impl Iterator<Item = ModelInfo> + use<> {
+    fn current_models(&self, provider: Provider) -> impl Iterator<Item = ModelInfo> + use<> {
         let settings = &self.config.settings;
         let describe = |name: &String| self.entry(provider, name);
         let entries = match provider.kind {
@@ -206,7 +211,7 @@ impl Models {
                 _ => UNKNOWN_CONTEXT,
             },
             takes_images: true,
-            thinking_levels: USUAL_THINKING_LEVELS.map(Into::into).into(),
+            thinking_levels: COMMON_THINKING_LEVELS.map(Into::into).into(),
             ..ModelInfo::default()
         };
         match self.custom_model(provider, name) {

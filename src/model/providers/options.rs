@@ -13,7 +13,7 @@ const STREAM_TIMEOUT: Duration = Duration::from_secs(300);
 const A_YEAR: f64 = 365.0 * 24.0 * 3600.0;
 const MAX_RETRIES: usize = 5;
 
-/// `notify` hears of each thing that had to change.
+/// `notify` is told of each setting that had to change.
 pub fn fit(mut wanted: Generation, entry: &Entry, settings: &Settings, notify: Notify) -> Options {
     let info = &entry.info;
     if entry.fixed_sampling {

@@ -1,4 +1,4 @@
-//! What a provider is, and the ones that kit knows by heart.
+//! What a provider is, and the ones that are built into kit.
 
 use anyhow::{Context, Result, ensure};
 use url::Url;
@@ -56,11 +56,11 @@ pub const BUILT_IN: &[Provider] = &[
     hosted("mistral", "Mistral", Wire::Chat, "https://api.mistral.ai/v1", "MISTRAL_API_KEY", "mistral-large-latest"),
     hosted("groq", "Groq", Wire::Chat, "https://api.groq.com/openai/v1", "GROQ_API_KEY", "openai/gpt-oss-120b"),
     hosted("cerebras", "Cerebras", Wire::Chat, "https://api.cerebras.ai/v1", "CEREBRAS_API_KEY", "gpt-oss-120b"),
-    own(LLAMA_CPP, "llama.cpp", Kind::Server, Wire::Chat, "http://127.0.0.1:8080/v1", "LLAMA_API_KEY"),
-    own(OLLAMA, "Ollama", Kind::Server, Wire::Ollama, "http://127.0.0.1:11434", ""),
-    own(LM_STUDIO, "LM Studio", Kind::Server, Wire::Chat, "http://127.0.0.1:1234/v1", "LMSTUDIO_API_KEY"),
-    own(LOCAL, "Local", Kind::Launched, Wire::Chat, "", ""),
-    own(CUSTOM, "Custom", Kind::Custom, Wire::Chat, "", ""),
+    self_hosted(LLAMA_CPP, "llama.cpp", Kind::Server, Wire::Chat, "http://127.0.0.1:8080/v1", "LLAMA_API_KEY"),
+    self_hosted(OLLAMA, "Ollama", Kind::Server, Wire::Ollama, "http://127.0.0.1:11434", ""),
+    self_hosted(LM_STUDIO, "LM Studio", Kind::Server, Wire::Chat, "http://127.0.0.1:1234/v1", "LMSTUDIO_API_KEY"),
+    self_hosted(LOCAL, "Local", Kind::Launched, Wire::Chat, "", ""),
+    self_hosted(CUSTOM, "Custom", Kind::Custom, Wire::Chat, "", ""),
 ];
 
 /// Credentials that people hold for other work than models. Commands keep them, and kit uses one
@@ -104,7 +104,7 @@ const fn hosted(
     Provider { id, name, kind: Kind::Hosted, wire, url, variables, default_model }
 }
 
-const fn own(
+const fn self_hosted(
     id: Text,
     name: Text,
     kind: Kind,

@@ -18,8 +18,8 @@ const HOW_TO_CONNECT: &str = "no model is connected. Do one of these:
   - run `kit --local` to download an open model and run it here";
 
 impl Models {
-    /// Readies the model `id`, or else the preferred one, or else a local server's. `thinking`
-    /// overrides the configured level. `notify` hears of substitutions and download progress.
+    /// Prepares the model `id`, or else the preferred one, or else a local server's. `thinking`
+    /// overrides the configured level. `notify` is told of substitutions and download progress.
     pub async fn resolve(
         &self,
         id: Option<&str>,
@@ -32,13 +32,13 @@ impl Models {
         };
         let (provider, name) = self.locate(&id)?;
         let mut entry = self.entry(provider, &name);
-        let given = self.given_for(provider, &name);
+        let given = self.settings_for(provider, &name);
         let endpoint = self.endpoint(provider, &entry, &given, notify).await?;
-        warm_up(&endpoint).await?;
+        prepare_client(&endpoint).await?;
 
         if provider.kind != Kind::Hosted {
             let configured = self.custom_model(provider, &name).and_then(|it| it.limit.context);
-            self.ask_server(&mut entry.info, configured, &endpoint, notify).await?;
+            self.refine_from_server(&mut entry.info, configured, &endpoint, notify).await?;
         }
         if endpoint.credential.is_chatgpt_plan() {
             entry.info.prices.clear();
@@ -76,22 +76,22 @@ impl Models {
             let url = match (&given.url, &entry.url) {
                 (Some(url), _) => provider::parse_address(url)?,
                 (None, Some(url)) => provider::expand_address(url, &self.config.env)?,
-                (None, None) if provider.has_address() => self.own_address(provider)?,
+                (None, None) if provider.has_address() => self.provider_address(provider)?,
                 (None, None) => return Err(self.no_address(provider, name)),
             };
             let credential = self.credential(provider, given, &url)?;
             (url, credential)
         };
         // `openai/NAME` with an address is how people reach any server that imitates OpenAI.
-        let is_imitation = provider.id == OPENAI
+        let is_compatible_server = provider.id == OPENAI
             && url.domain() != Some("api.openai.com")
             && self.catalogue().model(OPENAI, name).is_none();
-        let usual = if is_imitation { Wire::Chat } else { provider.wire_for(name) };
-        let wire = given.wire.or(entry.wire).unwrap_or(usual);
+        let default_wire = if is_compatible_server { Wire::Chat } else { provider.wire_for(name) };
+        let wire = given.wire.or(entry.wire).unwrap_or(default_wire);
         Ok(Endpoint { wire, url, credential, network: self.config.network() })
     }
 
-    pub(super) fn own_address(&self, provider: Provider) -> Result<Url> {
+    pub(super) fn provider_address(&self, provider: Provider) -> Result<Url> {
         let env = &self.config.env;
         if provider.kind == Kind::Server {
             if let Some(host) = env.get("OLLAMA_HOST").filter(|_| provider.id == OLLAMA) {
@@ -114,8 +114,9 @@ impl Models {
                 provider.name
             );
         }
-        let has_it =
-            |it: &&Provider| self.catalogue().model(it.id, &self.real_name(**it, name)).is_some();
+        let has_it = |it: &&Provider| {
+            self.catalogue().model(it.id, &self.resolve_alias(**it, name)).is_some()
+        };
         match BUILT_IN.iter().find(has_it) {
             Some(host) => anyhow!("`{name}` needs its provider: write `{}`", join(*host, name)),
             None => anyhow!(
@@ -143,7 +144,7 @@ impl Models {
         if key.is_some() || given.url_from_project || !provider.has_address() {
             return Ok(key.map(Credential::key).unwrap_or_default());
         }
-        if let Some((credential, _)) = self.own_key(provider, &Store::read(env)?) {
+        if let Some((credential, _)) = self.provider_key(provider, &Store::read(env)?) {
             return Ok(credential);
         }
         if provider.kind != Kind::Hosted || given.url.is_some() || http::is_loopback(url) {
@@ -164,7 +165,7 @@ fn not_connected(message: String) -> anyhow::Error {
 }
 
 /// Loading the system's certificates takes milliseconds, which other sessions should not wait for.
-async fn warm_up(endpoint: &Endpoint) -> Result<()> {
+async fn prepare_client(endpoint: &Endpoint) -> Result<()> {
     if endpoint.url.scheme() == "https" {
         let (network, url) = (endpoint.network.clone(), endpoint.url.clone());
         tokio::task::spawn_blocking(move || network.client(&url)).await??;

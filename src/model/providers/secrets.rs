@@ -1,4 +1,6 @@
-//! Finding every model key, so that the rest of kit can keep them to itself.
+//! Finding every model key, so that kit can withhold it from commands and mask it in text.
+
+use std::collections::BTreeSet;
 
 use super::Models;
 use super::provider::is_general_credential;
@@ -14,7 +16,7 @@ const SETTING_VARIABLE: &str = "KIT_PROVIDER_API_KEY";
 pub struct Secrets {
     /// The variables to withhold: those that hold a key, less the ones in `pass-env`.
     pub variables: Vec<String>,
-    /// Longest first, so that replacing them in order leaves no part of one.
+    /// The keys themselves, for a [`Mask`](crate::base::Mask).
     pub values: Vec<String>,
 }
 
@@ -26,13 +28,11 @@ impl Models {
         let named: Vec<_> = named.filter(|name| !is_general_credential(name)).collect();
         let keys = named.iter().filter_map(|name| env.get(name));
         let keys = keys.chain(store.secrets()).chain(self.config.given_keys()).map(str::trim);
-        let mut values: Vec<_> = keys.filter(|key| key.len() >= MIN_SECRET).collect();
-        values.sort_unstable_by_key(|key| (std::cmp::Reverse(key.len()), *key));
-        values.dedup();
+        let values: BTreeSet<_> = keys.filter(|key| key.len() >= MIN_SECRET).collect();
 
         // A key may also sit in a variable of the user's own naming, which the config refers to.
         let holds_key = |(name, value): &(&str, &str)| {
-            ((named.contains(name) && !value.is_empty()) || values.contains(&value.trim()))
+            ((named.contains(name) && !value.is_empty()) || values.contains(value.trim()))
                 && !is_general_credential(name)
                 && !self.config.settings.pass_env.iter().any(|passed| passed == name)
         };

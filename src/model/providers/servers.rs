@@ -15,8 +15,8 @@ use crate::base::{Environment, http};
 use crate::config::Wire;
 use crate::model::{Endpoint, ModelInfo};
 
-const PATIENCE: Duration = Duration::from_millis(1500);
-const MAX_ANSWER: usize = 8 << 20;
+const TIMEOUT: Duration = Duration::from_millis(1500);
+const MAX_RESPONSE: usize = 8 << 20;
 /// What Ollama advises for agents. Left to itself it may choose 4,096, and cut the rest.
 const OLLAMA_CONTEXT: u64 = 65_536;
 /// Below this, the system prompt, the tools and one file fill the window.
@@ -35,22 +35,27 @@ impl Models {
             return Vec::new();
         }
         let known = BUILT_IN.iter().filter_map(|it| self.provider(it.id).ok());
-        let surveys: Vec<_> =
-            known.filter(|it| it.kind == Kind::Server).map(|it| self.survey(it)).collect();
-        join_all(surveys).await.into_iter().flatten().flatten().collect()
+        let listings: Vec<_> = known
+            .filter(|it| it.kind == Kind::Server)
+            .map(|it| self.list_served_models(it))
+            .collect();
+        join_all(listings).await.into_iter().flatten().flatten().collect()
     }
 
-    pub(super) async fn survey(&self, provider: Provider<'_>) -> Result<Vec<ModelInfo>> {
+    pub(super) async fn list_served_models(
+        &self,
+        provider: Provider<'_>,
+    ) -> Result<Vec<ModelInfo>> {
         let store = Store::read(&self.config.env).unwrap_or_default();
         // Many other programs listen on llama-server's port, and it lists its models to anyone.
-        let key = self.own_key(provider, &store).filter(|_| provider.id != LLAMA_CPP);
+        let key = self.provider_key(provider, &store).filter(|_| provider.id != LLAMA_CPP);
         let endpoint = Endpoint {
             wire: provider.wire,
-            url: self.own_address(provider)?,
+            url: self.provider_address(provider)?,
             credential: key.map(|(key, _)| key).unwrap_or_default(),
             network: self.config.network(),
         };
-        let answer = ask(&endpoint, models_path(provider.id), None).await;
+        let answer = fetch_json(&endpoint, models_path(provider.id), None).await;
         let answer = answer
             .with_context(|| format!("{} does not answer at {}", provider.name, endpoint.url))?;
         let guess = |name: &Value| {
@@ -60,9 +65,10 @@ impl Models {
         if endpoint.wire == Wire::Ollama {
             let named: Vec<_> =
                 items(&answer["models"]).filter_map(|it| guess(&it["name"])).collect();
-            let shown = join_all(named.iter().map(|info| show(&endpoint, &info.name))).await;
-            let usable = named.into_iter().zip(shown).filter_map(|(mut info, shown)| {
-                learn_from_ollama(&mut info, &shown.ok()?).then_some(info)
+            let details =
+                join_all(named.iter().map(|info| ollama_details(&endpoint, &info.name))).await;
+            let usable = named.into_iter().zip(details).filter_map(|(mut info, details)| {
+                learn_from_ollama(&mut info, &details.ok()?).then_some(info)
             });
             return Ok(usable.collect());
         }
@@ -82,7 +88,7 @@ impl Models {
 
     /// Corrects `info` by one request to its server, if that is nearby. A server that does not
     /// answer changes nothing. `configured` is the context window that the user stated.
-    pub(super) async fn ask_server(
+    pub(super) async fn refine_from_server(
         &self,
         info: &mut ModelInfo,
         configured: Option<u64>,
@@ -91,14 +97,15 @@ impl Models {
     ) -> Result<()> {
         if endpoint.wire == Wire::Ollama {
             info.context = configured.unwrap_or_else(|| ollama_context(&self.config.env));
-            let shown = show(endpoint, &info.name).await.unwrap_or_default();
+            let details = ollama_details(endpoint, &info.name).await.unwrap_or_default();
             ensure!(
-                learn_from_ollama(info, &shown),
+                learn_from_ollama(info, &details),
                 "{} cannot call tools; `kit models ollama` lists the models that can",
                 info.id()
             );
         } else if endpoint.is_nearby() {
-            let answer = ask(endpoint, models_path(&info.provider), None).await.unwrap_or_default();
+            let answer =
+                fetch_json(endpoint, models_path(&info.provider), None).await.unwrap_or_default();
             learn_from_list(info, configured, &answer, notify);
         }
         let (id, context) = (info.id(), info.context);
@@ -135,14 +142,14 @@ fn learn_from_list(info: &mut ModelInfo, configured: Option<u64>, answer: &Value
     }
 }
 
-/// Says whether the model can call tools.
-fn learn_from_ollama(info: &mut ModelInfo, shown: &Value) -> bool {
-    let mut facts = shown["model_info"].as_object().into_iter().flatten();
+/// Corrects `info` by what Ollama says of the model, and returns whether it can call tools.
+fn learn_from_ollama(info: &mut ModelInfo, details: &Value) -> bool {
+    let mut facts = details["model_info"].as_object().into_iter().flatten();
     let trained = facts.find(|(name, _)| name.ends_with(".context_length"));
     if let Some(trained) = trained.and_then(|(_, tokens)| tokens.as_u64()).filter(|it| *it > 0) {
         info.context = info.context.min(trained);
     }
-    let Some(capabilities) = shown["capabilities"].as_array() else { return true };
+    let Some(capabilities) = details["capabilities"].as_array() else { return true };
     let can = |capability: &str| capabilities.iter().any(|it| it == capability);
     info.takes_images = can("vision");
     if !can("thinking") {
@@ -151,7 +158,7 @@ fn learn_from_ollama(info: &mut ModelInfo, shown: &Value) -> bool {
     can("tools")
 }
 
-/// In the words of llama-server, vLLM, LM Studio and gateways.
+/// The context window, under the names that llama-server, vLLM, LM Studio and gateways give it.
 fn served_context(model: &Value) -> Option<u64> {
     let places = [
         "/meta/n_ctx",
@@ -172,12 +179,12 @@ fn models_path(provider: &str) -> &'static str {
     }
 }
 
-async fn show(endpoint: &Endpoint, name: &str) -> Result<Value> {
-    ask(endpoint, "api/show", Some(json!({"model": name}))).await
+async fn ollama_details(endpoint: &Endpoint, name: &str) -> Result<Value> {
+    fetch_json(endpoint, "api/show", Some(json!({"model": name}))).await
 }
 
 /// `path` starts from the server's root, above any version segment.
-async fn ask(endpoint: &Endpoint, path: &str, body: Option<Value>) -> Result<Value> {
+async fn fetch_json(endpoint: &Endpoint, path: &str, body: Option<Value>) -> Result<Value> {
     let mut url = endpoint.url.clone();
     let base = endpoint.url.path().trim_end_matches('/');
     let root = base.strip_suffix("/v1").or(base.strip_suffix("/api")).unwrap_or(base);
@@ -191,8 +198,8 @@ async fn ask(endpoint: &Endpoint, path: &str, body: Option<Value>) -> Result<Val
     if let Some(token) = endpoint.credential.token().await? {
         request = request.bearer_auth(token);
     }
-    let response = request.timeout(PATIENCE).send().await?;
-    let (status, body) = (response.status(), http::read_body(response, MAX_ANSWER).await?);
+    let response = request.timeout(TIMEOUT).send().await?;
+    let (status, body) = (response.status(), http::read_body(response, MAX_RESPONSE).await?);
     ensure!(status == StatusCode::OK, "the server answered {status}");
     Ok(serde_json::from_slice(&body)?)
 }

@@ -22,7 +22,7 @@ pub struct Store(Map<String, Value>);
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Stored {
+pub enum StoredKey {
     ApiKey { api_key: String },
     Oauth(Tokens),
 }
@@ -45,13 +45,13 @@ pub struct Registration {
 }
 
 /// The store, while no other process can change it.
-pub struct Locked {
+pub struct LockedStore {
     pub store: Store,
     path: PathBuf,
     _lock: File,
 }
 
-impl Stored {
+impl StoredKey {
     /// What a request carries.
     pub fn secret(&self) -> &str {
         match self {
@@ -80,21 +80,21 @@ impl Store {
     }
 
     /// Waits for the lock, then reads.
-    pub fn lock(env: &Environment) -> Result<Locked> {
+    pub fn lock(env: &Environment) -> Result<LockedStore> {
         let path = Self::path(env);
         let lock = files::lock(&path)?;
-        Ok(Locked { store: Self::read(env)?, path, _lock: lock })
+        Ok(LockedStore { store: Self::read(env)?, path, _lock: lock })
     }
 
-    pub fn get(&self, provider: &str) -> Option<Stored> {
+    pub fn get(&self, provider: &str) -> Option<StoredKey> {
         let entry = match own_field(provider) {
             Some(field) => self.0.get(field)?,
             None => self.0.get(OTHERS)?.get(provider)?,
         };
-        Stored::deserialize(entry).ok().filter(|stored| !stored.secret().is_empty())
+        StoredKey::deserialize(entry).ok().filter(|stored| !stored.secret().is_empty())
     }
 
-    pub fn set(&mut self, provider: &str, stored: &Stored) {
+    pub fn set(&mut self, provider: &str, stored: &StoredKey) {
         if let Some(field) = own_field(provider) {
             self.0.insert(field.into(), json!(stored));
             return;
@@ -106,7 +106,7 @@ impl Store {
         others[provider] = json!(stored);
     }
 
-    /// Says whether there was anything to remove.
+    /// Returns whether there was anything to remove.
     pub fn remove(&mut self, provider: &str) -> bool {
         let removed = match own_field(provider) {
             Some(field) => self.0.shift_remove(field),
@@ -137,7 +137,7 @@ impl Store {
     }
 }
 
-impl Locked {
+impl LockedStore {
     pub fn save(self) -> Result<()> {
         files::write_private(&self.path, format!("{:#}\n", Value::Object(self.store.0)))
     }

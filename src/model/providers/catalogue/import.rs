@@ -11,7 +11,7 @@ use crate::base::json::items;
 use crate::base::text;
 use crate::config::Wire;
 use crate::model::providers::provider::{BUILT_IN, built_in};
-use crate::model::providers::{UNKNOWN_CONTEXT, USUAL_THINKING_LEVELS};
+use crate::model::providers::{COMMON_THINKING_LEVELS, UNKNOWN_CONTEXT};
 use crate::model::{ModelInfo, Price};
 
 const MAX_LABEL: usize = 60;
@@ -131,7 +131,7 @@ fn entry(provider: &str, name: &str, model: &Value) -> Option<Entry> {
 /// The levels, and whether they stand for token budgets.
 fn thinking(model: &Value) -> (Vec<&str>, bool) {
     let Some(options) = model["reasoning_options"].as_array() else {
-        let levels = USUAL_THINKING_LEVELS.into_iter().filter(|_| model["reasoning"] == true);
+        let levels = COMMON_THINKING_LEVELS.into_iter().filter(|_| model["reasoning"] == true);
         return (levels.collect(), false);
     };
     let option = |kind: &str| options.iter().find(|option| option["type"] == kind);
@@ -142,7 +142,7 @@ fn thinking(model: &Value) -> (Vec<&str>, bool) {
         model["family"].as_str().is_some_and(|family| family.starts_with("claude"))
             && !efforts.contains(&"max");
     if option("budget_tokens").is_some() && (efforts.is_empty() || is_early_claude) {
-        (USUAL_THINKING_LEVELS.into(), true)
+        (COMMON_THINKING_LEVELS.into(), true)
     } else if efforts.is_empty() && option("toggle").is_some() {
         (vec!["high"], false)
     } else {

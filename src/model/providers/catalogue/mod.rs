@@ -84,7 +84,7 @@ impl Catalogue {
     }
 
     /// The model that a `-latest` alias stands for. Any other name stands for itself.
-    pub fn real_name(&self, provider: &str, name: &str) -> String {
+    pub fn resolve_alias(&self, provider: &str, name: &str) -> String {
         let Some(family) = name.strip_suffix("-latest") else { return name.into() };
         let blocks: Vec<_> = self.blocks(provider).collect();
         if blocks.iter().any(|block| line_of(block, name).is_some()) {
@@ -94,6 +94,7 @@ impl Catalogue {
         aliases::newest(family, names).unwrap_or(name).into()
     }
 
+    /// The lines of a provider's models, from each layer that has any.
     fn blocks(&self, provider: &str) -> impl Iterator<Item = Cow<'static, str>> {
         self.layers.iter().filter_map(move |layer| layer.block(provider))
     }

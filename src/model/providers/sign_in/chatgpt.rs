@@ -4,13 +4,14 @@ use anyhow::{Context, Result, ensure};
 use oauth2::{CsrfToken, PkceCodeChallenge};
 use reqwest::StatusCode;
 use serde_json::Value;
+use tracing::debug;
 use url::Url;
 
-use super::{Flow, Refused, answer, id_token, post, required};
+use super::{Flow, StatusError, fetch_json, id_token, post, required};
 use crate::base::callback::Callback;
 use crate::base::http::Network;
 use crate::model::providers::provider::OPENAI;
-use crate::model::providers::store::{Registration, Store, Stored, Tokens};
+use crate::model::providers::store::{Registration, Store, StoredKey, Tokens};
 use crate::model::{Failure, FailureKind};
 
 const ISSUER: &str = "https://auth.openai.com";
@@ -23,22 +24,22 @@ const SCOPES: &str = "openid profile email offline_access resource.invoke";
 const PLAN_SCOPE: &str = "chatgpt.tokens.use.direct";
 /// Asks OpenAI to issue this installation an id of its own.
 const UNREGISTERED_CLIENT: &str = "dynamic_agent_client";
-const USUAL_PORT: u16 = 1455;
+const PREFERRED_PORT: u16 = 1455;
 const CALLBACK_PATH: &str = "/auth/callback";
 
 /// In seconds.
-const USUAL_LIFETIME: i64 = 3600;
+const DEFAULT_LIFETIME: i64 = 3600;
 const RENEWAL_MARGIN: i64 = 120;
 
 pub(super) async fn sign_in(
     flow: &Flow<'_>,
     known: Option<Registration>,
-) -> Result<(Stored, Registration)> {
+) -> Result<(StoredKey, Registration)> {
     let mut registration = known.unwrap_or_else(|| Registration {
         host_id: uuid::Uuid::new_v4().urn().to_string(),
         client_id: UNREGISTERED_CLIENT.into(),
     });
-    let callback = match Callback::listen(USUAL_PORT, CALLBACK_PATH).await {
+    let callback = match Callback::listen(PREFERRED_PORT, CALLBACK_PATH).await {
         Ok(callback) => callback,
         Err(_) => Callback::listen(0, CALLBACK_PATH).await?,
     };
@@ -73,9 +74,9 @@ pub(super) async fn sign_in(
         ("redirect_uri", &redirect),
         ("resource", RESOURCE),
     ];
-    let granted = answer(post(&flow.network, TOKEN)?.form(&form)).await?;
+    let granted = fetch_json(post(&flow.network, TOKEN)?.form(&form)).await?;
     check_grant(&flow.network, &granted, client_id, &nonce).await?;
-    Ok((Stored::Oauth(tokens(&granted, client_id)?), registration))
+    Ok((StoredKey::Oauth(tokens(&granted, client_id)?), registration))
 }
 
 async fn check_grant(
@@ -85,9 +86,10 @@ async fn check_grant(
     nonce: &str,
 ) -> Result<()> {
     let url = Url::parse(KEY_SET)?;
-    let key_set = answer(network.client(&url)?.get(url)).await?;
-    let expected = id_token::Expected { issuer: ISSUER, audience, nonce, now: now() };
-    id_token::verify(required(granted, "id_token")?, &key_set, &expected)
+    let keys = serde_json::from_value(fetch_json(network.client(&url)?.get(url)).await?)
+        .context("the issuer's keys are not valid")?;
+    let expected = id_token::Expected { issuer: ISSUER, audience, nonce };
+    id_token::verify(required(granted, "id_token")?, &keys, &expected)
         .context("the ID token is not valid")?;
     // A server leaves out the scope when it grants all that was asked.
     ensure!(
@@ -98,10 +100,11 @@ async fn check_grant(
     Ok(())
 }
 
-/// A token that is good for a while yet.
+/// The stored access token, renewed first if it is about to expire.
 pub async fn access_token(network: &Network) -> Result<String, Failure> {
-    let current = signed_in(&Store::read(&network.env).map_err(failure)?).map_err(failure)?;
-    if lasts(&current, RENEWAL_MARGIN) {
+    let current =
+        signed_in(&Store::read(&network.env).map_err(renewal_failure)?).map_err(renewal_failure)?;
+    if is_valid_for(&current, RENEWAL_MARGIN) {
         return Ok(current.access_token);
     }
     // A refresh token works once, so its successor must be saved even if the turn is cancelled.
@@ -113,17 +116,22 @@ pub async fn access_token(network: &Network) -> Result<String, Failure> {
             .build()?
             .block_on(renew(&network))
     });
-    match renewal.await.unwrap_or_else(|error| Err(error.into())) {
+    let renewed = renewal.await.unwrap_or_else(|error| Err(error.into()));
+    if let Err(error) = &renewed {
+        debug!(reason = format!("{error:#}"), "cannot renew the ChatGPT sign-in");
+    }
+    match renewed {
         Ok(token) => Ok(token),
-        Err(_) if lasts(&current, 0) => Ok(current.access_token),
-        Err(error) => Err(failure(error)),
+        Err(_) if is_valid_for(&current, 0) => Ok(current.access_token),
+        Err(error) => Err(renewal_failure(error)),
     }
 }
 
 async fn renew(network: &Network) -> Result<String> {
     let mut locked = Store::lock(&network.env)?;
     let old = signed_in(&locked.store)?;
-    if lasts(&old, RENEWAL_MARGIN) {
+    if is_valid_for(&old, RENEWAL_MARGIN) {
+        debug!("another process has renewed the ChatGPT sign-in");
         return Ok(old.access_token);
     }
     let form = [
@@ -134,18 +142,19 @@ async fn renew(network: &Network) -> Result<String> {
     ];
     // Not a shared client: its connections would die with this runtime.
     let url = Url::parse(TOKEN)?;
-    let granted = answer(network.builder(&url)?.build()?.post(url).form(&form)).await?;
+    let granted = fetch_json(network.builder(&url)?.build()?.post(url).form(&form)).await?;
     let mut new = tokens(&granted, &old.client_id)?;
     new.refresh_token = new.refresh_token.or(old.refresh_token);
-    locked.store.set(OPENAI, &Stored::Oauth(new.clone()));
+    locked.store.set(OPENAI, &StoredKey::Oauth(new.clone()));
     locked.save()?;
+    debug!(expires_at = new.expires_at, "renewed the ChatGPT sign-in");
     Ok(new.access_token)
 }
 
 pub async fn revoke(network: &Network, tokens: &Tokens) -> Result<()> {
     let token = tokens.refresh_token.as_ref().unwrap_or(&tokens.access_token);
     let form = [("client_id", &tokens.client_id), ("token", token)];
-    answer(post(network, REVOKE)?.form(&form)).await.map(drop)
+    fetch_json(post(network, REVOKE)?.form(&form)).await.map(drop)
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -154,13 +163,13 @@ struct LoggedOut;
 
 fn signed_in(store: &Store) -> Result<Tokens> {
     match store.get(OPENAI) {
-        Some(Stored::Oauth(tokens)) => Ok(tokens),
+        Some(StoredKey::Oauth(tokens)) => Ok(tokens),
         _ => Err(LoggedOut.into()),
     }
 }
 
-fn failure(error: anyhow::Error) -> Failure {
-    let status = error.downcast_ref::<Refused>().map(|refused| refused.status);
+fn renewal_failure(error: anyhow::Error) -> Failure {
+    let status = error.downcast_ref::<StatusError>().map(|error| error.status);
     let is_over = error.is::<LoggedOut>()
         || matches!(status, Some(StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED));
     if is_over {
@@ -173,7 +182,7 @@ fn failure(error: anyhow::Error) -> Failure {
 }
 
 fn tokens(granted: &Value, client_id: &str) -> Result<Tokens> {
-    let lifetime = granted["expires_in"].as_i64().unwrap_or(USUAL_LIFETIME);
+    let lifetime = granted["expires_in"].as_i64().unwrap_or(DEFAULT_LIFETIME);
     Ok(Tokens {
         client_id: client_id.into(),
         access_token: required(granted, "access_token")?.into(),
@@ -182,7 +191,7 @@ fn tokens(granted: &Value, client_id: &str) -> Result<Tokens> {
     })
 }
 
-fn lasts(tokens: &Tokens, seconds: i64) -> bool {
+fn is_valid_for(tokens: &Tokens, seconds: i64) -> bool {
     tokens.expires_at.is_none_or(|end| end > now() + seconds)
 }
 

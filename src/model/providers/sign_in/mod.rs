@@ -18,8 +18,8 @@ use super::{Models, Notify};
 use crate::base::http::{self, Network};
 use crate::base::{Environment, callback, text};
 
-const PATIENCE: Duration = Duration::from_secs(30);
-const MAX_ANSWER: usize = 1 << 20;
+const TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_RESPONSE: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum SignIn {
@@ -76,7 +76,10 @@ impl Models {
         let flow =
             Flow { network: self.config.network(), browser_env: self.child_environment(), notify };
         let (stored, registration) = match method {
-            SignIn::ChatGpt => chatgpt::sign_in(&flow, known).await.map(|(a, b)| (a, Some(b)))?,
+            SignIn::ChatGpt => {
+                let (stored, registration) = chatgpt::sign_in(&flow, known).await?;
+                (stored, Some(registration))
+            }
             SignIn::OpenRouter => (openrouter::sign_in(&flow).await?, None),
             SignIn::Copilot => (copilot::sign_in(&flow, client_id).await?, None),
         };
@@ -103,28 +106,28 @@ fn post(network: &Network, address: &str) -> Result<RequestBuilder> {
 
 #[derive(Debug, thiserror::Error)]
 #[error("the server answered {status}{reason}")]
-struct Refused {
+struct StatusError {
     status: StatusCode,
     reason: String,
 }
 
-/// The JSON that a request is answered with. An error status is a [`Refused`].
-async fn answer(request: RequestBuilder) -> Result<Value> {
-    let request = request.header(header::ACCEPT, "application/json").timeout(PATIENCE);
-    let response = request.send().await?;
-    let status = response.status();
-    let body = serde_json::from_slice(&http::read_body(response, MAX_ANSWER).await?);
-    let body: Value = body.unwrap_or_default();
+/// The status and the JSON of the response. A body that is not JSON reads as null.
+async fn send(request: RequestBuilder) -> Result<(StatusCode, Value)> {
+    let response = request.timeout(TIMEOUT).send().await?;
+    let (status, body) = (response.status(), http::read_body(response, MAX_RESPONSE).await?);
+    Ok((status, serde_json::from_slice(&body).unwrap_or_default()))
+}
+
+/// The JSON of a successful response. Any other is a [`StatusError`].
+async fn fetch_json(request: RequestBuilder) -> Result<Value> {
+    let (status, body) = send(request.header(header::ACCEPT, "application/json")).await?;
     if status.is_success() {
         return Ok(body);
     }
-    let reason = reason(&body).map(|reason| format!(": {reason}")).unwrap_or_default();
-    Err(Refused { status, reason }.into())
-}
-
-fn reason(body: &Value) -> Option<String> {
     let places = [&body["error_description"], &body["error"]["message"], &body["error"]];
-    places.into_iter().find_map(Value::as_str).map(|reason| text::one_line(reason, 300))
+    let reason = places.into_iter().find_map(Value::as_str);
+    let reason = reason.map(|it| format!(": {}", text::one_line(it, 300))).unwrap_or_default();
+    Err(StatusError { status, reason }.into())
 }
 
 fn required<'a>(body: &'a Value, field: &str) -> Result<&'a str> {

@@ -5,14 +5,14 @@ use oauth2::{CsrfToken, PkceCodeChallenge};
 use serde_json::json;
 use url::Url;
 
-use super::{Flow, answer, post, required};
+use super::{Flow, fetch_json, post, required};
 use crate::base::callback::Callback;
-use crate::model::providers::store::Stored;
+use crate::model::providers::store::StoredKey;
 
 const AUTHORIZE: &str = "https://openrouter.ai/auth";
 const KEYS: &str = "https://openrouter.ai/api/v1/auth/keys";
 
-pub async fn sign_in(flow: &Flow<'_>) -> Result<Stored> {
+pub async fn sign_in(flow: &Flow<'_>) -> Result<StoredKey> {
     // This flow has no `state`, so the path is the secret.
     let callback = Callback::listen(0, CsrfToken::new_random().secret()).await?;
     let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
@@ -28,6 +28,6 @@ pub async fn sign_in(flow: &Flow<'_>) -> Result<Stored> {
         "code_verifier": verifier.secret(),
         "code_challenge_method": "S256",
     });
-    let granted = answer(post(&flow.network, KEYS)?.json(&proof)).await?;
-    Ok(Stored::ApiKey { api_key: required(&granted, "key")?.into() })
+    let granted = fetch_json(post(&flow.network, KEYS)?.json(&proof)).await?;
+    Ok(StoredKey::ApiKey { api_key: required(&granted, "key")?.into() })
 }
