@@ -63,6 +63,20 @@ fn retries_are_bounded_and_end_with_the_providers_words() {
 }
 
 #[test]
+fn the_debug_log_follows_a_request_and_holds_no_secret() {
+    let rig = rig("chat");
+    let url = rig.env.iter().find(|(name, _)| *name == "KIT_PROVIDER_URL").unwrap().1.clone();
+    let url = format!("{}?token=in-the-query", url.replace("://", "://me:in-the-address@"));
+    rig.model
+        .say([Reply::error(503, &format!("No room for {KEY}")), Reply::text("Hi.").usage(7, 2)]);
+    let log = rig.run(&["--debug", "--provider-url", &url, "--provider-api-key", KEY, "go"]).stderr;
+    for step in ["/chat/completions", "503", "retrying", "first chunk", "input: 7", "Complete"] {
+        assert_has(&log, step);
+    }
+    assert!(!log.contains(KEY) && !log.contains("in-the-"), "{log}");
+}
+
+#[test]
 fn the_wait_that_a_provider_asks_for_is_shown_and_can_be_cancelled() {
     let by_header = Reply::error(429, "Slow down").header("retry-after", "70");
     let details = json!({"error": {"message": "Slow down", "details": [{"retryDelay": "70s"}]}});

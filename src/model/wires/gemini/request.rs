@@ -168,8 +168,11 @@ fn result_parts<'a>(results: &'a [CallResult], is_recent: bool) -> (Vec<Part<'a>
     for (result, contents) in results {
         let mut parts = Vec::new();
         for media in contents.iter().filter_map(Content::media) {
-            let fits_inside = is_recent && !media.mime.starts_with("audio/");
-            if fits_inside { &mut parts } else { &mut other_media }.push(media_part(media));
+            if is_recent && !media.mime.starts_with("audio/") {
+                parts.push(media_part(media));
+            } else {
+                other_media.push(media_part(media));
+            }
         }
         let text = Joined::text_of(contents);
         responses.push(part(Data::FunctionResponse(FunctionResponse {
