@@ -1,45 +1,28 @@
 #![doc = include_str!("../docs/sdk.md")]
 
 mod agent;
+mod base;
+mod cli;
+mod client;
+mod config;
+mod customize;
+mod daemon;
+mod github;
 mod headless;
+mod journal;
+mod mcp;
+mod model;
 mod platform;
+mod policy;
+mod protocol;
 mod sdk;
-
-// Public only for kit's own binary and tests. The SDK is what is re-exported below.
-#[doc(hidden)]
-pub mod base;
-#[doc(hidden)]
-pub mod cli;
-#[doc(hidden)]
-pub mod client;
-#[doc(hidden)]
-pub mod config;
-#[doc(hidden)]
-pub mod customize;
-#[doc(hidden)]
-pub mod daemon;
-#[doc(hidden)]
-pub mod github;
-#[doc(hidden)]
-pub mod journal;
-#[doc(hidden)]
-pub mod mcp;
-#[doc(hidden)]
-pub mod model;
-#[doc(hidden)]
-pub mod policy;
-#[doc(hidden)]
-pub mod protocol;
-#[doc(hidden)]
-pub mod server;
-#[doc(hidden)]
-pub mod tools;
-#[doc(hidden)]
-pub mod tui;
-#[doc(hidden)]
-pub mod workspace;
+mod server;
+mod tools;
+mod tui;
+mod workspace;
 
 pub use anyhow::{Error, Result};
+pub use cli::main;
 pub use client::Event;
 pub use protocol::messages::TurnUsage as Usage;
 pub use sdk::{Answer, Builder, Canceller, Decision, Kit, Permission, block_on};

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    kit::cli::main()
+    kit::main()
 }

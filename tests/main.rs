@@ -1,4 +1,5 @@
-//! Every test, in one binary. Nearly all of them drive the real `kit`.
+//! The tests that drive the real `kit` or the SDK, in one binary. Pure logic is tested beside its
+//! code, in `src/`.
 
 mod config;
 mod conformance;

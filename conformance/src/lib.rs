@@ -11,6 +11,7 @@ mod editor;
 pub mod eval;
 pub mod model;
 mod stage;
+pub mod testing;
 
 use std::time::Duration;
 

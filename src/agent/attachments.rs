@@ -66,7 +66,7 @@ impl Turn {
 
     async fn attach(&self, uri: &str, path: Option<PathBuf>) -> Result<Vec<Part>> {
         let Some(path) = path else {
-            self.setup.mcp.settle().await;
+            self.setup.mcp.wait_until_ready().await;
             return self.setup.mcp.read_resource(uri).await;
         };
         tools::files::attach(&self.readable(path)?, &self.tool_context()).await

@@ -79,7 +79,7 @@ impl Turn {
         if let Some(reason) = self.submit(prompt).await? {
             return self.stop(Stop::Blocked, format!("A hook blocked the prompt: {reason}"));
         }
-        self.setup.mcp.settle().await;
+        self.setup.mcp.wait_until_ready().await;
         let (mut repetition, mut steps, mut continuations) = (Repetition::default(), 0, 0);
         loop {
             if let Some(stop) = self.limit_reached(steps)? {

@@ -9,5 +9,8 @@ pub mod json;
 mod mask;
 pub mod text;
 
+#[cfg(test)]
+mod tests;
+
 pub use environment::Environment;
 pub use mask::Mask;

@@ -84,7 +84,7 @@ async fn list(launch: &Launch) -> Result<ExitCode> {
     let noted = warnings.clone();
     around.warn = Arc::new(move |warning| noted.lock().push(warning));
     let mcp = Mcp::connect(entries, around);
-    mcp.settle_fully().await;
+    mcp.wait_for_all().await;
 
     let mut code = ExitCode::SUCCESS;
     for report in mcp.reports() {

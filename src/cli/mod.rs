@@ -33,13 +33,16 @@ mod trust;
 mod update;
 mod update_models;
 
+// The manual describes the default build.
+#[cfg(all(test, feature = "remote"))]
+mod tests;
+
 use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
-use arguments::{Cli, Command};
-pub use arguments::{command, respell};
+use arguments::{Cli, Command, command};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
@@ -54,6 +57,7 @@ const WRONG_USAGE: u8 = 64;
 #[error("{0}")]
 struct WrongUsage(String);
 
+/// Runs kit's command line. It is all of the `kit` binary.
 pub fn main() -> ExitCode {
     crate::launch_if_asked();
     let cli = match arguments::parse(std::env::args_os()) {

@@ -6,6 +6,9 @@ mod mask;
 pub mod mentions;
 mod record;
 
+#[cfg(test)]
+mod tests;
+
 use std::path::Path;
 use std::sync::Arc;
 

@@ -12,6 +12,9 @@ mod project;
 mod settings;
 mod variables;
 
+#[cfg(test)]
+mod tests;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};

@@ -10,6 +10,9 @@ pub mod skills;
 mod templates;
 mod tool_names;
 
+#[cfg(test)]
+mod tests;
+
 use std::path::Path;
 use std::sync::Arc;
 

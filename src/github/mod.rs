@@ -6,12 +6,14 @@ mod event;
 mod reply;
 mod thread;
 
+#[cfg(test)]
+mod tests;
+
 use anyhow::{Context, Result, ensure};
 pub use api::Api;
 use checkout::{Change, Checkout, Remote};
 pub use checkout::{Git, GitCall};
 use event::Request;
-pub use reply::defuse;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use thread::Thread;

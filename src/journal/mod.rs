@@ -8,6 +8,9 @@ pub mod format;
 mod store;
 mod writer;
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::HashMap;
 use std::path::Path;
 

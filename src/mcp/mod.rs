@@ -10,7 +10,7 @@ mod handler;
 mod handshake;
 pub mod login;
 mod machine_grant;
-pub mod names;
+mod names;
 mod oauth;
 mod prompts;
 mod report;
@@ -19,6 +19,9 @@ mod server;
 mod sources;
 mod tool;
 mod transport;
+
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -127,7 +130,7 @@ impl Mcp {
 
     /// Call it before each prompt. In a session's first seconds it waits for servers that are
     /// still connecting; later it has those that failed try again, in the background.
-    pub async fn settle(&self) {
+    pub async fn wait_until_ready(&self) {
         let deadline = self.started + GRACE;
         if Instant::now() < deadline {
             wait_for(&self.servers, deadline).await;
@@ -137,7 +140,7 @@ impl Mcp {
     }
 
     /// Waits until every server is ready or has failed.
-    pub async fn settle_fully(&self) {
+    pub async fn wait_for_all(&self) {
         for server in &self.servers {
             server.settled().await;
         }

@@ -12,6 +12,9 @@ mod retry;
 pub mod schema;
 mod wires;
 
+#[cfg(test)]
+mod tests;
+
 pub use description::*;
 pub use message::*;
 pub use request::*;

@@ -12,6 +12,9 @@ mod shell;
 pub mod store;
 pub mod trust;
 
+#[cfg(test)]
+mod tests;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 

@@ -7,6 +7,9 @@ pub mod messages;
 mod pipe;
 mod transport;
 
+#[cfg(test)]
+mod tests;
+
 pub use agent_client_protocol::v1::schema as acp;
 pub use launch::{ClientTool, Launch};
 pub use pipe::Pipe;
@@ -32,37 +35,4 @@ pub fn from_meta<T: DeserializeOwned + Default>(meta: &Option<acp::Meta>) -> ser
 pub fn withhold_machine(offered: &mut acp::ClientCapabilities) {
     (offered.fs, offered.terminal, offered.auth) = Default::default();
     offered.meta.as_mut().map(|meta| meta.remove("terminal-auth"));
-}
-
-/// A JSON Schema of everything that kit adds to ACP.
-pub fn schema() -> serde_json::Value {
-    use lasting::*;
-    use messages::*;
-    let mut generator = schemars::SchemaGenerator::default();
-    macro_rules! define {
-        ($($message:ty),*) => { $(generator.subschema_for::<$message>();)* };
-    }
-    define!(Launch, ClientExtras, ForkPoint, Attachment, TurnReport, PermissionNote, CommandOrigin);
-    define!(
-        Steer,
-        Steered,
-        GetTree,
-        Tree,
-        FindMentions,
-        Mentions,
-        ListProviders,
-        Providers,
-        Connect,
-        Done
-    );
-    define!(Introduce, Detach, ListLiveSessions, LiveSessions, FindSession, FoundSession);
-    define!(ListFolders, Folders, Bookmark);
-    define!(ListSubagents, Subagents, GetSubagentTranscript, Transcript);
-    define!(OpenSession, ActivityChanged, ReplyDropped, CallTool, ToolOutput);
-    define!(extension_ui::ExtensionUi);
-    serde_json::json!({
-        "$schema": generator.settings().meta_schema,
-        "title": "kit's additions to ACP",
-        "$defs": generator.take_definitions(true),
-    })
 }

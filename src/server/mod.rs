@@ -19,6 +19,9 @@ mod questions;
 mod replay;
 mod updates;
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::HashMap;
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, OnceLock};

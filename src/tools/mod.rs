@@ -8,6 +8,9 @@ mod plan;
 pub mod shell;
 pub mod web;
 
+#[cfg(test)]
+mod tests;
+
 use std::sync::Arc;
 
 use anyhow::Result;

@@ -12,12 +12,12 @@ mod editor;
 mod flows;
 mod keys;
 mod list;
-pub mod render;
+mod render;
 mod session;
 mod setting;
 mod status;
 mod terminal;
-pub mod theme;
+mod theme;
 mod transcript;
 mod ui;
 
@@ -33,7 +33,6 @@ pub use flows::sessions::First;
 use futures::FutureExt;
 use futures::future::{BoxFuture, OptionFuture};
 use terminal::Terminal;
-pub use terminal::decode;
 use tokio::sync::mpsc::UnboundedReceiver;
 use ui::{Message, Ui};
 

@@ -6,9 +6,9 @@ mod eval;
 
 use std::time::Duration;
 
+use agent_client_protocol::v1::schema as acp;
 use conformance::check::{self, Schema, Verdict};
 use conformance::{Agent, Profile};
-use kit::protocol::acp;
 
 use crate::support::{KIT, assert_has, json};
 

@@ -1,5 +1,3 @@
-use kit::customize::hooks::{EventName, Matcher};
-
 use crate::support::*;
 
 const USERS: &str = "~/.config/kit/hooks.yml";
@@ -222,16 +220,6 @@ fn a_guard_that_could_never_run_is_refused_and_blocks() {
         assert_has(rig.run(&["hooks", "validate"]).stdout, expected);
         assert_has(touch(&mut rig.session(AUTO)), "A hook blocked this call");
     }
-}
-
-#[test]
-fn groups_and_a_servers_name_are_sound_matchers() {
-    let matches = |matcher, tool| {
-        Matcher::new(matcher, EventName::PreToolUse).unwrap().spelling_of(tool).is_some()
-    };
-    assert!(matches("Bash(Output)?", "shell") && matches("Todo(Write|Read)", "update_plan"));
-    assert!(matches("mcp__git__(add|rm)", "mcp__git__rm") && matches("ask", "ask"));
-    assert!(matches("mcp__git", "mcp__git__rm") && !matches("mcp__git", "mcp__github__rm"));
 }
 
 #[test]

@@ -1,4 +1,3 @@
 mod hooks;
-mod placeholders;
 mod prompts;
 mod skills;

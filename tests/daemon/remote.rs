@@ -3,8 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Stdio};
 
-use kit::daemon::remote::Code;
-use proptest::prelude::*;
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 
 use super::*;
 
@@ -97,7 +96,11 @@ fn a_code_works_once_and_only_if_the_host_says_yes() {
 fn three_wrong_codes_end_the_pairing() {
     let (host, laptop) = (Machine::new(), Rig::new());
     let mut offer = Offer::of(&host, "y");
-    let wrong = Code { secret: [0; 16], ..offer.code.parse().unwrap() }.to_string();
+    // The secret's 16 bytes follow the host's key.
+    let mut code =
+        BASE64_URL_SAFE_NO_PAD.decode(offer.code.trim().strip_prefix("kit").unwrap()).unwrap();
+    code[32..48].fill(0);
+    let wrong = format!("kit{}", BASE64_URL_SAFE_NO_PAD.encode(code));
     for _ in 0..3 {
         assert_has(laptop.run(&["remote", "--pair", &wrong]).stderr, "wrong, used or too old");
     }
@@ -161,18 +164,4 @@ fn a_dropped_link_resumes_with_nothing_lost_or_doubled_and_a_restart_keeps_the_p
     host.crash();
     host.client(DAEMON);
     assert_eq!(laptop.load(&before.id, &on(&host)).everything().text(), "BeforeAfter");
-}
-
-proptest! {
-    #![proptest_config(seeded())]
-
-    #[test]
-    fn a_code_survives_wrapping_but_not_cutting(secret: [u8; 16], address: ([u8; 4], u16), at in 0..70usize) {
-        let host = iroh::SecretKey::from_bytes(&[7; 32]).public();
-        let code = Code { host, secret, relay: "none".into(), addresses: vec![address.into()] };
-        let text = code.to_string();
-        let (start, end) = text.split_at(text.len() - 1 - at);
-        prop_assert!(start.parse::<Code>().is_err());
-        prop_assert_eq!(format!(" {start}\r\n{end}\n").parse::<Code>().unwrap(), code);
-    }
 }

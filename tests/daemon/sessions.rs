@@ -1,10 +1,5 @@
 //! Sessions go on without their client.
 
-use kit::client::{Connection, Start};
-use kit::protocol::lasting::Detach;
-use kit::protocol::{Launch, acp};
-use kit::server::Server;
-
 use super::*;
 
 #[test]
@@ -134,30 +129,4 @@ fn a_client_gets_its_own_allowed_variables_and_none_of_the_daemons() {
     assert_has(session.call("shell", echo), "[C,named,,]");
     machine.run(&["daemon", "stop"]);
     daemon.wait().unwrap();
-}
-
-#[tokio::test]
-async fn an_idle_session_leaves_memory_and_comes_back_as_it_was() {
-    let rig = Rig::new();
-    let server =
-        Server::lasting(Launch { env: rig.env.iter().cloned().collect(), ..Launch::default() });
-    let (agent, _inbox) = Connection::open_headless(server.connect(), None).await.unwrap();
-    let id = agent.start(Start::New, &rig.cwd, None, false).await.unwrap().id;
-    agent.request(acp::SetSessionModeRequest::new(id.clone(), "auto_edit")).await.unwrap();
-    rig.model.say([Reply::text("Hello.")]);
-    agent.request(acp::PromptRequest::new(id.clone(), vec!["hi".into()])).await.unwrap();
-    let rests = async || {
-        server.put_idle_sessions_to_rest().await;
-        server.put_idle_sessions_to_rest().await;
-        std::fs::File::open(rig.journal(&id.0)).unwrap().try_lock().is_ok()
-    };
-    assert!(!rests().await);
-    agent.request(Detach { session_id: id.clone() }).await.unwrap();
-    assert!(rests().await);
-
-    assert_eq!(server.live_sessions()[0].session_id, id);
-    let back = agent.start(Start::Resume(id.to_string()), &rig.cwd, None, true).await.unwrap();
-    assert_eq!(&*back.modes.unwrap().current_mode_id.0, "auto_edit");
-    let numbers: Vec<_> = server.live_sessions().iter().map(|session| session.number).collect();
-    assert_eq!(numbers, [1]);
 }

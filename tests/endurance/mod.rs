@@ -6,7 +6,6 @@ mod hazards;
 mod kills;
 mod limits;
 pub mod process;
-pub mod scale;
 mod shown;
 mod stall;
 mod turns;
@@ -16,7 +15,7 @@ use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader};
 use std::net::{TcpListener, TcpStream};
 
-pub const WIRES: [&str; 5] = ["chat", "responses", "anthropic", "gemini", "ollama"];
+use conformance::testing::{WIRES, scale};
 const UNCONFINED: &[&str] = &["--approval", "auto", "--sandbox", "off"];
 
 /// All that went wrong in a long run, so that one kind of fault does not hide the others.

@@ -1,4 +1,3 @@
-mod arguments;
 mod changing;
 mod editor;
 #[cfg(target_os = "linux")]
@@ -6,7 +5,6 @@ mod killed;
 mod mentions;
 #[cfg(target_os = "linux")]
 mod not_utf8;
-mod properties;
 mod reading;
 mod searching;
 mod undo;

@@ -4,11 +4,12 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::sync::Arc;
 
+use conformance::testing::WIRES;
 use parking_lot::Mutex;
 
 use super::live::Live;
 use super::{Grammar, fuzz, fuzz_text, ink};
-use crate::endurance::{WIRES, site};
+use crate::endurance::site;
 use crate::support::*;
 
 const JSON_WORDS: &str = r#"{·}·[·]·"·\·:·,·\ud83e·\u0000·null·1e999·{"a":"#;

@@ -34,7 +34,7 @@ fn links(page: &Page) -> impl Iterator<Item = String> {
 fn every_relative_link_and_anchor_resolves() {
     let mut pages = Page::all();
     let others = ["CHANGELOG.md", "conformance/README.md", "editors/README.md"];
-    pages.extend(others.map(|name| Page::read(Path::new(ROOT).join(name))));
+    pages.extend(others.map(|name| Page::read(repository().join(name))));
     assert_none(pages.iter().flat_map(|page| {
         let broken = links(page).filter(|link| !link.contains("://") && !resolves(page, link));
         broken.map(|link| format!("{}: {link} leads nowhere", page.name()))

@@ -3,7 +3,6 @@ mod failures;
 mod login;
 pub mod mock;
 mod prompts;
-mod properties;
 mod tools;
 
 use crate::support::{Rig, Session, Value, json};

@@ -1,13 +1,6 @@
-use std::sync::Arc;
-
-use kit::config::Config;
-use kit::model::providers::Models;
-use kit::protocol::Launch;
-use proptest::prelude::*;
-
 use super::web::{Answer, Web};
 use super::{ask, fail, isolated, online, succeed};
-use crate::support::{Rig, Value, assert_has, json, seeded_cases};
+use crate::support::{Rig, Value, assert_has, json};
 
 const CACHE: &str = "~/.cache/kit/models.tsv";
 
@@ -24,30 +17,6 @@ fn acme(url: &str) -> Value {
         "anvil-2.9": {"status": "deprecated"},
         "anvil-embed": {"tool_call": false},
     }}})
-}
-
-fn models_of(rig: &Rig) -> Models {
-    let launch = Launch { env: rig.env.iter().cloned().collect(), ..Launch::default() };
-    Models::new(Arc::new(Config::load(&launch, None).unwrap()))
-}
-
-#[test]
-fn every_featured_provider_has_a_known_default_model() {
-    let models = models_of(&Rig::without_model());
-    for provider in models.providers().iter().filter(|provider| provider.featured) {
-        let info = models.describe(&models.default_model(&provider.id).unwrap()).unwrap();
-        assert!(info.max_output.is_some() && !info.prices.is_empty(), "{info:?}");
-    }
-}
-
-#[test]
-fn aliases_mean_the_highest_undated_version() {
-    let models = models_of(&Rig::without_model());
-    let name = |id| models.describe(id).unwrap().name;
-    assert_eq!(name("anthropic/claude-opus-4-latest"), "claude-opus-4-8");
-    assert_eq!(name("anthropic/claude-haiku-4-5-latest"), "claude-haiku-4-5");
-    assert_eq!(name("google/gemini-flash-latest"), "gemini-flash-latest");
-    assert_eq!(name("anthropic/claude-unheard-of-latest"), "claude-unheard-of-latest");
 }
 
 #[test]
@@ -118,38 +87,4 @@ fn all_lists_providers_that_kit_cannot_reach_too() {
     let row = |id: &str| listed.lines().find(|row| row.starts_with(id)).unwrap();
     assert_has(row("groq "), "GROQ_API_KEY");
     assert_has(row("amazon-bedrock "), "not supported");
-}
-
-proptest! {
-    #![proptest_config(seeded_cases(48))]
-
-    #[test]
-    fn a_model_reads_back_as_it_was_imported(
-        name in "[!-~]{1,30}", label in "(?s).{0,80}", context in 1..1u64 << 40, cents in 0..100_000u32,
-    ) {
-        let rig = Rig::without_model();
-        let dollars = f64::from(cents) / 100.0;
-        let tier = json!({"input": 9, "output": 8, "tier": {"size": context}});
-        let cost = json!({"input": dollars, "output": 1, "cache_read": 0.1, "tiers": [tier]});
-        let mut source = acme("https://models.test");
-        source["acme"]["models"][&name] = json!({"name": label, "limit": {"context": context}, "cost": cost});
-        rig.write("api.json", source.to_string());
-        succeed(&rig, &["update-models", "api.json"]);
-
-        let info = models_of(&rig).describe(&format!("acme/{name}")).unwrap();
-        prop_assert_eq!(info.context, context);
-        prop_assert!(!info.label.contains(char::is_control));
-        let prices: Vec<_> = info.prices.iter().map(|it| (it.above, it.input, it.cache_read, it.cache_write)).collect();
-        prop_assert_eq!(prices, [(0, dollars, 0.1, dollars), (context, 9.0, 9.0, 9.0)]);
-    }
-
-    #[test]
-    fn a_damaged_cache_leaves_the_built_in_models(
-        index_bytes in 0..200usize, rest in "(groq|\t|\n|[0-9]{1,21}|é|x){0,60}",
-    ) {
-        let rig = Rig::without_model().with_env("GROQ_API_KEY", "key");
-        rig.write(CACHE, format!("kit-catalogue 1 {index_bytes}\ngroq\tGroq\t\t\t\t{rest}"));
-        let usable = models_of(&rig).usable();
-        prop_assert!(usable.iter().any(|model| model.name == "openai/gpt-oss-120b"));
-    }
 }

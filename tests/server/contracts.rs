@@ -2,11 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use kit::base::text;
-use proptest::prelude::*;
-
-use super::*;
-
 /// Each module and the others that it may import, lowest first. Any may import those in [`SHARED`].
 const IMPORTS: &[(&str, &str)] = &[
     ("platform", ""),
@@ -53,7 +48,9 @@ fn source_root() -> PathBuf {
 fn sources(module: &str) -> impl Iterator<Item = (String, String)> {
     let files = ignore::Walk::new(source_root().join(module)).flatten();
     let rust = files.filter(|file| file.path().extension().is_some_and(|it| it == "rs"));
-    rust.map(|file| {
+    let is_test =
+        |path: &Path| path.ends_with("tests.rs") || path.parent().unwrap().ends_with("tests");
+    rust.filter(move |file| !is_test(file.path())).map(|file| {
         (file.path().display().to_string(), std::fs::read_to_string(file.path()).unwrap())
     })
 }
@@ -115,42 +112,5 @@ fn the_loop_knows_no_wire_and_no_acp_type() {
             ["acp::", "agent_client_protocol", "wires::"].iter().all(|name| !source.contains(name)),
             "{path}"
         );
-    }
-}
-
-#[test]
-fn the_schema_of_kits_messages_is_current() {
-    assert_generated("schema/protocol.json", &format!("{:#}\n", kit::protocol::schema()));
-}
-
-proptest! {
-    #![proptest_config(seeded())]
-
-    #[test]
-    fn any_utf16_text_parses_as_its_lossy_decoding(units in prop::collection::vec(prop_oneof![0xd7fe..0xe002u16, Just(0x5c), Just(0x75)], 0..8)) {
-        let escaped: String = units.iter().map(|unit| if *unit == 0x5c { "\\\\".into() } else { format!("\\u{unit:04x}") }).collect();
-        let parsed: String = serde_json::from_str(&text::mend_surrogates(&format!("\"{escaped}\""))).unwrap();
-        prop_assert_eq!(parsed, String::from_utf16_lossy(&units));
-    }
-
-    #[test]
-    fn json_is_too_deep_exactly_when_the_parser_says_so(depth in 120..135usize, text in r#"[\[\]{}"\\a]{0,200}"#) {
-        let json = format!("{}{}{}", "[".repeat(depth), json!(text), "]".repeat(depth));
-        prop_assert_eq!(kit::base::json::is_too_deep(&json), serde_json::from_str::<Value>(&json).is_err());
-    }
-
-    #[test]
-    fn cuts_keep_within_their_limit(text in "[a語👩\\n ]{0,40}", limit in 1..30usize) {
-        prop_assert!(text.starts_with(text::head(&text, limit)) && text::head(&text, limit).len() <= limit);
-        prop_assert!(text.ends_with(text::tail(&text, limit)) && text::tail(&text, limit).len() <= limit);
-        prop_assert!(text::one_line(&text, limit).chars().count() <= limit);
-    }
-
-    #[test]
-    fn a_journal_cut_anywhere_keeps_its_whole_lines(cut in 120..include_bytes!("format-1.jsonl").len()) {
-        let bytes = &include_bytes!("format-1.jsonl")[..cut];
-        let stored = kit::journal::format::Stored::read(bytes).unwrap();
-        let whole = bytes.split_inclusive(|byte| *byte == b'\n').filter(|line| line.starts_with(b"{\"id\"") && serde_json::from_slice::<Value>(line).is_ok());
-        prop_assert_eq!((stored.entries.all().len(), stored.damaged.len()), (whole.count(), 0));
     }
 }

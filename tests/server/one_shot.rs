@@ -263,21 +263,6 @@ fn a_key_in_the_conversation_reaches_no_output() {
     }
 }
 
-proptest::proptest! {
-    #![proptest_config(seeded())]
-
-    #[test]
-    fn streamed_text_is_masked_as_the_whole_would_be(pieces in proptest::collection::vec("sk-|abcdef|ghijkl|s|語", 0..24)) {
-        let mask = kit::base::Mask::new(&["sk-abcdefghijkl".into()]);
-        let mut held = kit::client::HeldText::default();
-        let pieces = [&pieces[..], &["sk-".into(), "abcdef".into(), "ghijkl".into()], &pieces[..]].concat();
-        let mut events: Vec<_> = pieces.iter().flat_map(|text| held.push(&kit::Event::Text { text: text.clone() }, &mask)).collect();
-        events.extend(held.take());
-        let shown: String = events.iter().map(|event| json!(event)["text"].as_str().unwrap().to_owned()).collect();
-        proptest::prop_assert_eq!(shown, mask.apply(pieces.concat()));
-    }
-}
-
 #[test]
 fn the_report_starts_from_the_workdir_and_follows_no_link_that_the_run_made() {
     let rig = Rig::new();

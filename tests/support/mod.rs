@@ -8,6 +8,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+pub use conformance::testing::{assert_generated, assert_has, seeded, seeded_cases};
 pub use conformance::{Client, Reply, ScriptedModel};
 pub use isolated::isolated;
 pub use serde_json::{Value, json};
@@ -170,26 +171,6 @@ pub fn rig_with_window(tokens: u64) -> Rig {
     rig
 }
 
-/// Fails unless `text` holds `part`, and shows both.
-#[track_caller]
-pub fn assert_has(text: impl AsRef<str>, part: &str) {
-    assert!(text.as_ref().contains(part), "{part:?} is not in:\n{}", text.as_ref());
-}
-
-/// Fails if a generated file is stale. With `UPDATE=1`, writes it instead.
-#[track_caller]
-pub fn assert_generated(path: &str, content: &str) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
-    if std::env::var_os("UPDATE").is_some() {
-        fs::write(&path, content).unwrap();
-    }
-    assert!(
-        fs::read_to_string(&path).is_ok_and(|stored| stored == content),
-        "{} is stale: run UPDATE=1 cargo test",
-        path.display()
-    );
-}
-
 /// Waits for something that gives no event to wait on, such as a file or a process.
 #[track_caller]
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
@@ -198,15 +179,4 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
         assert!(std::time::Instant::now() < deadline, "gave up waiting until {what}");
         std::thread::sleep(std::time::Duration::from_millis(5));
     }
-}
-
-/// Property tests try the same cases on every run, and write no files.
-pub fn seeded() -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
-}
-
-/// For a property whose cases are slow, such as one that makes a request.
-pub fn seeded_cases(cases: u32) -> proptest::test_runner::Config {
-    proptest::test_runner::Config { cases, ..seeded() }
 }

@@ -5,6 +5,5 @@ mod input;
 mod lifecycle;
 mod pickers;
 mod questions;
-mod rendering;
 pub mod terminal;
 mod transcript;

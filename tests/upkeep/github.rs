@@ -5,8 +5,6 @@ use std::path::PathBuf;
 use std::process::Stdio;
 
 use conformance::model::Gate;
-use proptest::prelude::*;
-use pulldown_cmark::{Event, Parser, Tag};
 
 use super::hub::Hub;
 use super::*;
@@ -298,24 +296,4 @@ fn no_failure_loses_the_work() {
     workflow.rig.model.say([edit, Reply::error(400, "out of credit")]);
     assert_eq!(workflow.run(&[]).code, Some(1));
     ["out of credit", "I opened #8"].iter().for_each(|part| assert_has(workflow.reply(), part));
-}
-
-proptest! {
-    #![proptest_config(seeded())]
-
-    #[test]
-    fn a_reply_holds_no_image_and_no_html(pieces in prop::collection::vec(
-        prop::sample::select(vec!["![a](b)", "!", "[", "](c)", "<div>", "<img src=x>", "\n", "\n\n", "`", "```", "é", "\\", "    "]),
-        0..16,
-    )) {
-        let defused = kit::github::defuse(&pieces.concat());
-        let is_live = |event: Event| matches!(event, Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }));
-        prop_assert!(!Parser::new(&defused).any(is_live));
-    }
-}
-
-#[test]
-fn code_in_a_reply_stays_as_it_is() {
-    let code = "Use `Vec<u8>`:\n\n```rust\nlet a = vec![b](c);\n```";
-    assert_eq!(kit::github::defuse(code), code);
 }

@@ -3,7 +3,7 @@ use conformance::model::{Gate, Stop};
 use super::{read, rig};
 use crate::support::{KEY, Reply, Value, assert_has, json};
 
-on_every_wire!(
+conformance::on_every_wire!(
     a_turn_has_thoughts_parallel_calls_and_an_answer,
     a_turn_works_without_streaming,
     the_first_words_come_before_the_reply_ends,

@@ -3,7 +3,7 @@ use conformance::model::Stop;
 use super::rig;
 use crate::support::{KEY, Reply, assert_has, json};
 
-on_every_wire!(
+conformance::on_every_wire!(
     a_broken_stream_is_retried_and_its_calls_never_run,
     pings_do_not_keep_a_stalled_stream_alive,
     a_refused_key_fails_at_once_and_is_not_shown,

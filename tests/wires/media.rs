@@ -2,7 +2,6 @@ use std::io::Cursor;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use image::{GenericImageView, ImageFormat, Rgb, RgbImage, Rgba, RgbaImage};
-use kit::model::media;
 use proptest::prelude::*;
 
 use super::{read, rig};
@@ -26,7 +25,10 @@ fn show(session: &mut Session, images: impl IntoIterator<Item = String>) -> Turn
     turn
 }
 
-on_every_wire!(images_arrive_from_prompts_and_from_tools, a_refused_image_becomes_a_note_for_good);
+conformance::on_every_wire!(
+    images_arrive_from_prompts_and_from_tools,
+    a_refused_image_becomes_a_note_for_good
+);
 
 fn images_arrive_from_prompts_and_from_tools(wire: &str) {
     let rig = rig(wire);
@@ -66,8 +68,12 @@ fn a_huge_image_is_shrunk_and_a_misnamed_one_gets_its_real_type() {
 
 #[test]
 fn a_shrunk_image_keeps_its_colours_and_only_the_transparency_that_it_had() {
-    let shrunk = |bytes: &[u8]| {
-        let data = media::prepare(bytes, None).unwrap().data;
+    let rig = rig("chat");
+    rig.model.otherwise(|_| Reply::text("Seen."));
+    let mut session = rig.session(&[]);
+    let mut shrunk = |bytes: &[u8]| {
+        show(&mut session, [BASE64_STANDARD.encode(bytes)]);
+        let data = rig.model.last_request().media().pop().unwrap();
         image::load_from_memory(&BASE64_STANDARD.decode(data).unwrap()).unwrap()
     };
     let opaque = shrunk(&picture(4000, 4, 200, ImageFormat::Png));
@@ -93,20 +99,6 @@ fn of_many_images_the_newest_are_kept() {
     assert_eq!(sent[7].last(), Some(&dot(79)));
 }
 
-#[test]
-fn text_that_starts_like_a_signature_is_not_media() {
-    for text in ["GIFs are fun", "ID3 tags are not", "BMW", "%PDF is a prefix", "OggS and ham"] {
-        assert_eq!(media::sniff(text.as_bytes()), None, "{text}");
-    }
-    assert_eq!(media::sniff(b"RIFF\x24\0\0\0WAVEfmt "), Some("audio/wav"));
-}
-
-#[test]
-fn an_oversized_document_is_refused_with_the_limit() {
-    let pdf = [b"%PDF-1.7\n".as_slice(), &vec![0; 14 << 20]].concat();
-    assert_has(media::prepare(&pdf, None).unwrap_err().to_string(), "13 MiB");
-}
-
 proptest! {
     #![proptest_config(crate::support::seeded_cases(48))]
 
@@ -116,8 +108,11 @@ proptest! {
         let mut bytes = picture(2100, 2, 9, format);
         let at = at % bytes.len();
         bytes[at] = byte;
-        if let Ok(prepared) = media::prepare(&bytes, None) {
-            let bytes = Cursor::new(BASE64_STANDARD.decode(prepared.data).unwrap());
+        let rig = rig("chat");
+        rig.write("damaged", bytes);
+        rig.session(&[]).call("read", json!({"path": "damaged"}));
+        for data in rig.model.last_request().media() {
+            let bytes = Cursor::new(BASE64_STANDARD.decode(data).unwrap());
             let reader = image::ImageReader::new(bytes).with_guessed_format().unwrap();
             prop_assert!(reader.into_dimensions().unwrap().0 <= 2000);
         }

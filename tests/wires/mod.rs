@@ -1,32 +1,14 @@
 //! The five provider protocols, each against a server that rejects what the real one rejects.
 
-/// Runs each `fn(wire: &str)` as one test for each wire.
-macro_rules! on_every_wire {
-    ($($test:ident),* $(,)?) => {$(
-        mod $test {
-            on_every_wire!(@ $test: chat responses anthropic gemini ollama);
-        }
-    )*};
-    (@ $test:ident: $($wire:ident)*) => {$(
-        #[test]
-        fn $wire() {
-            super::$test(stringify!($wire));
-        }
-    )*};
-}
-
 mod conversation;
-mod dialects;
-mod direct;
 mod failures;
-mod histories;
 mod media;
 mod switching;
 mod thinking;
 
-use crate::support::{Reply, Rig, json};
+use conformance::testing::WIRES;
 
-const WIRES: [&str; 5] = ["chat", "responses", "anthropic", "gemini", "ollama"];
+use crate::support::{Reply, Rig, json};
 
 fn rig(wire: &str) -> Rig {
     let rig = Rig::new().with_env("KIT_WIRE_API", wire);

@@ -63,7 +63,7 @@ fn cost_follows_the_models_prices() {
     assert!((cost - 0.003).abs() < 1e-9, "{cost}");
 }
 
-on_every_wire!(refused_reasoning_is_left_out_for_good);
+conformance::on_every_wire!(refused_reasoning_is_left_out_for_good);
 
 fn refused_reasoning_is_left_out_for_good(wire: &str) {
     let rig = rig(wire);

@@ -65,7 +65,7 @@ pub async fn mcp_servers(launch: &Launch, offline: bool) -> Result<Vec<Finding>>
         let mut around = mcp::surroundings(config, launch);
         around.warn = Arc::new(drop);
         let servers = Mcp::connect(entries, around);
-        servers.settle_fully().await;
+        servers.wait_for_all().await;
         findings.extend(servers.reports().iter().map(|report| match &report.state {
             Ok(state) => Finding::Good(format!("{}: {state}", report.name)),
             Err(cause) => failed(&report.name, cause),

@@ -7,6 +7,9 @@ mod file;
 mod matcher;
 mod outcome;
 
+#[cfg(test)]
+mod tests;
+
 use std::path::{Path, PathBuf};
 
 pub use event::{EventName, HookEvent, HookSession};

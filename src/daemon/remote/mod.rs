@@ -8,6 +8,9 @@ mod link;
 mod pairing;
 mod records;
 
+#[cfg(test)]
+mod tests;
+
 pub use client::{dial, pair};
 pub use code::Code;
 pub use host::Host;

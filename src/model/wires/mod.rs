@@ -24,6 +24,9 @@ mod text_call;
 mod thinking;
 mod workaround;
 
+#[cfg(test)]
+mod tests;
+
 pub use attempt::{AttemptError, attempt};
 pub use error::Cause;
 pub use prompt::Prompt;

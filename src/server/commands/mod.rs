@@ -85,7 +85,7 @@ impl Invocation<'_> {
         }
         let setup = &self.turn.setup;
         if name.contains(':') {
-            setup.mcp.settle().await;
+            setup.mcp.wait_until_ready().await;
             if setup.mcp.commands().iter().any(|prompt| prompt.name == name) {
                 return Ok(Some(Outcome::Prompt {
                     parts: setup.mcp.prompt(name, arguments).await?,

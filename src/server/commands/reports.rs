@@ -25,7 +25,7 @@ pub async fn help(invocation: &mut Invocation<'_>, _: &str) -> Result<Outcome> {
 }
 
 pub async fn tools(invocation: &mut Invocation<'_>, _: &str) -> Result<Outcome> {
-    invocation.turn.setup.mcp.settle().await;
+    invocation.turn.setup.mcp.wait_until_ready().await;
     let window =
         options::current_model(invocation.session(), &[]).map_or(u64::MAX, |model| model.context);
     let specs = invocation.turn.tools(window).into_iter().map(|tool| tool.spec());
@@ -33,7 +33,7 @@ pub async fn tools(invocation: &mut Invocation<'_>, _: &str) -> Result<Outcome> 
 }
 
 pub async fn servers(invocation: &mut Invocation<'_>, _: &str) -> Result<Outcome> {
-    invocation.turn.setup.mcp.settle().await;
+    invocation.turn.setup.mcp.wait_until_ready().await;
     Ok(invocation.turn.setup.mcp.describe().into())
 }
 

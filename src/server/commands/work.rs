@@ -19,7 +19,7 @@ pub async fn compact(invocation: &mut Invocation<'_>, focus: &str) -> Result<Out
 pub async fn reload(invocation: &mut Invocation<'_>, _: &str) -> Result<Outcome> {
     invocation.turn.reload(None).await?;
     invocation.turn.settle_trust().await?;
-    invocation.turn.setup.mcp.settle().await;
+    invocation.turn.setup.mcp.wait_until_ready().await;
     invocation.turn.renew_prefix(&*invocation.session().model().await?)?;
     Ok(String::from("Reloaded.").into())
 }

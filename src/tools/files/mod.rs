@@ -6,11 +6,14 @@ mod find;
 mod grep;
 mod listing;
 mod ls;
-pub mod matching;
+mod matching;
 mod mentions;
 mod page;
 mod read;
 mod write;
+
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 use std::sync::Arc;

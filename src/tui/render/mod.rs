@@ -8,6 +8,9 @@ pub mod layout;
 pub mod markdown;
 mod table;
 
+#[cfg(test)]
+mod tests;
+
 pub(super) use inline::inline;
 
 use super::theme::Theme;

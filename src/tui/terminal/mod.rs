@@ -1,11 +1,14 @@
 //! The terminal itself: its modes, what it sends, and what is drawn on it.
 
 mod ansi;
-pub mod decode;
+mod decode;
 mod frame;
 mod input;
 mod modes;
 mod screen;
+
+#[cfg(test)]
+mod tests;
 
 use std::fs::File;
 use std::io::{self, Write};

@@ -14,6 +14,9 @@ mod entry;
 mod import;
 mod update;
 
+#[cfg(test)]
+mod tests;
+
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fs::File;

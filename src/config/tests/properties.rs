@@ -1,9 +1,12 @@
+use std::fs;
 use std::path::Path;
 
-use crate::support::seeded;
-use kit::config::{Config, Document, Problem, Settings, decode};
-use kit::protocol::Launch;
+use conformance::testing::fuzz::{Grammar, YAML_WORDS, fuzz};
+use conformance::testing::{assert_has, seeded};
 use proptest::prelude::*;
+
+use crate::config::{Config, Document, Problem, Settings, decode, read_mcp_json};
+use crate::protocol::Launch;
 
 proptest! {
     #![proptest_config(seeded())]
@@ -37,10 +40,32 @@ proptest! {
     ) {
         let home = tempfile::tempdir().unwrap();
         let file = format!(r#"{{"agent": "{before}${{env://V}}{after}"}}"#);
-        std::fs::write(home.path().join(".kit.json"), file).unwrap();
+        fs::write(home.path().join(".kit.json"), file).unwrap();
         let env = [("V", value.as_str()), ("HOME", home.path().to_str().unwrap())];
         let launch = Launch { env: env.into_iter().collect(), ..Launch::default() };
         let result = Config::load(&launch, None).unwrap().settings.agent.unwrap();
         prop_assert_eq!(result, format!("{before}{value}{after}"));
     }
+}
+
+#[test]
+fn fuzz_a_config_loads_or_the_error_names_it() {
+    let home = tempfile::tempdir().unwrap();
+    let samples = [
+        "model: custom/a\nmax_steps: '12'\ntemperature: 0.5\npermissions:\n  deny: shell(rm *)\n\
+        mcpServers:\n  a: &a\n    command: [run, \"${env://HOME}\"]\n    timeout: 5\n  b: *a\n",
+        r#"{"customModels":{"a":{"baseUrl":"http://a.test","limit":{"context":8000},"cost":{"input":1}}},"mcpServers":{"a":{"url":"http://a.test","headers":["A: b"],"timeout":1}},"sandbox-write":["~/a"]}"#,
+    ];
+    let env = [("HOME", home.path().to_str().unwrap())].into_iter().collect();
+    let launch = Launch { env, dir: home.path().join("project"), ..Launch::default() };
+    fuzz("configs", Grammar::new(samples, YAML_WORDS), 4000, |input| {
+        let path = home.path().join(if input.starts_with(b"{") { ".kit.json" } else { ".kit.yml" });
+        fs::write(&path, input).unwrap();
+        let loaded = Config::load(&launch, None).map(|config| config.mcp_servers());
+        _ = read_mcp_json(&path, &launch.env);
+        fs::remove_file(path).unwrap();
+        if let Err(error) = loaded {
+            assert_has(format!("{error:#}"), ".kit.");
+        }
+    });
 }

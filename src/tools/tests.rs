@@ -1,9 +1,9 @@
 //! The one form in which hooks see a call, however the model spelled it.
 
-use crate::support::{Value, json};
+use serde_json::{Value, json};
 
 fn normalized(name: &str, arguments: Value) -> Value {
-    let tools = kit::tools::built_in();
+    let tools = super::built_in();
     tools.iter().find(|tool| tool.name() == name).unwrap().normalize(arguments)
 }
 

@@ -1,4 +1,3 @@
-mod commands;
 mod generated;
 mod layers;
 mod properties;

@@ -1,11 +1,12 @@
 //! `schema/config.json` and `docs/settings.md` come from the types. `UPDATE=1` rewrites them.
 
 use clap::{Args, Command};
-use kit::config::{Settings, variable_for};
+use conformance::testing::assert_generated;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
+use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::config::{Settings, variable_for};
 
 fn schema() -> Value {
     // An unset value is no default worth offering.

@@ -1,10 +1,10 @@
 //! Shell commands, and the rules that judge them.
 
-use kit::policy::{Verdict, check_rule};
+use conformance::testing::fuzz::{Grammar, fuzz_text};
+use serde_json::json;
 
-use super::{Grammar, fuzz_text};
-use crate::policy::{ASK, AUTO, Bench};
-use crate::support::json;
+use super::{ASK, AUTO, Bench};
+use crate::policy::{Verdict, check_rule};
 
 #[test]
 fn nothing_that_follows_a_denied_command_hides_it() {

@@ -1,27 +1,14 @@
-//! Text on its way to a terminal or a web page.
+//! Text on its way to a terminal.
 
-use kit::base::text;
-use kit::tui::render::diff::Diff;
-use kit::tui::render::highlight::Highlighter;
-use kit::tui::render::{Look, Row, layout, markdown};
-use kit::tui::theme::Palette;
-use pulldown_cmark::{Event, Options, Parser, Tag};
+use conformance::testing::fuzz::{Grammar, fuzz_text, markdown_grammar};
 
-use super::{Grammar, fuzz_text, ink};
+use crate::base::text;
+use crate::tui::render::diff::Diff;
+use crate::tui::render::highlight::Highlighter;
+use crate::tui::render::{Look, Row, layout, markdown};
+use crate::tui::theme::Palette;
 
 const LANGUAGES: [&str; 10] = ["rs", "py", "js", "sh", "c", "json", "yaml", "html", "css", "diff"];
-
-fn markup() -> Grammar {
-    let samples = [
-        "# Title\n\nSome **bold**, _slanted_, ~~cut~~ and `code`, a [link](http://a.test) <b>too</b>.\n",
-        "1. one\n   - [x] two\n     > three\n\n     ```rs\n     let a = \"b\";\n     ```\n---\n",
-        "| a | 語 |\n|:--|--:|\n| `b|` | ![c](d) |\n\ntext\n===\n",
-    ];
-    Grammar::new(
-        samples,
-        "*·*a ·_·`·```\n·[·](·![·<·> ·- ·1. ·|·|-·\n|a|b|·#·\\·&#27;·e\u{301}·\u{301}·\u{202e}",
-    )
-}
 
 fn code() -> Grammar {
     let samples = [
@@ -45,7 +32,7 @@ fn assert_fits_and_is_inert(rows: impl IntoIterator<Item = Row>, look: &Look) {
 
 #[test]
 fn markdown_fits_the_window() {
-    fuzz_text("Markdown", markup(), 5000, |input| {
+    fuzz_text("Markdown", markdown_grammar(), 5000, |input| {
         let look = look_for(input);
         assert_fits_and_is_inert(markdown::render(input, &look), &look);
     });
@@ -79,28 +66,5 @@ fn no_escape_sequence_survives_cleaning() {
         assert!(!layout::without_escapes(input).contains('\x1b'));
         let is_obeyed = |c: char| c.is_control() && !"\n\t".contains(c) || c == '\u{202e}';
         assert!(!text::printable(input).contains(is_obeyed));
-    });
-}
-
-#[test]
-fn quoted_text_stays_text() {
-    fuzz_text("quoting for Markdown", markup(), 5000, |input| {
-        let is_live = |event: Event| {
-            matches!(event, Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }))
-        };
-        let quoted = [
-            text::escape_markdown(input),
-            text::code_span(input),
-            text::code_block("", input),
-            kit::github::defuse(input),
-        ];
-        for quoted in &quoted {
-            assert!(!Parser::new_ext(quoted, Options::ENABLE_TABLES).any(is_live), "{quoted:?}");
-        }
-        let shown = Parser::new(&quoted[2]).filter_map(|event| match event {
-            Event::Text(text) => Some(ink(&text)),
-            _ => None,
-        });
-        assert_eq!(shown.collect::<String>(), ink(input));
     });
 }

@@ -3,10 +3,11 @@
 use std::fs;
 use std::path::PathBuf;
 
-use kit::config::{Approval, Config, McpProtocol, McpTransport, Sandbox, Wire, read_mcp_json};
-use kit::protocol::Launch;
 use serde_json::{Value, json};
 use tempfile::TempDir;
+
+use crate::config::{Approval, Config, McpProtocol, McpTransport, Sandbox, Wire, read_mcp_json};
+use crate::protocol::Launch;
 
 const USER: &str = ".kit.yml";
 const PROJECT: &str = "project/.kit.yml";
@@ -238,7 +239,7 @@ fn damaged_preferences_stop_nothing() {
     assert!(config.warnings[0].contains("preferences.yml:"), "{:?}", config.warnings);
 }
 
-fn transport(server: &anyhow::Result<kit::config::McpServer>) -> Value {
+fn transport(server: &anyhow::Result<crate::config::McpServer>) -> Value {
     match server.as_ref().map(|server| &server.transport) {
         Ok(McpTransport::Stdio { argv, env, .. }) => json!([argv, env]),
         Ok(McpTransport::Remote { url, headers, protocol }) => {

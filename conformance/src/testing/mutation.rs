@@ -4,8 +4,7 @@ use std::fmt;
 
 use proptest::prelude::*;
 use proptest::sample::Index;
-
-use crate::support::{Value, json};
+use serde_json::{Value, json};
 
 /// What trips up parsers of any format.
 #[rustfmt::skip]
@@ -14,6 +13,8 @@ const COMMON_WORDS: [&[u8]; 14] = [
     "語".as_bytes(), "İ".as_bytes(), "\u{a0}".as_bytes(), "👩‍🔬".as_bytes(),
 ];
 const LONG_RUN: usize = 60_000;
+/// How much of a failing input is printed.
+const MAX_SHOWN: usize = 6000;
 
 #[derive(Clone)]
 pub struct Grammar {
@@ -140,7 +141,10 @@ fn parts(value: &Value, pointer: &str) -> Vec<(String, Value)> {
 
 impl fmt::Debug for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let escaped = self.0.escape_ascii().to_string();
-        write!(f, "b\"{}\"", kit::base::text::elide(&escaped, 6000))
+        let mut escaped = self.0.escape_ascii().to_string();
+        if escaped.len() > MAX_SHOWN {
+            escaped.replace_range(MAX_SHOWN / 2..escaped.len() - MAX_SHOWN / 2, " … ");
+        }
+        write!(f, "b\"{escaped}\"")
     }
 }

@@ -1,13 +1,22 @@
-//! Invariants of tool names, schemas and config edits.
-
-use kit::mcp::edit::edit_yaml;
-use kit::mcp::names::tool_name;
-use kit::model::schema::plain_object;
+use conformance::testing::{assert_has, seeded};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-fn name() -> impl Strategy<Value = String> {
-    prop_oneof!["[ab_.-]{0,4}", "a{20,90}[ab]", "\\PC{0,40}"]
+use super::media;
+use super::schema::plain_object;
+
+#[test]
+fn text_that_starts_like_a_signature_is_not_media() {
+    for text in ["GIFs are fun", "ID3 tags are not", "BMW", "%PDF is a prefix", "OggS and ham"] {
+        assert_eq!(media::sniff(text.as_bytes()), None, "{text}");
+    }
+    assert_eq!(media::sniff(b"RIFF\x24\0\0\0WAVEfmt "), Some("audio/wav"));
+}
+
+#[test]
+fn an_oversized_document_is_refused_with_the_limit() {
+    let pdf = [b"%PDF-1.7\n".as_slice(), &vec![0; 14 << 20]].concat();
+    assert_has(media::prepare(&pdf, None).unwrap_err().to_string(), "13 MiB");
 }
 
 fn schema() -> impl Strategy<Value = Value> {
@@ -28,15 +37,7 @@ fn schema() -> impl Strategy<Value = Value> {
 }
 
 proptest! {
-    #![proptest_config(crate::support::seeded())]
-
-    #[test]
-    fn tool_names_are_portable_and_distinct(a in (name(), name()), b in (name(), name())) {
-        let alias = tool_name(&a.0, &a.1);
-        prop_assert!(alias.len() <= 64);
-        prop_assert!(alias.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)));
-        prop_assert_eq!(alias == tool_name(&b.0, &b.1), a == b);
-    }
+    #![proptest_config(seeded())]
 
     #[test]
     fn a_schema_is_refused_or_becomes_a_plain_object(schema in schema()) {
@@ -51,27 +52,6 @@ proptest! {
             }
         }
     }
-
-    #[test]
-    fn removing_an_added_server_restores_the_file(
-        name in "[a-z0-9.-]{1,5}",
-        argument in "\\PC{0,20}",
-        indent in " {1,4}",
-        newline in "\r?\n",
-        ending in "(|\n|  # note\n|\nmodel: a/b # mine\n)",
-    ) {
-        let text = format!("# top\nmcpServers: # all\n{indent}known_:\n{indent} url: x\n{ending}");
-        let text = text.replace('\n', &newline);
-        let entry = json!({"command": "run", "args": [argument]});
-        let added = edit_yaml(&text, &name, Some(&entry)).unwrap().unwrap();
-        prop_assert_eq!(edit_yaml(&added, &name, None).unwrap(), Some(text));
-    }
-}
-
-#[test]
-fn a_separator_in_a_name_cannot_pose_as_another_server() {
-    assert_ne!(tool_name("a__b", "c"), tool_name("a", "b__c"));
-    assert_ne!(tool_name("a_", "b"), tool_name("a", "_b"));
 }
 
 #[test]

@@ -3,11 +3,11 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use kit::policy::network::{is_metadata_service, is_private};
-use kit::policy::{Mode, Verdict, check_rule};
 use serde_json::json;
 
 use super::{ASK, AUTO, AUTO_EDIT, Bench};
+use crate::policy::network::{is_metadata_service, is_private};
+use crate::policy::{Mode, Verdict, check_rule};
 
 fn suggested(bench: &Bench, tool: &str, subject: &str) -> Vec<String> {
     match bench.judge(ASK, tool, subject) {
@@ -283,7 +283,7 @@ fn paths_are_judged_where_their_links_lead() {
     bench.expect(AUTO_EDIT, "edit", "asks", &escapes);
     bench.expect(AUTO, "edit", "refused", &escapes);
     bench.expect(AUTO, "read", "refused", &["vault/a", "kept/a", "kept"]);
-    assert!(kit::policy::resolve(&bench.workspace, "loop/x").is_err());
+    assert!(crate::policy::resolve(&bench.workspace, "loop/x").is_err());
 }
 
 #[test]
@@ -428,7 +428,7 @@ fn private_addresses_are_known_in_every_spelling() {
 /// Nothing is contacted here: these are the checks that `fetch` makes before it connects.
 #[test]
 fn a_public_page_cannot_lead_to_a_private_address() {
-    let online = Mode { sandbox: kit::config::Sandbox::Online, ..AUTO };
+    let online = Mode { sandbox: crate::config::Sandbox::Online, ..AUTO };
     let bench = Bench::new(
         json!({"allow": ["fetch(*)", "fetch(a.test)", "fetch(10.0.0.5)"], "deny": ["fetch(203.0.113.9)"]}),
     );

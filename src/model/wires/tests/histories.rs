@@ -3,15 +3,17 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use kit::model::{Assistant, Block, BlockContent, Media, Message, Part, ToolCall, ToolResult};
+use conformance::Reply;
+use conformance::testing::{assert_has, seeded_cases};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::TestRunner;
+use serde_json::json;
 
-use super::direct::{Direct, tool, user};
-use crate::support::{Reply, assert_has, json, seeded_cases};
+use super::{Direct, tool, user};
+use crate::model::{Assistant, Block, BlockContent, Media, Message, Part, ToolCall, ToolResult};
 
-on_every_wire!(
+conformance::on_every_wire!(
     any_history_is_valid_and_only_grows,
     any_text_arrives_as_it_was_written,
     foreign_schemas_are_reshaped_and_a_hopeless_one_is_left_out,
@@ -38,7 +40,7 @@ fn step() -> impl Strategy<Value = Vec<Message>> {
             1 => BlockContent::Text("words".into()),
             2 => BlockContent::Thought("foreign".into()),
             _ => BlockContent::Call(ToolCall {
-                id: kit::model::new_call_id(),
+                id: crate::model::new_call_id(),
                 name: "read".into(),
                 arguments: json!({}),
                 fault: None,
@@ -60,7 +62,7 @@ fn step() -> impl Strategy<Value = Vec<Message>> {
 
 fn any_history_is_valid_and_only_grows(wire: &str) {
     let direct = RefCell::new(Direct::new(wire));
-    direct.borrow().rig.model.otherwise(|_| Reply::text("Fine.").thinking("Hm."));
+    direct.borrow().server.otherwise(|_| Reply::text("Fine.").thinking("Hm."));
     let check = |(steps, takes_all): (Vec<Vec<Message>>, bool)| {
         let direct = &mut *direct.borrow_mut();
         let info = &mut direct.model.info;
@@ -68,10 +70,10 @@ fn any_history_is_valid_and_only_grows(wire: &str) {
         let mut messages = steps.concat();
         let mut before = String::new();
         for _ in 0..2 {
-            let count = direct.rig.model.requests().len();
+            let count = direct.server.requests().len();
             let reply = direct.send(&messages).unwrap();
-            let request = direct.rig.model.last_request();
-            prop_assert_eq!(direct.rig.model.requests().len(), count + 1);
+            let request = direct.server.last_request();
+            prop_assert_eq!(direct.server.requests().len(), count + 1);
             prop_assert!(takes_all || request.media().is_empty());
 
             let sent: String = request.messages().iter().map(ToString::to_string).collect();
@@ -88,7 +90,7 @@ fn any_history_is_valid_and_only_grows(wire: &str) {
 
 fn any_text_arrives_as_it_was_written(wire: &str) {
     let direct = RefCell::new(Direct::new(wire));
-    direct.borrow().rig.model.otherwise(|_| Reply::text("Fine."));
+    direct.borrow().server.otherwise(|_| Reply::text("Fine."));
     let check = |text: String| {
         let arguments = json!({&text: [text, null, {}, [], -1.5, true]});
         let call = ToolCall { id: "a".into(), name: "read".into(), arguments, fault: None };
@@ -101,7 +103,7 @@ fn any_text_arrives_as_it_was_written(wire: &str) {
             [user(&text), Message::Assistant(reply.into()), Message::Result(result.into())];
         direct.send(&messages).unwrap();
 
-        let request = direct.rig.model.last_request();
+        let request = direct.server.last_request();
         prop_assert_eq!([request.texts("user"), request.tool_results()], [[&*text], [&*text]]);
         let place = match wire {
             "responses" => "/input/1/arguments",
@@ -134,7 +136,7 @@ fn foreign_schemas_are_reshaped_and_a_hopeless_one_is_left_out(wire: &str) {
     assert_has(&direct.heard.notices, "endless is left out: its schema refers to itself");
     assert_has(&direct.heard.notices, "hopeless is left out: its input is not an object");
 
-    let request = direct.rig.model.last_request();
+    let request = direct.server.last_request();
     assert_eq!(request.tool_names(), ["bare", "union", "circular"]);
     let properties = |at: usize| request.tools()[at].1["properties"].clone();
     assert_eq!(properties(1)["b"], json!({"type": "array", "items": {}}));
@@ -150,12 +152,12 @@ fn a_schema_that_the_provider_refuses_costs_only_its_tool(wire: &str) {
     };
     let mut direct = Direct::new(wire);
     direct.tools.push(tool("odd", json!({})));
-    direct.rig.model.say([Reply::error(400, complaint), Reply::text("1"), Reply::text("2")]);
+    direct.server.say([Reply::error(400, complaint), Reply::text("1"), Reply::text("2")]);
     let reply = direct.send(&[user("a")]).unwrap();
     assert_has(&direct.heard.notices, "without the tool odd");
 
     direct.send(&[user("a"), Message::Assistant(reply.message.into()), user("b")]).unwrap();
-    assert_eq!(direct.rig.model.last_request().tool_names(), ["read"]);
+    assert_eq!(direct.server.last_request().tool_names(), ["read"]);
 }
 
 fn the_address_may_stop_before_the_version(wire: &str) {
@@ -169,5 +171,5 @@ fn the_address_may_stop_before_the_version(wire: &str) {
         "gemini" => "/v1beta/models/custom:streamGenerateContent?alt=sse",
         _ => "/api/chat",
     };
-    assert_eq!(direct.rig.model.last_request().path, expected);
+    assert_eq!(direct.server.last_request().path, expected);
 }

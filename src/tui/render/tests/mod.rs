@@ -1,10 +1,14 @@
 //! What holds for any text at any width.
 
-use kit::tui::render::layout::{self, Wrap};
-use kit::tui::render::markdown::{self, Markdown};
-use kit::tui::render::{Look, Row};
-use kit::tui::theme::Palette;
+mod fuzz;
+
+use conformance::testing::seeded;
 use proptest::prelude::*;
+
+use super::layout::{self, Wrap};
+use super::markdown::{self, Markdown};
+use super::{Look, Row};
+use crate::tui::theme::Palette;
 
 fn text_of(pieces: &'static [&'static str]) -> impl Strategy<Value = Vec<&'static str>> {
     prop::collection::vec(prop::sample::select(pieces), 0..80)
@@ -25,7 +29,7 @@ const MARKUP: &[&str] = &[
 ];
 
 proptest! {
-    #![proptest_config(crate::support::seeded())]
+    #![proptest_config(seeded())]
 
     #[test]
     fn wrapping_fits_and_loses_nothing(

@@ -3,14 +3,14 @@
 use std::fs;
 use std::process::{Command, Stdio};
 
-use crate::support::seeded;
-use kit::policy::{Mode, Verdict};
+use conformance::testing::seeded;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, TestRunner};
 use serde_json::json;
 
 use super::{ASK, AUTO, Bench};
+use crate::policy::{Mode, Verdict};
 
 /// No program can be found, so a command can only call these functions, or be logged.
 const PRELUDE: &str = r#"

@@ -2,12 +2,14 @@
 
 use std::cell::RefCell;
 
-use kit::model::{FailureKind, Message};
+use conformance::Reply;
+use conformance::testing::seeded_cases;
 use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
+use serde_json::{Value, json};
 
-use super::direct::{Direct, user};
-use crate::support::{Reply, Value, json, seeded_cases};
+use super::{Direct, user};
+use crate::model::{FailureKind, Message};
 
 fn stream(deltas: impl IntoIterator<Item = Value>) -> Reply {
     let choices = deltas.into_iter().map(|delta| json!({"delta": delta}));
@@ -148,12 +150,12 @@ fn openrouters_signed_reasoning_goes_back_merged() {
     let mut direct = Direct::new("chat");
     let reply = direct.receive(stream(deltas.into_iter().chain([json!({"content": "Hi"})])));
 
-    direct.rig.model.say([Reply::text("Again.")]);
+    direct.server.say([Reply::text("Again.")]);
     direct
         .send(&[user("a"), Message::Assistant(reply.unwrap().message.into()), user("b")])
         .unwrap();
     let merged = json!({"type": "reasoning.text", "index": 0, "text": "Let me.", "signature": "s"});
-    let request = direct.rig.model.last_request();
+    let request = direct.server.last_request();
     assert_eq!(request.messages()[2]["reasoning_details"], json!([merged, sealed, sealed]));
 }
 
