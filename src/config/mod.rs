@@ -22,7 +22,7 @@ pub use connections::ForModel;
 use connections::{Connection, UNNAMED_MODEL};
 pub use document::Document;
 pub use explain::Explanation;
-pub use layer::{Layer, Source, variable_for};
+pub use layer::{Layer, Source};
 pub use lenient::{Problem, decode, same_name};
 pub use mcp::{McpEntry, McpGrant, McpOauth, McpProtocol, McpServer, McpTransport, read_mcp_json};
 pub use models::{CustomModel, CustomProvider, Generation};

@@ -71,15 +71,6 @@ pub enum BlockContent {
     Call(ToolCall),
 }
 
-impl BlockContent {
-    pub fn prose(&self) -> Option<&str> {
-        match self {
-            Self::Text(text) | Self::Thought(text) => Some(text),
-            Self::Call(_) => None,
-        }
-    }
-}
-
 impl Assistant {
     pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
         self.blocks.iter().filter_map(|block| match &block.content {

@@ -8,7 +8,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-pub use conformance::testing::{assert_generated, assert_has, seeded, seeded_cases};
+pub use conformance::testing::{assert_has, seeded, seeded_cases};
 pub use conformance::{Client, Reply, ScriptedModel};
 pub use isolated::isolated;
 pub use serde_json::{Value, json};

@@ -17,7 +17,7 @@ use async_trait::async_trait;
 pub use discover::{Scope, Source, discover};
 pub use extension::Extension;
 pub use lua::{API, check_syntax, run_if_asked};
-pub use messages::{Command, Service, Shortcut, ToolOffer};
+pub use messages::{Command, Service, ToolOffer};
 use serde_json::Value;
 
 use super::CommandInfo;

@@ -12,7 +12,6 @@ mod records;
 mod tests;
 
 pub use client::{dial, pair};
-pub use code::Code;
 pub use host::Host;
 pub use pairing::Pairing;
 pub(super) use pairing::register;

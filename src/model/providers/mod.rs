@@ -22,7 +22,6 @@ use catalogue::{Catalogue, Entry};
 pub use catalogue::{THINKING_LEVELS, update_catalogue};
 pub use credential::Credential;
 use provider::{BUILT_IN, CUSTOM, Kind, LOCAL, Provider};
-pub use secrets::Secrets;
 pub use sign_in::SignIn;
 use store::Store;
 
