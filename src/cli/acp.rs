@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
 use super::WrongUsage;
-use crate::client::daemons::{Place, Wake};
+use crate::client::daemons::{Autostart, Machine};
+use crate::client::relay;
 use crate::config::Config;
-use crate::daemon::Dialer;
-use crate::daemon::bridge::{self, Customs};
+use crate::daemon::Connector;
 use crate::platform::StopSignal;
 use crate::protocol::{Launch, Pipe};
 use crate::server::Server;
@@ -36,7 +37,12 @@ pub async fn run(args: Args, launch: Launch, hosts_folder: Option<PathBuf>) -> R
         return Box::pin(super::auth::run(super::auth::Args::login(), launch)).await;
     }
     if args.daemon || args.host.is_some() {
-        return Box::pin(bridge_to(args.host, launch, hosts_folder)).await;
+        return Box::pin(relay_to(
+            args.host.map_or(Machine::Local, Machine::Remote),
+            launch,
+            hosts_folder,
+        ))
+        .await;
     }
     tokio::spawn(log_if_asked(launch.clone()));
     let server = Server::new(launch);
@@ -60,16 +66,15 @@ async fn log_if_asked(launch: Launch) {
     }
 }
 
-async fn bridge_to(place: Place, launch: Launch, folder: Option<PathBuf>) -> Result<ExitCode> {
+async fn relay_to(machine: Machine, launch: Launch, folder: Option<PathBuf>) -> Result<ExitCode> {
     ensure!(
         folder.as_ref().is_none_or(|folder| folder.is_absolute()),
         WrongUsage("with --host, --workdir must be an absolute path on the host".into())
     );
-    let dialer = Dialer::new(launch)?;
-    if place.is_none() {
-        dialer.control(Wake::Always).await?;
+    let connector = Connector::new(launch)?;
+    if machine == Machine::Local {
+        connector.control(Autostart::Always).await?;
     }
-    let customs = place.is_some().then(|| Customs::new(folder));
-    bridge::run(Pipe::stdio()?, &dialer, place, customs).await?;
+    relay::serve_editor(Pipe::stdio()?, Arc::new(connector), machine, folder).await?;
     Ok(ExitCode::SUCCESS)
 }

@@ -6,10 +6,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::interactive;
-use crate::client::daemons::Wake;
-use crate::daemon::Dialer;
+use crate::client::daemons::{Autostart, Machine};
+use crate::daemon::Connector;
 use crate::protocol::Launch;
-use crate::tui::Errand;
+use crate::tui::Destination;
 
 #[derive(clap::Args, Default)]
 pub struct Args {
@@ -35,14 +35,15 @@ impl Args {
 }
 
 pub async fn run(args: Args, launch: Launch, hosts_folder: Option<PathBuf>) -> Result<ExitCode> {
-    let (settings, dialer) = (interactive::prepare(&launch)?, Dialer::new(launch.clone())?);
+    let (settings, connector) = (interactive::prepare(&launch)?, Connector::new(launch.clone())?);
     if args.host.is_none() && !args.all {
-        dialer.control(Wake::Always).await?;
+        connector.control(Autostart::Always).await?;
     }
-    let errand = match args.session {
-        Some(name) => Errand::Join(name),
-        None if args.new || hosts_folder.is_some() => Errand::New(hosts_folder),
-        None => Errand::Choose { everywhere: args.host.is_none() },
+    let destination = match args.session {
+        Some(name) => Destination::Join(name),
+        None if args.new || hosts_folder.is_some() => Destination::New(hosts_folder),
+        None => Destination::Choose { everywhere: args.host.is_none() },
     };
-    interactive::in_daemon(dialer, args.host, errand, launch, settings).await
+    let machine = args.host.map_or(Machine::Local, Machine::Remote);
+    interactive::in_daemon(connector, machine, destination, launch, settings).await
 }

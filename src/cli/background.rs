@@ -7,21 +7,24 @@ use anyhow::Result;
 
 use crate::base::text;
 use crate::client::console::{print, say};
-use crate::client::daemons::{Daemons, Wake};
+use crate::client::daemons::{Autostart, Daemons, Machine};
 use crate::client::{Connection, Start};
-use crate::daemon::Dialer;
-use crate::protocol::lasting::{Detach, ListLiveSessions};
+use crate::daemon::Connector;
+use crate::protocol::persistent::{Detach, ListLiveSessions};
 use crate::protocol::{Launch, acp};
 
 /// A turn that cannot begin, for want of a model or a file, fails within this.
 const TIME_TO_FAIL: Duration = Duration::from_millis(300);
 
 pub async fn run(prompt: Vec<acp::ContentBlock>, launch: Launch) -> Result<ExitCode> {
-    let (cwd, dialer) = (launch.dir.clone(), Dialer::new(launch)?);
-    dialer.control(Wake::Always).await?;
+    let (cwd, connector) = (launch.dir.clone(), Connector::new(launch)?);
+    connector.control(Autostart::Always).await?;
     // A question stays in the inbox unanswered, and so waits for the next client.
-    let (agent, _inbox) =
-        Connection::open_headless(dialer.dial(&None, Wake::Never).await?, None).await?;
+    let (agent, _inbox) = Connection::open_headless(
+        connector.connect(&Machine::Local, Autostart::Never).await?,
+        None,
+    )
+    .await?;
     let id = agent.start(Start::New, &cwd, None, false).await?.id;
     let mut turn = Box::pin(agent.request(acp::PromptRequest::new(id.clone(), prompt)));
     if let Ok(Err(failure)) = tokio::time::timeout(TIME_TO_FAIL, &mut turn).await {

@@ -13,7 +13,7 @@ use crate::client::console::print;
 use crate::client::daemons::NotRunning;
 use crate::config::Config;
 use crate::daemon::control::{Control, Status};
-use crate::daemon::{self, Ending, service};
+use crate::daemon::{self, Shutdown, service};
 use crate::platform::process::replace_with;
 use crate::protocol::Launch;
 
@@ -85,9 +85,9 @@ async fn serve(launch: Launch) -> Result<ExitCode> {
         super::log_to_stderr();
     }
     match daemon::run(&config, launch).await? {
-        Ending::Stop => Ok(ExitCode::SUCCESS),
+        Shutdown::Stop => Ok(ExitCode::SUCCESS),
         // In this same process, so that a service manager sees no change.
-        Ending::Become(program) => {
+        Shutdown::Restart(program) => {
             Err(replace_with(Command::new(&program).args(std::env::args_os().skip(1))))
                 .with_context(|| format!("cannot restart as {}", program.display()))
         }

@@ -13,11 +13,11 @@ use super::WrongUsage;
 use crate::base::{Environment, text};
 use crate::client::Start;
 use crate::client::console::say;
-use crate::client::daemons::{NotRunning, Place, Wake};
+use crate::client::daemons::{Autostart, Machine, NotRunning};
 use crate::config::{Config, DaemonMode, Settings};
-use crate::daemon::Dialer;
+use crate::daemon::Connector;
 use crate::protocol::{Launch, Pipe};
-use crate::tui::{self, Agent, Dial, Errand, First, Venue};
+use crate::tui::{self, Agent, DaemonAccess, Destination, StartAgent, Startup};
 use crate::workspace::process::{self, Program};
 
 const KEPT_STDERR: usize = 2000;
@@ -44,21 +44,22 @@ type LastWords = Arc<Mutex<String>>;
 
 pub async fn run(args: Args, launch: Launch, start: Start, pick_session: bool) -> Result<ExitCode> {
     let (settings, cwd) = (prepare(&launch)?, launch.dir.clone());
-    let first = First { start, cwd: cwd.clone(), pick_dir: args.pick_dir, pick_session };
+    let startup = Startup { start, cwd: cwd.clone(), pick_dir: args.pick_dir, pick_session };
     if args.agent_command.is_none()
-        && let Some(dialer) = daemon_to_use(&launch, &settings).await?
+        && let Some(connector) = daemon_to_use(&launch, &settings).await?
     {
-        return in_daemon(dialer, None, Errand::Begin(first), launch, settings).await;
+        return in_daemon(connector, Machine::Local, Destination::Begin(startup), launch, settings)
+            .await;
     }
     let (last_words, server) = (LastWords::default(), super::prompt::own_server(&launch));
-    let dial: Dial = match &args.agent_command {
+    let dial: StartAgent = match &args.agent_command {
         Some(command) => dial_command(command, &cwd, &launch.env, &last_words)?,
         None => {
             let server = server.clone();
             Box::new(move || Box::pin(std::future::ready(Ok(server.connect()))))
         }
     };
-    let agent = Agent::Own { dial, is_local_kit: args.agent_command.is_none(), first };
+    let agent = Agent::Own { start: dial, is_local_kit: args.agent_command.is_none(), startup };
     let ended = tui::run(tui::Options { agent, settings, launch }).await;
     server.close_all().await;
     let ended = ended?;
@@ -78,33 +79,35 @@ pub async fn run(args: Args, launch: Launch, start: Start, pick_session: bool) -
 }
 
 pub async fn in_daemon(
-    dialer: Dialer,
-    place: Place,
-    errand: Errand,
+    connector: Connector,
+    machine: Machine,
+    destination: Destination,
     launch: Launch,
     settings: Settings,
 ) -> Result<ExitCode> {
-    let venue = Venue { daemons: Arc::new(dialer), place, here: launch.dir.clone() };
+    let daemon =
+        DaemonAccess { daemons: Arc::new(connector), machine, start_dir: launch.dir.clone() };
     let ended =
-        tui::run(tui::Options { agent: Agent::Daemon(venue, errand), settings, launch }).await?;
+        tui::run(tui::Options { agent: Agent::Daemon(daemon, destination), settings, launch })
+            .await?;
     if let Some((id, _)) = &ended.session {
-        let host = ended.place.flatten().map(|host| format!("--host {host} ")).unwrap_or_default();
+        let host = ended.host.map(|host| format!("--host {host} ")).unwrap_or_default();
         say(format!("To go on with this session: kit attach {host}{id}"));
     }
     ended.result.map(ExitCode::from)
 }
 
-async fn daemon_to_use(launch: &Launch, settings: &Settings) -> Result<Option<Dialer>> {
-    let wake = match settings.daemon_mode.unwrap_or(DaemonMode::Auto) {
+async fn daemon_to_use(launch: &Launch, settings: &Settings) -> Result<Option<Connector>> {
+    let autostart = match settings.daemon_mode.unwrap_or(DaemonMode::Auto) {
         _ if settings.no_daemon || settings.quiet => return Ok(None),
         DaemonMode::Never => return Ok(None),
-        DaemonMode::Auto => Wake::Never,
-        DaemonMode::Always => Wake::Always,
+        DaemonMode::Auto => Autostart::Never,
+        DaemonMode::Always => Autostart::Always,
     };
-    let dialer = Dialer::new(launch.clone())?;
-    match dialer.control(wake).await {
+    let connector = Connector::new(launch.clone())?;
+    match connector.control(autostart).await {
         Err(error) if error.is::<NotRunning>() => Ok(None),
-        reached => reached.map(|_| Some(dialer)),
+        reached => reached.map(|_| Some(connector)),
     }
 }
 
@@ -128,7 +131,7 @@ fn dial_command(
     cwd: &Path,
     env: &Environment,
     last_words: &LastWords,
-) -> Result<Dial> {
+) -> Result<StartAgent> {
     let argv = shlex::split(command).filter(|words| !words.is_empty());
     let argv =
         argv.context(WrongUsage("--agent-command needs a command, with its quotes closed".into()))?;

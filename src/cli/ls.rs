@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use crate::base::text;
 use crate::client::console::{print, say};
-use crate::client::daemons::{self, Daemons};
-use crate::daemon::{Dialer, roster};
+use crate::client::daemons::{self, Daemons, Machine};
+use crate::daemon::{Connector, session_list};
 use crate::protocol::Launch;
 
 #[derive(clap::Args)]
@@ -18,21 +18,22 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
-    let dialer = Dialer::new(launch.clone())?;
-    let places = if args.all { dialer.places()? } else { vec![None] };
+    let connector = Connector::new(launch.clone())?;
+    let machines = if args.all { connector.machines()? } else { vec![Machine::Local] };
     let (mut found, mut code) = (0, ExitCode::SUCCESS);
-    for (place, listed) in daemons::survey(&dialer, places).await {
+    for (machine, listed) in daemons::list_sessions(&connector, machines).await {
         let mut sessions = listed.unwrap_or_else(|error| {
-            say(format!("kit: {}: {error:#}", daemons::name_of(&place)));
+            say(format!("kit: {machine}: {error:#}"));
             code = ExitCode::FAILURE;
             Vec::new()
         });
-        if place.is_none() && super::daemon::running(&launch.env).await.is_ok_and(|it| it.is_none())
+        if machine == Machine::Local
+            && super::daemon::running(&launch.env).await.is_ok_and(|it| it.is_none())
         {
-            sessions = roster::read(&launch.env);
+            sessions = session_list::read(&launch.env);
         }
         if args.all && !sessions.is_empty() {
-            print(format!("{}:", daemons::name_of(&place)))?;
+            print(format!("{machine}:"))?;
         }
         for session in &sessions {
             let row = format!(

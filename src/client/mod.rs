@@ -5,6 +5,7 @@ pub mod daemons;
 mod mask;
 pub mod mentions;
 mod record;
+pub mod relay;
 
 #[cfg(test)]
 mod tests;
@@ -23,7 +24,6 @@ pub use mask::HeldText;
 pub use record::{Ending, Event, Record};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::protocol::lasting::{Bookmark, Position};
 use crate::protocol::messages::{CallTool, ClientExtras, ToolOutput};
 use crate::protocol::{self, Launch, Pipe, acp};
 
@@ -55,7 +55,8 @@ pub enum Start {
 #[derive(Clone)]
 pub struct Connection {
     peer: ConnectionTo<Agent>,
-    pub agent: Arc<acp::InitializeResponse>,
+    /// What the agent said of itself.
+    pub info: Arc<acp::InitializeResponse>,
     /// The connection closes with the last clone.
     _open: mpsc::Sender<()>,
 }
@@ -80,13 +81,13 @@ impl Connection {
         let (incoming, inbox) = mpsc::unbounded_channel();
         let (connected, peer) = oneshot::channel();
         let (open, all_dropped) = mpsc::channel(1);
-        tokio::spawn(converse(pipe, run_tool, incoming, connected, all_dropped));
+        tokio::spawn(run_connection(pipe, run_tool, incoming, connected, all_dropped));
         let peer = peer.await.context("the agent hung up")?;
         let hello = acp::InitializeRequest::new(ProtocolVersion::V1)
             .client_capabilities(capabilities)
             .client_info(acp::Implementation::new("kit", env!("CARGO_PKG_VERSION")));
-        let agent = peer.send_request(hello).block_task().await.map_err(Refused)?;
-        Ok((Self { peer, agent: agent.into(), _open: open }, inbox))
+        let info = peer.send_request(hello).block_task().await.map_err(AgentError)?;
+        Ok((Self { peer, info: info.into(), _open: open }, inbox))
     }
 
     /// Connects as a client that has no screen, and keeps a [`Record`] of each turn.
@@ -105,12 +106,12 @@ impl Connection {
     pub fn request<R: JsonRpcRequest>(
         &self,
         request: R,
-    ) -> impl Future<Output = Result<R::Response, Refused>> + use<R> {
+    ) -> impl Future<Output = Result<R::Response, AgentError>> + use<R> {
         let sent = self.peer.send_request(request);
-        async move { sent.block_task().await.map_err(Refused) }
+        async move { sent.block_task().await.map_err(AgentError) }
     }
 
-    /// A lost connection shows as the end of the inbox.
+    /// A failure to send is ignored, since a lost connection shows as the end of the inbox.
     pub fn notify(&self, notification: impl JsonRpcNotification) {
         let _ = self.peer.send_notification(notification);
     }
@@ -149,27 +150,6 @@ impl Connection {
         Ok(Opened { id, modes, options: options.unwrap_or_default() })
     }
 
-    /// Goes back to a session after a lost connection. What was missed arrives in the inbox first.
-    pub async fn catch_up(
-        &self,
-        id: acp::SessionId,
-        cwd: &Path,
-        launch: Option<&Launch>,
-        seen: Position,
-    ) -> Result<Opened, Refused> {
-        #[derive(serde::Serialize)]
-        struct Fields<'a> {
-            #[serde(flatten)]
-            launch: Option<&'a Launch>,
-            #[serde(flatten)]
-            bookmark: Bookmark,
-        }
-        let meta =
-            protocol::to_meta(&Fields { launch, bookmark: Bookmark { position: Some(seen) } });
-        let loaded = self.request(acp::LoadSessionRequest::new(id.clone(), cwd).meta(meta)).await?;
-        Ok(Opened { id, modes: loaded.modes, options: loaded.config_options.unwrap_or_default() })
-    }
-
     async fn stored_id(&self, start: Start, cwd: &Path) -> Result<Option<acp::SessionId>> {
         Ok(match start {
             Start::New => None,
@@ -193,13 +173,14 @@ impl Connection {
 /// The agent's error reply. kit keeps a message of several lines under `detail`.
 #[derive(Debug, thiserror::Error)]
 #[error("{}", .0.data.as_ref().and_then(|data| data["detail"].as_str()).unwrap_or(&.0.message))]
-pub struct Refused(pub Error);
+pub struct AgentError(pub Error);
 
-impl Refused {
-    /// It is not the agent's answer: the connection ended before there was one.
+impl AgentError {
+    /// Whether the connection ended before the agent could answer.
     pub fn is_lost_connection(&self) -> bool {
         agent_client_protocol::is_incoming_transport_closed(&self.0)
             || agent_client_protocol::is_connection_terminated(&self.0)
+            || self.0.data.as_ref().is_some_and(|data| data == relay::LINK_LOST_DATA)
     }
 
     pub fn is_not_found(&self) -> bool {
@@ -211,7 +192,7 @@ impl Refused {
     }
 }
 
-async fn converse(
+async fn run_connection(
     pipe: Pipe,
     run_tool: Option<RunTool>,
     incoming: mpsc::UnboundedSender<Incoming>,

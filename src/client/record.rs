@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Inbox, Incoming, Opened, Refused};
+use super::{AgentError, Inbox, Incoming, Opened};
 use crate::protocol;
 use crate::protocol::acp::{self, SessionUpdate};
 use crate::protocol::messages::TurnReport;
@@ -95,7 +95,7 @@ impl Record {
     /// Takes in a turn until its `reply`. `hear` gets each event, and `serve` all that is not one.
     pub async fn follow(
         &mut self,
-        reply: impl Future<Output = Result<acp::PromptResponse, Refused>>,
+        reply: impl Future<Output = Result<acp::PromptResponse, AgentError>>,
         inbox: &mut Inbox,
         mut hear: impl FnMut(&Event),
         mut serve: impl FnMut(Incoming),

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio_util::codec::{Framed, LinesCodec};
 
-use super::{Daemon, Ending, program, socket};
+use super::{Daemon, Shutdown, program, socket};
 use crate::base::Environment;
 use crate::platform::socket::Stream;
 
@@ -45,7 +45,7 @@ pub enum Freshness {
 pub(super) struct Caller {
     pub daemon: Arc<Daemon>,
     /// Takes effect once the reply is written.
-    ending: Mutex<Option<Ending>>,
+    shutdown: Mutex<Option<Shutdown>>,
     /// A pairing lasts no longer than the connection that began it.
     #[cfg(feature = "remote")]
     pub pairing: tokio::sync::Mutex<Option<super::remote::Pairing>>,
@@ -54,7 +54,7 @@ pub(super) struct Caller {
 pub(super) async fn serve(daemon: Arc<Daemon>, stream: Stream) -> Result<()> {
     let caller = Arc::new(Caller {
         daemon,
-        ending: Mutex::default(),
+        shutdown: Mutex::default(),
         #[cfg(feature = "remote")]
         pairing: Default::default(),
     });
@@ -66,7 +66,7 @@ pub(super) async fn serve(daemon: Arc<Daemon>, stream: Stream) -> Result<()> {
             _ = lines.next() => break,
         };
         lines.send(reply.get()).await?;
-        caller.ending.lock().take().map(|ending| caller.daemon.end.send(ending));
+        caller.shutdown.lock().take().map(|shutdown| caller.daemon.end.send(shutdown));
     }
     Ok(())
 }
@@ -87,14 +87,14 @@ fn methods(caller: Arc<Caller>) -> Result<RpcModule<Caller>> {
         }))
     })?;
     methods.register_method("stop", |_, caller, _| {
-        *caller.ending.lock() = Some(Ending::Stop);
+        *caller.shutdown.lock() = Some(Shutdown::Stop);
         reply(Ok(()))
     })?;
-    methods.register_method("refresh", |params, Caller { daemon, ending, .. }, _| {
+    methods.register_method("refresh", |params, Caller { daemon, shutdown, .. }, _| {
         let (version, path): (String, PathBuf) = params.parse()?;
         daemon.program.meet(&version, path);
-        *ending.lock() = daemon.upgrade().map(Ending::Become);
-        reply(Ok(match (daemon.program.successor(), ending.lock().is_some()) {
+        *shutdown.lock() = daemon.upgrade().map(Shutdown::Restart);
+        reply(Ok(match (daemon.program.successor(), shutdown.lock().is_some()) {
             (_, true) => Freshness::Restarting,
             (Some(_), false) => Freshness::Outdated,
             (None, false) => Freshness::Current,

@@ -2,15 +2,14 @@
 //!
 //! It listens on two Unix sockets: one speaks ACP, and the other takes [`control`] calls.
 
-pub mod bridge;
+mod connector;
 pub mod control;
-mod dialer;
 mod environment;
 pub mod program;
 #[cfg(feature = "remote")]
 pub mod remote;
-pub mod roster;
 pub mod service;
+pub mod session_list;
 mod socket;
 
 use std::path::PathBuf;
@@ -18,7 +17,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-pub use dialer::Dialer;
+pub use connector::Connector;
 use program::Program;
 use socket::Listeners;
 use tokio::sync::mpsc;
@@ -33,10 +32,10 @@ use crate::server::Server;
 /// How often the daemon looks for idle sessions, and for an upgrade of itself.
 const HOUSEKEEPING: Duration = Duration::from_secs(60);
 
-pub enum Ending {
+pub enum Shutdown {
     Stop,
     /// This program is to take the daemon's place.
-    Become(PathBuf),
+    Restart(PathBuf),
 }
 
 struct Daemon {
@@ -44,7 +43,7 @@ struct Daemon {
     /// The ACP connections, local and remote.
     clients: TaskTracker,
     program: Program,
-    end: mpsc::UnboundedSender<Ending>,
+    end: mpsc::UnboundedSender<Shutdown>,
     #[cfg(feature = "remote")]
     host: Arc<remote::Host>,
 }
@@ -57,7 +56,7 @@ impl Daemon {
 }
 
 /// Serves until it is told to stop, or is due for an upgrade.
-pub async fn run(config: &Config, launch: Launch) -> Result<Ending> {
+pub async fn run(config: &Config, launch: Launch) -> Result<Shutdown> {
     let mut stop = StopSignal::catch()?;
     let folder = config.env.daemon_dir();
     let listeners = Listeners::bind(&folder)?;
@@ -65,7 +64,7 @@ pub async fn run(config: &Config, launch: Launch) -> Result<Ending> {
     platform::process::raise_open_file_limit(10_240)?;
 
     let (server, clients) = (Server::lasting(launch), TaskTracker::new());
-    let roster = roster::Keeper::start(server.clone(), &config.env);
+    let session_list = session_list::Keeper::start(server.clone(), &config.env);
     let (end, mut ended) = mpsc::unbounded_channel();
     let daemon = Arc::new(Daemon {
         #[cfg(feature = "remote")]
@@ -79,14 +78,14 @@ pub async fn run(config: &Config, launch: Launch) -> Result<Ending> {
 
     let mut housekeeping = tokio::time::interval(HOUSEKEEPING);
     housekeeping.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-    let ending = loop {
+    let shutdown = loop {
         tokio::select! {
             stream = socket::accept(&listeners.acp) => {
                 let serving = daemon.server.clone().serve(Pipe::from(stream));
-                let (serving, roster) = (daemon.clients.track_future(serving), roster.clone());
+                let (serving, session_list) = (daemon.clients.track_future(serving), session_list.clone());
                 tokio::spawn(async move {
                     serving.await;
-                    roster.save().await;
+                    session_list.save().await;
                 });
             }
             stream = socket::accept(&listeners.control) => {
@@ -94,22 +93,22 @@ pub async fn run(config: &Config, launch: Launch) -> Result<Ending> {
             }
             _ = housekeeping.tick() => {
                 if let Some(program) = daemon.upgrade() {
-                    break Ending::Become(program);
+                    break Shutdown::Restart(program);
                 }
-                let (server, roster) = (daemon.server.clone(), roster.clone());
+                let (server, session_list) = (daemon.server.clone(), session_list.clone());
                 tokio::spawn(async move {
                     server.put_idle_sessions_to_rest().await;
-                    roster.save().await;
+                    session_list.save().await;
                 });
             }
-            Some(ending) = ended.recv() => break ending,
-            () = stop.recv() => break Ending::Stop,
+            Some(shutdown) = ended.recv() => break shutdown,
+            () = stop.recv() => break Shutdown::Stop,
         }
     };
     let _lock = listeners.close();
-    roster.finish().await;
+    session_list.finish().await;
     daemon.server.close_all().await;
     #[cfg(feature = "remote")]
     daemon.host.stop().await;
-    Ok(ending)
+    Ok(shutdown)
 }

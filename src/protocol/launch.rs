@@ -45,11 +45,4 @@ impl Launch {
         }
         self
     }
-
-    /// What another machine is told: the flags, less those that name this one's files and keys.
-    pub fn for_another_machine(&self) -> Self {
-        let mut flags = self.flags.clone();
-        flags.retain(|name, _| !["config", "theme", "provider-api-key"].contains(&name.as_str()));
-        Self { flags, ..Self::default() }
-    }
 }

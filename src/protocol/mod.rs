@@ -1,10 +1,11 @@
 //! What the server and its clients share: the line transport and kit's additions to ACP.
 
 pub mod extension_ui;
-pub mod lasting;
 mod launch;
 pub mod messages;
+pub mod persistent;
 mod pipe;
+pub mod remote;
 mod transport;
 
 #[cfg(test)]
@@ -29,10 +30,4 @@ pub fn from_meta<T: DeserializeOwned + Default>(meta: &Option<acp::Meta>) -> ser
     meta.as_ref()
         .and_then(|meta| meta.get(META_KEY))
         .map_or_else(|| Ok(T::default()), T::deserialize)
-}
-
-/// Takes out what a client can do only for an agent on its own machine.
-pub fn withhold_machine(offered: &mut acp::ClientCapabilities) {
-    (offered.fs, offered.terminal, offered.auth) = Default::default();
-    offered.meta.as_mut().map(|meta| meta.remove("terminal-auth"));
 }

@@ -1,7 +1,7 @@
 use conformance::testing::assert_generated;
 
-use super::lasting::*;
 use super::messages::*;
+use super::persistent::*;
 use super::{Launch, extension_ui};
 
 /// A JSON Schema of everything that kit adds to ACP.

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 pub use permission::{Decision, Permission};
 use tokio::task::JoinHandle;
 
-use crate::client::{Connection, Event, Inbox, Incoming, Record, Refused, Start};
+use crate::client::{AgentError, Connection, Event, Inbox, Incoming, Record, Start};
 use crate::protocol::messages::{OpenSession, TurnUsage};
 use crate::protocol::{Launch, acp};
 
@@ -40,7 +40,7 @@ pub struct Kit {
     /// What its cancellers aim at.
     target: Arc<Target>,
     /// The reply to a turn whose future was dropped.
-    abandoned: Option<JoinHandle<Result<acp::PromptResponse, Refused>>>,
+    abandoned: Option<JoinHandle<Result<acp::PromptResponse, AgentError>>>,
     launch: Launch,
     on_permission: Option<Handler<Permission, Decision>>,
 }
@@ -118,7 +118,7 @@ impl Kit {
         let mut guard = CancelOnDrop(Some(self.canceller()));
         let running = self.abandoned.insert(tokio::spawn(self.agent.request(prompt)));
         let reply =
-            async { running.await.map_err(|error| Refused(Error::into_internal_error(error)))? };
+            async { running.await.map_err(|error| AgentError(Error::into_internal_error(error)))? };
         let ended = record.follow(reply, &mut self.inbox, hear, serve).await;
         (guard.0, self.abandoned) = (None, None);
         ended?;

@@ -19,8 +19,8 @@ use crate::journal::{Event, Journal, Prompt, Severity};
 use crate::model::ModelInfo;
 use crate::protocol::acp::{self, SessionUpdate};
 use crate::protocol::extension_ui::{ExtensionUi, Panel};
-use crate::protocol::lasting::Position;
 use crate::protocol::messages::{Activity, ActivityChanged, ReplyDropped};
+use crate::protocol::persistent::Position;
 use crate::tools::{Elicitation, Elicited};
 
 tokio::task_local! {

@@ -18,8 +18,8 @@ use crate::agent::Turn;
 use crate::journal::{Entries, EntryId};
 use crate::model::Assistant;
 use crate::protocol::acp;
-use crate::protocol::lasting::Position;
 use crate::protocol::messages::*;
+use crate::protocol::persistent::Position;
 use crate::tools;
 
 impl Server {

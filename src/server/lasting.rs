@@ -11,7 +11,7 @@ use super::{Hosted, Server};
 use crate::agent::Opening;
 use crate::journal::Store;
 use crate::policy::Mode;
-use crate::protocol::lasting::{Folders, FoundSession, LiveSession};
+use crate::protocol::persistent::{Folders, FoundSession, LiveSession};
 
 /// After this, a resting session is only a stored one like any other.
 const LONGEST_REST: Duration = Duration::from_secs(24 * 60 * 60);

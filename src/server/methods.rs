@@ -15,8 +15,8 @@ use super::{Peer, Server, auth, options};
 use crate::base::text;
 use crate::journal::UnknownSession;
 use crate::model::{Failure, FailureKind};
-use crate::protocol::lasting::{Detach, FindSession, ListFolders, LiveSessions};
 use crate::protocol::messages::Done;
+use crate::protocol::persistent::{Detach, FindSession, ListFolders, LiveSessions};
 use crate::protocol::{self, acp};
 
 /// The request itself was wrong.
@@ -85,7 +85,7 @@ impl Server {
         match request {
             InitializeRequest(mut request) => {
                 if self.is_for_remote {
-                    protocol::withhold_machine(&mut request.client_capabilities);
+                    protocol::remote::filter_capabilities(&mut request.client_capabilities);
                 }
                 reply(initialize(request, peer))
             }

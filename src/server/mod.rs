@@ -38,7 +38,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::base::text;
 use crate::journal::UnknownSession;
-use crate::protocol::lasting::Introduce;
+use crate::protocol::persistent::Introduce;
 use crate::protocol::{self, Launch, Pipe, acp};
 
 /// Each connection may have its own, and all of them share the sessions.
@@ -91,7 +91,8 @@ impl Server {
     }
 
     fn launch_for(&self, client: Launch) -> Launch {
-        if self.is_for_remote { client.for_another_machine() } else { client }.or(&self.launch)
+        if self.is_for_remote { protocol::remote::filter_launch(&client) } else { client }
+            .or(&self.launch)
     }
 
     fn hosted(&self, id: &acp::SessionId) -> Result<Arc<Hosted>, UnknownSession> {

@@ -12,8 +12,8 @@ use crate::agent::{self, Destination, Opening};
 use crate::config::Config;
 use crate::journal::{Entries, Journal, Store};
 use crate::model::providers::Models;
-use crate::protocol::lasting::{Bookmark, Position};
 use crate::protocol::messages::ForkPoint;
+use crate::protocol::persistent::{Bookmark, Position};
 use crate::protocol::{self, Launch, acp};
 
 /// The flags that mean nothing to a session.
@@ -108,7 +108,9 @@ impl Server {
             ["model", "provider-url", "local"].iter().any(|key| own.flags.contains_key(*key))
                 || own.env.get("KIT_MODEL").is_some();
         let launch = self.launch_for(own);
-        mcp_servers.retain(|it| !(self.is_for_remote && matches!(it, acp::McpServer::Stdio(_))));
+        if self.is_for_remote {
+            protocol::remote::filter_mcp_servers(&mut mcp_servers);
+        }
         Ok(Opening {
             client_tools: client_tools::served_by(peer, &launch.tools)?,
             launch,

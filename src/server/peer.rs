@@ -7,8 +7,8 @@ use agent_client_protocol::{Client, JsonRpcNotification, JsonRpcRequest};
 use anyhow::{Context, Result, anyhow};
 use tokio_util::sync::CancellationToken;
 
-use crate::protocol::lasting::{Bookmark, Position};
 use crate::protocol::messages::ClientExtras;
+use crate::protocol::persistent::{Bookmark, Position};
 use crate::protocol::{self, Backlog, acp};
 
 pub struct Peer {

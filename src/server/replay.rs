@@ -4,7 +4,7 @@ use super::updates::{self, Translator};
 use crate::journal::{Entries, Event, keys};
 use crate::model::{Assistant, BlockContent};
 use crate::protocol::acp::SessionUpdate;
-use crate::protocol::lasting::Position;
+use crate::protocol::persistent::Position;
 
 impl Position {
     pub(super) fn pass_event(&mut self, event: &Event) {

@@ -3,7 +3,7 @@ use conformance::{Reply, ScriptedModel};
 use super::Server;
 use crate::client::{Connection, Start};
 use crate::journal::Store;
-use crate::protocol::lasting::Detach;
+use crate::protocol::persistent::Detach;
 use crate::protocol::{Launch, acp};
 
 #[tokio::test]

@@ -28,15 +28,15 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use app::App;
 use conversation::Conversation;
-pub use flows::daemons::{Errand, Venue};
-pub use flows::sessions::First;
+pub use flows::daemons::{DaemonAccess, Destination};
+pub use flows::sessions::Startup;
 use futures::FutureExt;
 use futures::future::{BoxFuture, OptionFuture};
 use terminal::Terminal;
 use tokio::sync::mpsc::UnboundedReceiver;
 use ui::{Message, Ui};
 
-use crate::client::daemons::Place;
+use crate::client::daemons::Machine;
 use crate::config::Settings;
 use crate::protocol::{Launch, Pipe, acp};
 
@@ -47,7 +47,7 @@ const BATCH: usize = 64;
 const TIME_TO_CLOSE: Duration = Duration::from_secs(2);
 
 /// Starts the agent.
-pub type Dial = Box<dyn Fn() -> BoxFuture<'static, Result<Pipe>> + Send + Sync>;
+pub type StartAgent = Box<dyn Fn() -> BoxFuture<'static, Result<Pipe>> + Send + Sync>;
 
 pub struct Options {
     pub agent: Agent,
@@ -59,12 +59,12 @@ pub struct Options {
 pub enum Agent {
     /// It ends with the UI.
     Own {
-        dial: Dial,
+        start: StartAgent,
         /// It is kit on this machine, so it is sent the launch, environment and all.
         is_local_kit: bool,
-        first: First,
+        startup: Startup,
     },
-    Daemon(Venue, Errand),
+    Daemon(DaemonAccess, Destination),
 }
 
 /// How the UI ended. The terminal is back as it was.
@@ -73,8 +73,8 @@ pub struct Ended {
     pub result: Result<u8>,
     /// The session that was open and its folder, if it can be resumed.
     pub session: Option<(acp::SessionId, PathBuf)>,
-    /// Where the UI was last, if it was with a daemon.
-    pub place: Option<Place>,
+    /// The paired host that the UI was last on, if any.
+    pub host: Option<String>,
 }
 
 /// The UI has a thread of its own and leaves its tasks to the runtime's, so that a busy agent
@@ -94,25 +94,29 @@ async fn show(options: Options) -> Result<Ended> {
     let result = serve(&mut app, agent, messages).await;
 
     // Only the user ends a daemon's session, never a closed window or an error.
-    let place = app.conversation.venue.as_ref().map(|venue| venue.place.clone());
-    let goes_on = place.is_some() && (app.is_detaching || !matches!(result, Ok(0)));
-    if place.is_none() {
+    let machine = app.conversation.daemon.as_ref().map(|daemon| daemon.machine.clone());
+    let goes_on = machine.is_some() && (app.is_detaching || !matches!(result, Ok(0)));
+    if machine.is_none() {
         app.conversation.cancel();
     }
-    let parting = match goes_on {
+    let leaving = match goes_on {
         true => app.conversation.detach().map(FutureExt::boxed),
         false => app.conversation.close().map(FutureExt::boxed),
     };
     app.wind_up();
     let App { terminal, conversation, .. } = app;
     drop(terminal);
-    let _ = tokio::time::timeout(TIME_TO_CLOSE, OptionFuture::from(parting)).await;
+    let _ = tokio::time::timeout(TIME_TO_CLOSE, OptionFuture::from(leaving)).await;
 
     let is_kept = conversation.session.has_begun && (goes_on || !settings.no_session);
-    let link = conversation
-        .link
-        .filter(|link| is_kept && link.agent.agent.agent_capabilities.load_session);
-    Ok(Ended { result, session: link.map(|link| (link.id, link.cwd)), place })
+    let handle = conversation
+        .handle
+        .filter(|handle| is_kept && handle.agent.info.agent_capabilities.load_session);
+    let host = match machine {
+        Some(Machine::Remote(host)) => Some(host),
+        _ => None,
+    };
+    Ok(Ended { result, session: handle.map(|handle| (handle.id, handle.cwd)), host })
 }
 
 async fn serve(
@@ -129,31 +133,32 @@ async fn serve(
         let updates =
             OptionFuture::from(app.inbox.as_mut().map(|inbox| inbox.recv_many(&mut batch, BATCH)));
         let is_urgent = tokio::select! {
-                    biased;
-                    event = app.terminal.next() => {
-                        app.on_terminal(event).await;
-                        // A burst of keys is drawn once.
-                        !app.terminal.has_more()
-                    }
-                    Some(()) = timer => true,
-                    Some(count) = updates => {
-                        if count == 0 {
-                            app.on_lost();
-                        }
-                        batch.drain(..).for_each(|incoming| app.on_agent(incoming));
-                        false
-                    }
-                    Some(message) = messages.recv() => {
-                        // A reply must not overtake the updates that came before it.
-                        if let Some(inbox) = &mut app.inbox {
-                            batch.extend((0..inbox.len()).map_while(|_| inbox.try_recv().ok()));
-                        }
-                        batch.drain(..).for_each(|incoming| app.on_agent(incoming));
-                        let is_awaited = matches!(message, Message::TurnEnded(..) | Message::Completions(..));
-        app.on_message(message);
-        is_awaited
-                    }
-                };
+            biased;
+            event = app.terminal.next() => {
+                app.on_terminal(event).await;
+                // A burst of keys is drawn once.
+                !app.terminal.has_more()
+            }
+            Some(()) = timer => true,
+            Some(count) = updates => {
+                if count == 0 {
+                    app.on_agent_gone();
+                }
+                batch.drain(..).for_each(|incoming| app.on_agent(incoming));
+                false
+            }
+            Some(message) = messages.recv() => {
+                // A reply must not overtake the updates that came before it.
+                if let Some(inbox) = &mut app.inbox {
+                    batch.extend((0..inbox.len()).map_while(|_| inbox.try_recv().ok()));
+                }
+                batch.drain(..).for_each(|incoming| app.on_agent(incoming));
+                let is_awaited =
+                    matches!(message, Message::TurnEnded(..) | Message::Completions(..));
+                app.on_message(message);
+                is_awaited
+            }
+        };
         if let Some(exit) = app.exit.take() {
             return exit;
         }

@@ -2,24 +2,23 @@
 
 use std::path::PathBuf;
 
-use super::composer::Draft;
 use super::setting::{Role, Setting};
 use crate::client::{Connection, Opened};
 use crate::protocol::acp::{self, SessionUpdate};
 use crate::protocol::extension_ui::Panel;
-use crate::protocol::lasting::Position;
+
 use crate::protocol::messages::CommandOrigin;
 
-/// The way to an open session.
+/// What a task needs to send requests about the open session.
 #[derive(Clone)]
-pub struct Link {
+pub struct SessionHandle {
     pub agent: Connection,
     pub id: acp::SessionId,
     pub cwd: PathBuf,
 }
 
 pub fn is_kit(agent: &Connection) -> bool {
-    agent.agent.agent_capabilities.meta.as_ref().is_some_and(|meta| meta.contains_key("kit"))
+    agent.info.agent_capabilities.meta.as_ref().is_some_and(|meta| meta.contains_key("kit"))
 }
 
 #[derive(Default)]
@@ -31,10 +30,6 @@ pub struct Session {
     pub panel: Panel,
     /// Something was said in it, so it is worth resuming.
     pub has_begun: bool,
-    /// How much of a daemon's session has been shown.
-    pub position: Position,
-    /// The message last sent to a daemon, until there is a sign that it arrived.
-    pub unheard: Option<Draft>,
 }
 
 /// One of the agent's slash commands.

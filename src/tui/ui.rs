@@ -10,26 +10,27 @@ use super::composer::images::Image;
 use super::composer::{Draft, Wanted};
 use super::conversation::Target;
 use super::dialogs::{self, Answer, Dialog, Page, Picker, Viewer};
-use super::flows::daemons::Arrival;
-use super::flows::sessions::First;
+use super::flows::daemons::DaemonConnection;
+use super::flows::sessions::Startup;
 use super::list::Item;
-use super::session::Link;
+use super::session::SessionHandle;
 use super::theme::Palette;
 use super::transcript::{Decision, Entry, Severity};
-use crate::client::{Connection, Inbox, Opened, Refused};
+use crate::client::{AgentError, Connection, Inbox, Opened};
 use crate::protocol::acp;
 
 pub enum Message {
-    Connected(Connection, Inbox, First),
+    Connected(Connection, Inbox, Startup),
     Open(Target),
-    Opened(Result<(Link, Opened)>),
-    Arrived(Box<Arrival>),
-    CaughtUp(Result<Opened, Refused>),
+    Opened(Result<(SessionHandle, Opened)>),
+    /// The UI is to move to this connection.
+    DaemonConnected(Box<DaemonConnection>),
+
     /// As if the user had sent it.
     Submit(Draft),
     /// Back into the composer.
     Restore(Draft),
-    TurnEnded(acp::SessionId, Result<acp::StopReason, Refused>),
+    TurnEnded(acp::SessionId, Result<acp::StopReason, AgentError>),
     /// As if the agent had sent it.
     Update(Box<acp::SessionUpdate>),
     Print(Entry),

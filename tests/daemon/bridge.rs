@@ -9,10 +9,10 @@ use parking_lot::Mutex;
 use super::*;
 
 /// Stands between the daemon's socket and the clients that connect from now on.
-struct Cable(Arc<Mutex<Vec<UnixStream>>>);
+pub struct Cable(Arc<Mutex<Vec<UnixStream>>>);
 
 impl Cable {
-    fn lay(machine: &Machine) -> Self {
+    pub fn lay(machine: &Machine) -> Self {
         machine.client(DAEMON).hang_up();
         let usual = machine.path("~/.local/share/kit/daemon/acp.sock");
         let real = usual.with_file_name("real.sock");
@@ -33,12 +33,12 @@ impl Cable {
         Self(ends)
     }
 
-    /// From now on, nothing that the first client sends arrives.
-    fn fray(&self) {
-        self.0.lock()[0].shutdown(Shutdown::Read).unwrap();
+    /// From now on, nothing that the latest client sends arrives.
+    pub fn fray(&self) {
+        self.0.lock().iter().nth_back(1).unwrap().shutdown(Shutdown::Read).unwrap();
     }
 
-    fn cut(&self) {
+    pub fn cut(&self) {
         self.0.lock().drain(..).for_each(|end| drop(end.shutdown(Shutdown::Both)));
     }
 }

@@ -91,9 +91,11 @@ fn the_list_and_its_numbers_outlast_a_stop_and_a_crash() {
 #[test]
 fn a_daemon_keeps_none_of_the_settings_and_accounts_of_the_client_that_started_it() {
     let machine = Machine::new();
+    machine.write(".mcp.json", r#"{"mcpServers": {}, "note": "${UNLISTED}"}"#);
+    machine.write("~/.kit.yml", "theme: ${env://MY_THEME}\n");
     let mut starter = machine.command(&["acp", "--daemon"]);
     starter.envs([("KIT_APPROVAL", "auto"), ("GITHUB_TOKEN", "mine"), ("SSH_AUTH_SOCK", "mine")]);
-    starter.envs([("UNLISTED", "mine"), ("CARGO_HOME", "kept")]);
+    starter.envs([("UNLISTED", "mine"), ("CARGO_HOME", "kept"), ("MY_THEME", "nord")]);
     assert!(starter.stdin(std::process::Stdio::null()).status().unwrap().success());
 
     // A client that brings no environment gets the daemon's, as a remote one does.

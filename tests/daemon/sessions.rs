@@ -112,7 +112,7 @@ fn a_session_is_not_opened_from_another_folder_whether_stored_or_live() {
 }
 
 #[test]
-fn a_client_gets_its_own_allowed_variables_and_none_of_the_daemons() {
+fn an_editor_gets_all_of_its_own_variables_and_none_of_the_daemons() {
     let machine = Machine::new();
     let mut daemon = machine.command(&["daemon", "--approval", "plan"]);
     let mut daemon = daemon.env("GITHUB_TOKEN", "daemons").spawn().unwrap();
@@ -126,7 +126,24 @@ fn a_client_gets_its_own_allowed_variables_and_none_of_the_daemons() {
     let mut session = Session::open(&machine, client, "session/new", json!({})).unwrap();
     assert_eq!(session.opened["modes"]["currentModeId"], "ask");
     let echo = json!({"command": "echo \"[$LC_PAPER,$NAMED,$UNLISTED,$GITHUB_TOKEN]\""});
-    assert_has(session.call("shell", echo), "[C,named,,]");
+    assert_has(session.call("shell", echo), "[C,named,unlisted,]");
     machine.run(&["daemon", "stop"]);
     daemon.wait().unwrap();
+}
+
+#[test]
+fn a_background_run_has_its_clients_variables_which_are_never_stored() {
+    let machine = Machine::new();
+    let check = json!({"command": "echo \"length ${#DATABASE_URL}\""});
+    machine.model.say([Reply::call("shell", check), Reply::text("Done.")]);
+    let mut run = machine.command(&["--bg", "--debug", "--approval", "auto", "migrate"]);
+    assert!(run.env("DATABASE_URL", "scratch-database").output().unwrap().status.success());
+    machine.wait_until_listed("idle");
+    assert_has(&machine.model.last_request().tool_results()[0], "length 16");
+
+    machine.run(&["daemon", "stop"]);
+    for file in ignore::WalkBuilder::new(&machine.root).standard_filters(false).build().flatten() {
+        let content = std::fs::read(file.path()).unwrap_or_default();
+        assert!(!String::from_utf8_lossy(&content).contains("scratch-database"), "{file:?}");
+    }
 }

@@ -42,6 +42,51 @@ fn plain_kit_uses_a_running_daemon_unless_told_not_to() {
 }
 
 #[test]
+fn a_session_in_a_running_daemon_has_the_terminals_whole_environment() {
+    let machine = Machine::new();
+    machine.client(DAEMON).hang_up();
+    let mut tui = Tui::spawn(&machine, "/usr/bin/env", &["DATABASE_URL=scratch", KIT]);
+    tui.wait_for(IDLE);
+    tui.send("!echo using $DATABASE_URL").wait_for("using scratch");
+    assert_has(machine.ls(), "attached");
+}
+
+#[test]
+fn a_turn_is_taken_up_after_a_lost_link_and_its_question_asked_again() {
+    let machine = Machine::new();
+    let cable = bridge::Cable::lay(&machine);
+    let mut tui = Tui::start(&machine, ALWAYS);
+    let asking = Reply::text("Before").and_call("shell", json!({"command": "touch made"}));
+    let gate = mid_reply(&machine, &mut tui, "my question", asking);
+    machine.model.say([Reply::text("After")]);
+    tui.wait_for("Before");
+    cable.cut();
+    gate.open();
+    tui.wait_for_question("❯ y");
+    cable.cut();
+    eventually("it is asked again", || tui.everything().matches("? $ touch made").count() == 2);
+    tui.wait_for_question("❯ y").press("y").wait_for_reply("After");
+    for text in ["my question", "Before", "After"] {
+        assert_eq!(tui.everything().matches(text).count(), 1, "{}", tui.everything());
+    }
+    assert!(machine.path("made").exists());
+}
+
+#[test]
+fn a_cancel_that_the_link_swallowed_is_sent_again() {
+    let machine = Machine::new();
+    let cable = bridge::Cable::lay(&machine);
+    let mut tui = Tui::start(&machine, ALWAYS);
+    let _gate = mid_reply(&machine, &mut tui, "go", Reply::text("Busy"));
+    tui.wait_for("Busy");
+    cable.fray();
+    tui.press("\x03").wait_for("Cancelling");
+    cable.cut();
+    tui.wait_for("Cancelled.").wait_for(IDLE);
+    machine.wait_until_listed("idle");
+}
+
+#[test]
 fn a_turn_goes_on_after_detaching_or_a_closed_window_and_is_picked_up_again() {
     let machine = Machine::new();
     let mut tui = Tui::start(&machine, ALWAYS);

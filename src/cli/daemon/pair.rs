@@ -8,9 +8,9 @@ use serde_json::json;
 
 use crate::cli::terminal::confirm;
 use crate::client::console::{print, say};
-use crate::client::daemons::Wake;
+use crate::client::daemons::Autostart;
 use crate::config::Config;
-use crate::daemon::Dialer;
+use crate::daemon::Connector;
 use crate::daemon::remote::{self, Client, fingerprint};
 use crate::protocol::Launch;
 
@@ -52,7 +52,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
 
 async fn pair(listen: Option<SocketAddr>, launch: Launch) -> Result<()> {
     let relay = Config::load(&launch, None)?.settings.relay;
-    let mut control = Dialer::new(launch)?.control(Wake::Always).await?;
+    let mut control = Connector::new(launch)?.control(Autostart::Always).await?;
     let code: String = control.call("pair.begin", json!([listen, relay])).await?;
     say("Within 10 minutes, run this on the other machine:\n");
     print(format!("kit remote --pair {code}"))?;

@@ -11,7 +11,7 @@ use tokio::io::AsyncWriteExt;
 use super::code::{Code, Secret};
 use super::link::{self, Greeting, NO_RELAY, Verdict};
 use super::records::{Record, SavedHost, Visiting, fingerprint};
-use crate::client::daemons::TurnedAway;
+use crate::client::daemons::HostRefused;
 use crate::config::Config;
 use crate::protocol::{Launch, Pipe};
 
@@ -51,7 +51,7 @@ pub async fn pair(launch: &Launch, code: Code, name: Option<String>) -> Result<S
 }
 
 /// A pipe to a paired host's ACP server.
-pub async fn dial(launch: &Launch, name: &str) -> Result<Pipe> {
+pub async fn connect(launch: &Launch, name: &str) -> Result<Pipe> {
     let own = Visiting::read(&launch.env)?;
     let mut visit = visit(launch, own.host(name)?, &SecretKey::from_bytes(&own.key), None).await?;
     let (near, mut far) = Pipe::pair();
@@ -108,7 +108,7 @@ async fn visit(
         Ok((connection, outward, inward, Ok(host_name))) => {
             return Ok(Visit { endpoint, connection, outward, inward, host_name });
         }
-        Ok((.., Err(reason))) => TurnedAway(format!("{} says: {reason}", host.name)).into(),
+        Ok((.., Err(reason))) => HostRefused(format!("{} says: {reason}", host.name)).into(),
         Err(error) => {
             let hint = if secret.is_some() {
                 "`kit daemon pair` still waiting"

@@ -11,7 +11,7 @@ mod records;
 #[cfg(test)]
 mod tests;
 
-pub use client::{dial, pair};
+pub use client::{connect, pair};
 pub use host::Host;
 pub use pairing::Pairing;
 pub(super) use pairing::register;

@@ -1,43 +1,43 @@
 //! What the agent sends, from its first word to the end of each turn.
 
 use agent_client_protocol::{JsonRpcMessage, UntypedMessage};
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use tokio_util::sync::CancellationToken;
 
 use super::App;
-use crate::client::daemons::Place;
-use crate::client::{Connection, Inbox, Incoming, Opened, Refused, Start};
+use crate::client::daemons::Machine;
+use crate::client::{AgentError, Connection, Inbox, Incoming, Opened, Start};
 use crate::protocol::acp::{self, StopReason};
 use crate::protocol::extension_ui::ExtensionUi;
 use crate::protocol::messages::{ActivityChanged, OpenSession};
 use crate::tui::conversation::Target;
-use crate::tui::session::{self, Link};
+use crate::tui::session::{self, SessionHandle};
 use crate::tui::transcript::{Entry, Severity};
 use crate::tui::ui::Message;
-use crate::tui::{Agent, First, capabilities, flows};
+use crate::tui::{Agent, Startup, capabilities, flows};
 
 impl App {
     pub fn start(&mut self, agent: Agent) -> Result<()> {
         match agent {
-            Agent::Own { dial, first, .. } => self.ui.spawn(async move |ui| {
-                let connected = async { Connection::open(dial().await?, capabilities()).await };
+            Agent::Own { start, startup, .. } => self.ui.spawn(async move |ui| {
+                let connected = async { Connection::open(start().await?, capabilities()).await };
                 ui.send(match connected.await {
-                    Ok((agent, inbox)) => Message::Connected(agent, inbox, first),
+                    Ok((agent, inbox)) => Message::Connected(agent, inbox, startup),
                     Err(error) => Message::Failed(error.context("cannot start the agent")),
                 });
                 Ok(())
             }),
-            Agent::Daemon(venue, errand) => {
-                self.conversation.venue = Some(venue);
-                self.go(errand)?;
+            Agent::Daemon(daemon, destination) => {
+                self.conversation.daemon = Some(daemon);
+                self.go_to(destination)?;
             }
         }
         Ok(())
     }
 
-    pub(super) fn on_connected(&mut self, agent: Connection, inbox: Inbox, first: First) {
+    pub(super) fn on_connected(&mut self, agent: Connection, inbox: Inbox, startup: Startup) {
         if let Some(info) =
-            agent.agent.agent_info.as_ref().filter(|_| !self.conversation.is_local_kit)
+            agent.info.agent_info.as_ref().filter(|_| !self.conversation.is_local_kit)
         {
             let name = info.title.as_ref().unwrap_or(&info.name);
             self.tell(Severity::Info, format!("Connected to {name} {}", info.version));
@@ -49,15 +49,13 @@ impl App {
         }
         self.inbox = Some(inbox);
         self.conversation.agent = Some(agent.clone());
-        self.ui.spawn(|ui| flows::sessions::first(ui, agent, first));
+        self.ui.spawn(|ui| flows::sessions::choose_first(ui, agent, startup));
     }
 
     pub fn on_agent(&mut self, incoming: Incoming) {
         match incoming {
             Incoming::Update(sent) if self.conversation.concerns(&sent.session_id) => {
-                if self.conversation.session.is_news(&sent) {
-                    self.on_update(sent.update);
-                }
+                self.on_update(sent.update)
             }
             Incoming::Update(_) => {}
             Incoming::Permission(request, responder) => {
@@ -73,17 +71,26 @@ impl App {
         }
     }
 
+    /// The agent's messages have ended.
+    pub fn on_agent_gone(&mut self) {
+        self.inbox = None;
+        self.exit = Some(Err(anyhow!("the agent has stopped")));
+    }
+
     pub(super) fn open(&mut self, target: Target) {
         self.end_turn();
-        self.enter(target, self.conversation.link.is_some(), None);
+        self.enter(target, self.conversation.handle.is_some(), Machine::Local);
     }
 
     /// A heading says where the user now is, unless that is where kit started.
-    pub(super) fn enter(&mut self, target: Target, had_session: bool, host: Place) {
-        if had_session || host.is_some() || self.transcript.cwd != target.cwd {
+    pub(super) fn enter(&mut self, target: Target, had_session: bool, machine: Machine) {
+        if had_session || machine != Machine::Local || self.transcript.cwd != target.cwd {
             self.transcript.cwd = target.cwd.clone();
             let what = if matches!(target.start, Start::New) { "New session" } else { "Session" };
-            self.print_heading(&host.map_or(what.into(), |host| format!("{what} on {host}")));
+            self.print_heading(&match machine {
+                Machine::Local => what.into(),
+                Machine::Remote(host) => format!("{what} on {host}"),
+            });
         }
         self.conversation.open(target);
     }
@@ -114,15 +121,21 @@ impl App {
             self.keymap.set_shortcuts(&panel.shortcuts);
             self.conversation.session.panel = panel;
         } else if let Some(OpenSession { session_id, open }) = parse(message)
-            && let Some(link) = self.conversation.ready().filter(|link| link.id == session_id)
+            && let Some(handle) = self.conversation.ready().filter(|handle| handle.id == session_id)
         {
-            self.open(Target::new(Start::Resume(open.to_string()), link.cwd.clone()));
+            self.open(Target::new(Start::Resume(open.to_string()), handle.cwd.clone()));
+        } else if self.conversation.daemon.is_some()
+            && let Some(event) = parse(message)
+        {
+            self.on_link_event(event);
         }
     }
 
-    pub(super) fn on_opened(&mut self, result: Result<(Link, Opened)>) {
+    pub(super) fn on_opened(&mut self, result: Result<(SessionHandle, Opened)>) {
         match self.conversation.opened(result) {
-            Err(error) if self.conversation.link.is_none() => return self.exit = Some(Err(error)),
+            Err(error) if self.conversation.handle.is_none() => {
+                return self.exit = Some(Err(error));
+            }
             Err(error) => {
                 self.ui.report(&error.context("staying in the earlier session"));
                 self.hand_back(None);
@@ -141,13 +154,13 @@ impl App {
     pub(super) fn on_turn_ended(
         &mut self,
         id: &acp::SessionId,
-        result: Result<StopReason, Refused>,
+        result: Result<StopReason, AgentError>,
     ) {
-        if self.conversation.ready().is_none_or(|link| link.id != *id) {
+        if self.conversation.is_opening() || !self.conversation.concerns(id) {
             return;
         }
         let prompt = self.conversation.end_turn();
-        self.conversation.session.unheard = None;
+
         self.is_steering = false;
         self.end_turn();
         match result {
@@ -171,10 +184,10 @@ impl App {
     }
 
     pub(super) fn welcome(&mut self) {
-        if let Ok(link) = self.link() {
+        if let Ok(handle) = self.handle() {
             let (is_unasked, has_model) = (!self.composer.is_empty(), CancellationToken::new());
             self.welcome = Some(has_model.clone().drop_guard());
-            self.ui.spawn(|ui| flows::accounts::welcome(ui, link, is_unasked, has_model));
+            self.ui.spawn(|ui| flows::accounts::welcome(ui, handle, is_unasked, has_model));
         }
     }
 }
@@ -200,7 +213,7 @@ fn explain(reason: StopReason) -> Option<Entry> {
 }
 
 /// Many agents put the cause in an error's data, under a message that says nothing.
-fn describe(Refused(error): &Refused) -> String {
+fn describe(AgentError(error): &AgentError) -> String {
     let data = error.data.iter().flat_map(|data| [data, &data["message"], &data["details"]]);
     match data.filter_map(|cause| cause.as_str()).find(|cause| !error.message.contains(cause)) {
         Some(cause) => format!("{}: {cause}", error.message),

@@ -8,9 +8,9 @@ use crate::tui::commands::{self, Command};
 use crate::tui::composer::Draft;
 use crate::tui::conversation::Target;
 use crate::tui::flows::{accounts, branches, choices, sessions, subagents};
-use crate::tui::keys::Trip;
+use crate::tui::keys::Navigation;
 use crate::tui::render::markdown;
-use crate::tui::session::Link;
+use crate::tui::session::SessionHandle;
 use crate::tui::setting::{Role, Setting};
 use crate::tui::transcript::Entry;
 use crate::tui::ui::{Message, Ui};
@@ -18,7 +18,7 @@ use crate::tui::ui::{Message, Ui};
 impl App {
     pub(super) fn submit_input(&mut self) {
         let Some(draft) = self.composer.take() else { return };
-        if std::mem::take(&mut self.is_steering) && self.conversation.turn.is_some() {
+        if std::mem::take(&mut self.is_steering) && self.conversation.running_turn().is_some() {
             self.conversation.steer(draft);
         } else {
             self.submit(draft);
@@ -68,20 +68,22 @@ impl App {
             Command::Choose(Role::Model) if self.lacks_model() => self.welcome(),
             Command::Choose(role) => {
                 let setting = self.setting(role)?;
-                self.in_session(|ui, link| choices::setting(ui, link, setting, argument))?;
+                self.in_session(|ui, handle| choices::setting(ui, handle, setting, argument))?;
             }
             Command::Theme => self.ui.spawn(|ui| {
                 choices::theme(ui, self.env.clone(), self.appearance.palette, argument)
             }),
             Command::Connect => {
-                self.in_session(|ui, link| accounts::connect(ui, link, argument))?
+                self.in_session(|ui, handle| accounts::connect(ui, handle, argument))?
             }
-            Command::New => self.open(Target::new(Start::New, self.link()?.cwd)),
-            Command::Resume => self.in_session(|ui, link| sessions::resume(ui, link, argument))?,
+            Command::New => self.open(Target::new(Start::New, self.handle()?.cwd)),
+            Command::Resume => {
+                self.in_session(|ui, handle| sessions::resume(ui, handle, argument))?
+            }
             Command::Tree => self.in_session(branches::tree)?,
             Command::Fork => self.in_session(branches::fork)?,
             Command::Subagents => {
-                self.in_session(|ui, link| subagents::inspect_latest(ui, link, look))?
+                self.in_session(|ui, handle| subagents::inspect_latest(ui, handle, look))?
             }
             Command::KillSubagent => self.in_session(subagents::kill)?,
             Command::ClearQueue => self.conversation.queue.clear(),
@@ -99,21 +101,21 @@ impl App {
                 let records = items.into_iter().map(|item| [item.label, item.detail]).collect();
                 self.print(Entry::Reply(markdown::table_of(["Command", "Effect"], records)));
             }
-            Command::Detach => self.set_out(Trip::Detach)?,
+            Command::Detach => self.navigate(Navigation::Detach)?,
             Command::Quit => self.exit = Some(Ok(0)),
         }
         Ok(())
     }
 
     /// Starts a task that works with the open session.
-    pub(super) fn in_session<F>(&self, task: impl FnOnce(Ui, Link) -> F) -> Result<()>
+    pub(super) fn in_session<F>(&self, task: impl FnOnce(Ui, SessionHandle) -> F) -> Result<()>
     where
         F: Future<Output = Result<()>> + Send + 'static,
     {
-        self.link().map(|link| self.ui.spawn(|ui| task(ui, link)))
+        self.handle().map(|handle| self.ui.spawn(|ui| task(ui, handle)))
     }
 
-    pub(super) fn link(&self) -> Result<Link> {
+    pub(super) fn handle(&self) -> Result<SessionHandle> {
         self.conversation.ready().cloned().context("the session is still opening")
     }
 

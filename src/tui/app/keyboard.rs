@@ -44,7 +44,7 @@ impl App {
     async fn on_key(&mut self, key: Key) -> Result<()> {
         // These work under any dialog: a question can wait for the user's return.
         match key.action {
-            Some(Action::Go(trip)) => return self.set_out(trip),
+            Some(Action::Go(navigation)) => return self.navigate(navigation),
             _ if self.keymap.may_go() => return Ok(()),
             _ => {}
         }
@@ -91,7 +91,9 @@ impl App {
             Some(Action::Messages) => self.browse_messages()?,
             Some(Action::Subagents) => {
                 ensure!(self.conversation.is_kit(), "this agent does not show its subagents");
-                self.in_session(|ui, link| flows::subagents::inspect_picked(ui, link, self.look))?;
+                self.in_session(|ui, handle| {
+                    flows::subagents::inspect_picked(ui, handle, self.look)
+                })?;
             }
             Some(Action::CycleThinking) => self.cycle(Role::Thinking),
             Some(Action::CycleMode) => self.cycle(Role::Mode),
@@ -127,14 +129,14 @@ impl App {
 
     /// Keeps the completion menu in step with the text.
     pub(super) fn complete(&mut self) {
-        let link = self.conversation.ready();
-        match (self.composer.wanted(link.is_some()), link.cloned()) {
+        let handle = self.conversation.ready();
+        match (self.composer.wanted(handle.is_some()), handle.cloned()) {
             (Some(wanted @ Wanted::Command(_)), _) => {
                 let items = commands::items(&self.conversation.session, self.conversation.is_kit());
                 self.composer.offer(&wanted, items);
             }
-            (Some(Wanted::Mention(query)), Some(link)) => {
-                self.ui.spawn(|ui| flows::paths::mentions(ui, link, query));
+            (Some(Wanted::Mention(query)), Some(handle)) => {
+                self.ui.spawn(|ui| flows::paths::mentions(ui, handle, query));
             }
             _ => {}
         }
@@ -150,7 +152,7 @@ impl App {
     fn interrupt(&mut self) {
         if !self.composer.is_empty() {
             self.composer.clear();
-        } else if self.conversation.turn.as_ref().is_some_and(|turn| !turn.is_cancelled) {
+        } else if self.conversation.running_turn().is_some_and(|turn| !turn.is_cancelled) {
             self.cancel();
         } else {
             self.exit = Some(Ok(0));
@@ -158,8 +160,8 @@ impl App {
     }
 
     fn cycle(&mut self, role: Role) {
-        match self.link().and_then(|link| Ok((link, self.setting(role)?))) {
-            Ok((link, setting)) => self.ui.spawn(|ui| flows::choices::cycle(ui, link, setting)),
+        match self.handle().and_then(|handle| Ok((handle, self.setting(role)?))) {
+            Ok((handle, setting)) => self.ui.spawn(|ui| flows::choices::cycle(ui, handle, setting)),
             Err(error) => self.flash = Some(error.to_string()),
         }
     }
@@ -177,7 +179,7 @@ impl App {
 
     fn takes_images(&self) -> bool {
         let agent = self.conversation.agent.as_ref();
-        agent.is_none_or(|agent| agent.agent.agent_capabilities.prompt_capabilities.image)
+        agent.is_none_or(|agent| agent.info.agent_capabilities.prompt_capabilities.image)
     }
 
     fn attach(&self, load: impl FnOnce(Protocol) -> Result<Image> + Send + 'static) {

@@ -8,11 +8,11 @@ use crate::tui::ui::Message;
 impl App {
     pub fn on_message(&mut self, message: Message) {
         match message {
-            Message::Connected(agent, inbox, first) => self.on_connected(agent, inbox, first),
+            Message::Connected(agent, inbox, startup) => self.on_connected(agent, inbox, startup),
             Message::Open(target) => self.open(target),
             Message::Opened(result) => self.on_opened(result),
-            Message::Arrived(arrival) => self.on_arrival(*arrival),
-            Message::CaughtUp(result) => self.on_caught_up(result),
+            Message::DaemonConnected(connection) => self.on_daemon_connected(*connection),
+
             Message::Failed(error) => self.exit = Some(Err(error)),
             Message::Submit(draft) => self.submit(draft),
             Message::Restore(draft) => self.composer.restore([draft]),

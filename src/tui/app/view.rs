@@ -29,7 +29,7 @@ impl App {
 
     /// When the screen will next change by itself; never, while nothing is going on.
     pub fn next_change(&self) -> Option<Instant> {
-        let spins = self.conversation.turn.is_some() && !self.dialogs.is_asking();
+        let spins = self.conversation.running_turn().is_some() && !self.dialogs.is_asking();
         self.dialogs.deaf_until().or(spins.then(|| Instant::now() + status::SPINNER_STEP))
     }
 
@@ -71,7 +71,7 @@ impl App {
         if self.conversation.ready().is_none() && !self.conversation.queue.is_empty() {
             return Some(self.look.muted("○ Waiting for the agent").into());
         }
-        let turn = self.conversation.turn.as_ref().filter(|_| !self.dialogs.is_asking())?;
+        let turn = self.conversation.running_turn().filter(|_| !self.dialogs.is_asking())?;
         let what = match self.transcript.activity() {
             _ if turn.is_cancelled => "Cancelling",
             Some(activity) => activity,
@@ -103,7 +103,7 @@ impl App {
                 self.look.hints(&[("↑↓ tab", "turn to the question; other keys go to your draft")])
             }
             Some(flash) => Span::styled(flash.clone(), self.look.theme.secondary).into(),
-            None if self.conversation.lost.is_some() => {
+            None if self.conversation.is_reconnecting => {
                 self.look.muted("reconnecting…   ctrl+c leaves").into()
             }
             None if self.conversation.ready().is_none() => self.look.muted("starting…").into(),

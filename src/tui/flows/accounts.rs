@@ -3,25 +3,25 @@
 use anyhow::{Result, ensure};
 use tokio_util::sync::CancellationToken;
 
-use crate::client::{Connection, Refused, Start};
+use crate::client::{AgentError, Connection, Start};
 use crate::protocol::acp;
 use crate::protocol::messages::{Connect, ListProviders};
 use crate::tui::conversation::Target;
 use crate::tui::dialogs::{Field, Picker};
 use crate::tui::list::Item;
-use crate::tui::session::{self, Link};
+use crate::tui::session::{self, SessionHandle};
 use crate::tui::transcript::Severity;
 use crate::tui::ui::{Message, Ui};
 
 /// Offers the ways out of having no model.
 pub async fn welcome(
     ui: Ui,
-    link: Link,
+    handle: SessionHandle,
     is_unasked: bool,
     has_model: CancellationToken,
 ) -> Result<()> {
-    if !session::is_kit(&link.agent) {
-        return sign_in(&link.agent, &ui).await.map(drop);
+    if !session::is_kit(&handle.agent) {
+        return sign_in(&handle.agent, &ui).await.map(drop);
     }
     let items = vec![
         Item::new("Connect a provider", "with an API key"),
@@ -30,24 +30,24 @@ pub async fn welcome(
     let offer = ui.open(|answer| Picker::new("kit needs a model", items, 0, answer), is_unasked);
     let Some(chosen) = has_model.run_until_cancelled(offer).await else { return Ok(()) };
     match chosen {
-        Some(0) => return connect(ui, link, String::new()).await,
+        Some(0) => return connect(ui, handle, String::new()).await,
         Some(_) => {
             let flags = [("local".into(), "auto".into())].into_iter().collect();
-            ui.send(Message::Open(Target { flags, ..Target::new(Start::New, link.cwd) }));
+            ui.send(Message::Open(Target { flags, ..Target::new(Start::New, handle.cwd) }));
         }
         None => ui.tell(Severity::Info, "Use /connect to add a key when you are ready."),
     }
     Ok(())
 }
 
-pub async fn connect(ui: Ui, link: Link, name: String) -> Result<()> {
-    add_key(&ui, link, &name).await.map(drop)
+pub async fn connect(ui: Ui, handle: SessionHandle, name: String) -> Result<()> {
+    add_key(&ui, handle, &name).await.map(drop)
 }
 
 /// Whether a key was stored.
-pub async fn add_key(ui: &Ui, link: Link, name: &str) -> Result<bool> {
+pub async fn add_key(ui: &Ui, handle: SessionHandle, name: &str) -> Result<bool> {
     let providers =
-        link.agent.request(ListProviders { session_id: link.id.clone() }).await?.providers;
+        handle.agent.request(ListProviders { session_id: handle.id.clone() }).await?.providers;
     let mut chosen = providers.iter().position(|provider| provider.id.eq_ignore_ascii_case(name));
     if chosen.is_none() {
         let items =
@@ -61,8 +61,9 @@ pub async fn add_key(ui: &Ui, link: Link, name: &str) -> Result<bool> {
         return Ok(false);
     };
     ensure!(!api_key.is_empty(), "no key was given; run /connect to try again");
-    link.agent
-        .request(Connect { session_id: link.id, provider: provider.id.clone(), api_key })
+    handle
+        .agent
+        .request(Connect { session_id: handle.id, provider: provider.id.clone(), api_key })
         .await?;
     ui.tell(Severity::Info, format!("Saved the key for {}.", provider.name));
     Ok(true)
@@ -70,13 +71,13 @@ pub async fn add_key(ui: &Ui, link: Link, name: &str) -> Result<bool> {
 
 /// If the agent refused for want of a sign-in, offers one. Whether the user is now signed in.
 pub async fn signed_in_after<T>(result: &Result<T>, agent: &Connection, ui: &Ui) -> bool {
-    let refusal = result.as_ref().err().and_then(|error| error.downcast_ref::<Refused>());
-    refusal.is_some_and(Refused::needs_sign_in)
+    let refusal = result.as_ref().err().and_then(|error| error.downcast_ref::<AgentError>());
+    refusal.is_some_and(AgentError::needs_sign_in)
         && sign_in(agent, ui).await.inspect_err(|error| ui.report(error)).unwrap_or(false)
 }
 
 async fn sign_in(agent: &Connection, ui: &Ui) -> Result<bool> {
-    let methods = agent.agent.auth_methods.iter().filter_map(|method| match method {
+    let methods = agent.info.auth_methods.iter().filter_map(|method| match method {
         acp::AuthMethod::Agent(method) => Some((
             Item::new(&method.name, method.description.clone().unwrap_or_default()),
             method.id.clone(),

@@ -7,11 +7,11 @@ use anyhow::{Result, ensure};
 use crate::base::text;
 use crate::protocol::messages::{GetTree, TreeNode};
 use crate::tui::list::Item;
-use crate::tui::session::Link;
+use crate::tui::session::SessionHandle;
 use crate::tui::ui::{Message, Ui};
 
-pub async fn tree(ui: Ui, link: Link) -> Result<()> {
-    let Some(TreeNode { id, text, .. }) = pick_prompt("Session tree", &ui, link).await? else {
+pub async fn tree(ui: Ui, handle: SessionHandle) -> Result<()> {
+    let Some(TreeNode { id, text, .. }) = pick_prompt("Session tree", &ui, handle).await? else {
         return Ok(());
     };
     let moves = vec![
@@ -32,16 +32,16 @@ pub async fn tree(ui: Ui, link: Link) -> Result<()> {
     Ok(())
 }
 
-pub async fn fork(ui: Ui, link: Link) -> Result<()> {
-    if let Some(node) = pick_prompt("Fork from before", &ui, link).await? {
+pub async fn fork(ui: Ui, handle: SessionHandle) -> Result<()> {
+    if let Some(node) = pick_prompt("Fork from before", &ui, handle).await? {
         ui.send(Message::Submit(format!("/fork {}", node.id).into()));
         ui.send(Message::Restore(node.text.into()));
     }
     Ok(())
 }
 
-async fn pick_prompt(title: &str, ui: &Ui, link: Link) -> Result<Option<TreeNode>> {
-    let nodes = link.agent.request(GetTree { session_id: link.id }).await?.nodes;
+async fn pick_prompt(title: &str, ui: &Ui, handle: SessionHandle) -> Result<Option<TreeNode>> {
+    let nodes = handle.agent.request(GetTree { session_id: handle.id }).await?.nodes;
     ensure!(!nodes.is_empty(), "this session has no prompts yet");
     let choices = outline(nodes);
     let current = choices.iter().rposition(|(_, node)| node.on_current_branch);

@@ -8,20 +8,20 @@ use crate::config;
 use crate::protocol::acp::{self, SessionUpdate};
 use crate::tui::dialogs::Picker;
 use crate::tui::list::Item;
-use crate::tui::session::{self, Link};
+use crate::tui::session::{self, SessionHandle};
 use crate::tui::setting::{Role, Setting};
 use crate::tui::theme::{self, Palette};
 use crate::tui::ui::{Message, Ui};
 
 /// Takes the choice that `name` names, or else has the user pick one.
-pub async fn setting(ui: Ui, link: Link, setting: Setting, name: String) -> Result<()> {
+pub async fn setting(ui: Ui, handle: SessionHandle, setting: Setting, name: String) -> Result<()> {
     let mut chosen = setting.choices.iter().position(|choice| choice.value == name);
     if chosen.is_none() {
         let items = setting.choices.iter().map(|choice| {
             Item::new(&choice.name, &choice.detail)
                 .badge_if(choice.value == setting.current, "current")
         });
-        let can_connect = setting.role == Role::Model && session::is_kit(&link.agent);
+        let can_connect = setting.role == Role::Model && session::is_kit(&handle.agent);
         let others = can_connect.then(|| Item::new("Another provider…", "add its API key"));
         let (items, selected) =
             (items.chain(others).collect(), setting.position().unwrap_or_default());
@@ -30,8 +30,10 @@ pub async fn setting(ui: Ui, link: Link, setting: Setting, name: String) -> Resu
             .await;
     }
     match chosen {
-        Some(index) if index < setting.choices.len() => return set(ui, link, setting, index).await,
-        Some(_) if accounts::add_key(&ui, link, "").await? => {
+        Some(index) if index < setting.choices.len() => {
+            return set(ui, handle, setting, index).await;
+        }
+        Some(_) if accounts::add_key(&ui, handle, "").await? => {
             ui.send(Message::Submit(String::from("/model").into()))
         }
         _ => {}
@@ -39,22 +41,22 @@ pub async fn setting(ui: Ui, link: Link, setting: Setting, name: String) -> Resu
     Ok(())
 }
 
-pub async fn cycle(ui: Ui, link: Link, setting: Setting) -> Result<()> {
+pub async fn cycle(ui: Ui, handle: SessionHandle, setting: Setting) -> Result<()> {
     let next = setting.position().map_or(0, |index| (index + 1) % setting.choices.len());
-    set(ui, link, setting, next).await
+    set(ui, handle, setting, next).await
 }
 
-async fn set(ui: Ui, link: Link, setting: Setting, index: usize) -> Result<()> {
+async fn set(ui: Ui, handle: SessionHandle, setting: Setting, index: usize) -> Result<()> {
     let value =
         setting.choices.get(index).context("there is nothing to choose from")?.value.clone();
     let update = match setting.id {
         Some(id) => {
-            let request = acp::SetSessionConfigOptionRequest::new(link.id, id, value.as_str());
-            let options = link.agent.request(request).await?.config_options;
+            let request = acp::SetSessionConfigOptionRequest::new(handle.id, id, value.as_str());
+            let options = handle.agent.request(request).await?.config_options;
             SessionUpdate::ConfigOptionUpdate(acp::ConfigOptionUpdate::new(options))
         }
         None => {
-            link.agent.request(acp::SetSessionModeRequest::new(link.id, value.clone())).await?;
+            handle.agent.request(acp::SetSessionModeRequest::new(handle.id, value.clone())).await?;
             SessionUpdate::CurrentModeUpdate(acp::CurrentModeUpdate::new(value))
         }
     };

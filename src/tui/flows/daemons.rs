@@ -1,40 +1,36 @@
-//! Moving among the daemons' sessions, and finding the way back after a lost connection.
+//! Moving among the sessions of this machine's daemon and of paired hosts.
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
 use super::paths;
-use super::sessions::First;
+use super::sessions::Startup;
 use crate::base::text;
-use crate::client::daemons::{self, Daemons, Place, TurnedAway, Wake};
-use crate::client::{Connection, Inbox, Start};
+use crate::client::daemons::{self, Daemons, Machine};
+use crate::client::{Connection, Inbox, Start, relay};
 use crate::protocol::acp;
-use crate::protocol::lasting::{FindSession, ListFolders, LiveSession};
+use crate::protocol::persistent::{FindSession, ListFolders, LiveSession};
 use crate::tui::conversation::Target;
 use crate::tui::list::Item;
 use crate::tui::transcript::Severity;
 use crate::tui::ui::{Message, Ui};
 
-const FIRST_PAUSE: Duration = Duration::from_millis(50);
-const LONGEST_PAUSE: Duration = Duration::from_secs(2);
-
-/// The daemon that the UI is with, and the way to the others.
+/// Which daemon the UI is using, and the means to reach the others.
 #[derive(Clone)]
-pub struct Venue {
+pub struct DaemonAccess {
     pub daemons: Arc<dyn Daemons>,
-    pub place: Place,
+    pub machine: Machine,
     /// Where kit was started on this machine.
-    pub here: PathBuf,
+    pub start_dir: PathBuf,
 }
 
-/// What to do at a daemon.
+/// Which of a daemon's sessions to go to.
 #[derive(Clone)]
-pub enum Errand {
-    /// As with an agent of the UI's own.
-    Begin(First),
+pub enum Destination {
+    /// The one that the command line asked for.
+    Begin(Startup),
     /// A session's number or id.
     Join(String),
     /// With no folder, the user picks one.
@@ -46,96 +42,82 @@ pub enum Errand {
     Previous,
 }
 
-/// A fresh connection. Every change of session gets one, so nothing of the last can follow it.
-pub struct Arrival {
-    pub place: Place,
+/// Every change of session gets a new connection, so that no update of the last one can follow.
+pub struct DaemonConnection {
+    pub machine: Machine,
     pub agent: Connection,
     pub inbox: Inbox,
-    pub purpose: Purpose,
+    pub next: NextStep,
 }
 
-pub enum Purpose {
-    Begin(First),
+pub enum NextStep {
+    Begin(Startup),
     Open(Target),
-    /// To go on with the session whose connection was lost.
-    Return,
 }
 
-/// With no session `open` yet, there is nothing to stay for if this fails or is dismissed.
-pub async fn go(ui: Ui, venue: Venue, errand: Errand, open: Option<acp::SessionId>) -> Result<()> {
-    match (travel(&ui, venue, errand, open.as_ref()).await, open) {
-        (Ok(Some(arrival)), _) => ui.send(Message::Arrived(arrival.into())),
-        (Ok(None), None) => ui.send(Message::Quit),
-        (Err(error), None) => ui.send(Message::Failed(error)),
-        (stayed, Some(_)) => _ = stayed?,
+/// With no session `open` yet, the UI ends if this fails or is dismissed.
+pub async fn go_to(
+    ui: Ui,
+    daemon: DaemonAccess,
+    destination: Destination,
+    open: Option<acp::SessionId>,
+) -> Result<()> {
+    match connect(&ui, daemon, destination, open.as_ref()).await {
+        Ok(Some(connection)) => ui.send(Message::DaemonConnected(connection.into())),
+        Ok(None) if open.is_none() => ui.send(Message::Quit),
+        Ok(None) => {}
+        Err(error) if open.is_none() => ui.send(Message::Failed(error)),
+        Err(error) => return Err(error),
     }
     Ok(())
 }
 
-/// Tries for as long as it takes, unless the host says no.
-pub async fn reconnect(ui: Ui, venue: Venue) {
-    let mut pause = FIRST_PAUSE;
-    let outcome = loop {
-        tokio::time::sleep(pause).await;
-        match connect(&venue, Wake::AfterCrash).await {
-            Ok(arrival) => break Message::Arrived(arrival.into()),
-            Err(error) if error.is::<TurnedAway>() => break Message::Failed(error),
-            Err(error) => {
-                if pause == FIRST_PAUSE {
-                    ui.tell(Severity::Warning, format!("The connection is lost: {error:#}"));
-                }
-                pause = LONGEST_PAUSE.min(pause * 2);
-            }
-        }
-    };
-    ui.send(outcome);
-}
-
-async fn connect(Venue { daemons, place, .. }: &Venue, wake: Wake) -> Result<Arrival> {
-    let pipe = daemons.dial(place, wake).await?;
-    let (agent, inbox) = Connection::open(pipe, crate::tui::capabilities()).await?;
-    Ok(Arrival { place: place.clone(), agent, inbox, purpose: Purpose::Return })
-}
-
-async fn travel(
+/// `None` if the user dismisses a picker, or picks the session that is already open.
+async fn connect(
     ui: &Ui,
-    mut venue: Venue,
-    mut errand: Errand,
+    mut daemon: DaemonAccess,
+    mut destination: Destination,
     open: Option<&acp::SessionId>,
-) -> Result<Option<Arrival>> {
-    if let Errand::Choose { everywhere } = errand {
-        let Some(chosen) = choose(ui, &venue, everywhere, open).await? else { return Ok(None) };
-        (venue.place, errand) = chosen;
+) -> Result<Option<DaemonConnection>> {
+    if let Destination::Choose { everywhere } = destination {
+        let Some(chosen) = choose(ui, &daemon, everywhere, open).await? else { return Ok(None) };
+        (daemon.machine, destination) = chosen;
     }
-    if let Errand::Next | Errand::Previous = errand {
-        errand = Errand::Join(neighbour(&venue, matches!(errand, Errand::Next), open).await?);
+    if let Destination::Next | Destination::Previous = destination {
+        let forwards = matches!(destination, Destination::Next);
+        destination = Destination::Join(neighbour(&daemon, forwards, open).await?);
     }
-    let arrival = connect(&venue, Wake::Always).await?;
-    let (agent, is_here) = (&arrival.agent, venue.place.is_none());
-    let open_in = |start, cwd| Purpose::Open(Target::new(start, cwd));
-    let purpose = match errand {
-        Errand::Begin(first) => Purpose::Begin(first),
-        Errand::Join(name) => {
+    let DaemonAccess { daemons, machine, start_dir } = daemon;
+    let pipe = relay::connect_tui(daemons, machine.clone()).await?;
+    let (agent, inbox) = Connection::open(pipe, crate::tui::capabilities()).await?;
+    let open_in = |start, cwd| NextStep::Open(Target::new(start, cwd));
+    let next = match destination {
+        Destination::Begin(startup) => NextStep::Begin(startup),
+        Destination::Join(name) => {
             let found = agent.request(FindSession { name }).await?;
             if Some(&found.session_id) == open {
                 return Ok(None);
             }
             open_in(Start::Resume(found.session_id.to_string()), found.cwd)
         }
-        Errand::New(Some(path)) => {
+        Destination::New(Some(path)) => {
             open_in(Start::New, agent.request(ListFolders { path }).await?.path)
         }
         _ => {
-            let from = if is_here { venue.here } else { PathBuf::new() };
-            let Some(folder) = paths::pick_folder(ui, agent, from).await? else { return Ok(None) };
+            let from = if machine == Machine::Local { start_dir } else { PathBuf::new() };
+            let Some(folder) = paths::pick_folder(ui, &agent, from).await? else { return Ok(None) };
             open_in(Start::New, folder)
         }
     };
-    Ok(Some(Arrival { purpose, ..arrival }))
+    Ok(Some(DaemonConnection { machine, agent, inbox, next }))
 }
 
-async fn neighbour(venue: &Venue, forwards: bool, open: Option<&acp::SessionId>) -> Result<String> {
-    let listed = daemons::survey(&*venue.daemons, vec![venue.place.clone()]).await.pop();
+async fn neighbour(
+    daemon: &DaemonAccess,
+    forwards: bool,
+    open: Option<&acp::SessionId>,
+) -> Result<String> {
+    let listed = daemons::list_sessions(&*daemon.daemons, vec![daemon.machine.clone()]).await.pop();
     let mut sessions = listed.map(|(_, sessions)| sessions).transpose()?.unwrap_or_default();
     if !forwards {
         sessions.reverse();
@@ -148,23 +130,23 @@ async fn neighbour(venue: &Venue, forwards: bool, open: Option<&acp::SessionId>)
 
 async fn choose(
     ui: &Ui,
-    venue: &Venue,
+    daemon: &DaemonAccess,
     everywhere: bool,
     open: Option<&acp::SessionId>,
-) -> Result<Option<(Place, Errand)>> {
-    let places = if everywhere { venue.daemons.places()? } else { vec![venue.place.clone()] };
-    let names_places = places.len() > 1;
+) -> Result<Option<(Machine, Destination)>> {
+    let machines =
+        if everywhere { daemon.daemons.machines()? } else { vec![daemon.machine.clone()] };
+    let names_machines = machines.len() > 1;
     let mut choices = Vec::new();
-    for (place, listed) in daemons::survey(&*venue.daemons, places).await {
-        let name = daemons::name_of(&place);
+    for (machine, listed) in daemons::list_sessions(&*daemon.daemons, machines).await {
         let sessions = match listed {
-            Err(error) if names_places => {
-                ui.tell(Severity::Warning, format!("Leaving out {name}: {error:#}"));
+            Err(error) if names_machines => {
+                ui.tell(Severity::Warning, format!("Leaving out {machine}: {error:#}"));
                 continue;
             }
             listed => listed?,
         };
-        let prefix = if names_places { format!("{name} · ") } else { String::new() };
+        let prefix = if names_machines { format!("{machine} · ") } else { String::new() };
         for session in sessions {
             let title = text::one_line(session.title.as_deref().unwrap_or("(untitled)"), 60);
             let folder = text::one_line(&session.cwd.to_string_lossy(), 200);
@@ -173,10 +155,11 @@ async fn choose(
                 format!("{} · {folder}", session.state()),
             );
             let item = item.badge_if(Some(&session.session_id) == open, "current");
-            choices.push((item, (place.clone(), Errand::Join(session.session_id.to_string()))));
+            choices
+                .push((item, (machine.clone(), Destination::Join(session.session_id.to_string()))));
         }
         let start = Item::new(format!("{prefix}Start a new session"), "");
-        choices.push((start, (place.clone(), Errand::New(None))));
+        choices.push((start, (machine.clone(), Destination::New(None))));
     }
     ensure!(!choices.is_empty(), "no daemon can be reached");
     if choices.len() == 1 {

@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::client::Connection;
-use crate::protocol::lasting::{Folders, ListFolders};
 use crate::protocol::messages::FindMentions;
+use crate::protocol::persistent::{Folders, ListFolders};
 use crate::tui::composer::Wanted;
 use crate::tui::list::Item;
-use crate::tui::session::{self, Link};
+use crate::tui::session::{self, SessionHandle};
 use crate::tui::ui::{Message, Ui};
 
 /// Always answers, since the menu asks again only then.
-pub async fn mentions(ui: Ui, link: Link, query: String) -> Result<()> {
-    let found = search(link, &query).await;
+pub async fn mentions(ui: Ui, handle: SessionHandle, query: String) -> Result<()> {
+    let found = search(handle, &query).await;
     let item = |path: &String| Item::new(path, "").badge_if(path.starts_with("mcp:"), "mcp");
     let items = found.iter().flatten().map(item).collect();
     ui.send(Message::Completions(Wanted::Mention(query), items));
@@ -22,13 +22,13 @@ pub async fn mentions(ui: Ui, link: Link, query: String) -> Result<()> {
 }
 
 /// kit searches its whole workspace; for another agent, a path is completed a folder at a time.
-async fn search(link: Link, query: &str) -> Result<Vec<String>> {
-    if session::is_kit(&link.agent) {
-        let request = FindMentions { session_id: link.id, query: query.into() };
-        return Ok(link.agent.request(request).await?.mentions);
+async fn search(handle: SessionHandle, query: &str) -> Result<Vec<String>> {
+    if session::is_kit(&handle.agent) {
+        let request = FindMentions { session_id: handle.id, query: query.into() };
+        return Ok(handle.agent.request(request).await?.mentions);
     }
     let (folder, start) = query.split_at(query.rfind('/').map_or(0, |at| at + 1));
-    let names = names_in(link.cwd.join(folder)).await?.into_iter();
+    let names = names_in(handle.cwd.join(folder)).await?.into_iter();
     let matching = names.filter(|name| name.to_lowercase().starts_with(&start.to_lowercase()));
     Ok(matching.map(|name| format!("{folder}{name}")).collect())
 }

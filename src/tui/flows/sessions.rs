@@ -11,14 +11,14 @@ use crate::protocol::acp;
 use crate::tui::conversation::Target;
 use crate::tui::dialogs::Picker;
 use crate::tui::list::Item;
-use crate::tui::session::Link;
+use crate::tui::session::SessionHandle;
 use crate::tui::ui::{Message, Ui};
 
 const MOST_LISTED: usize = 1000;
 
 /// What the command line asked to start with.
 #[derive(Clone)]
-pub struct First {
+pub struct Startup {
     pub start: Start,
     pub cwd: PathBuf,
     pub pick_dir: bool,
@@ -26,16 +26,16 @@ pub struct First {
 }
 
 /// Dismissing a picker here leaves kit.
-pub async fn first(ui: Ui, agent: Connection, first: First) -> Result<()> {
+pub async fn choose_first(ui: Ui, agent: Connection, startup: Startup) -> Result<()> {
     let choose = async {
-        let mut target = Target::new(first.start, first.cwd);
-        if first.pick_dir {
+        let mut target = Target::new(startup.start, startup.cwd);
+        if startup.pick_dir {
             let Some(folder) = super::paths::pick_folder(&ui, &agent, target.cwd).await? else {
                 return Ok(None);
             };
             target.cwd = folder;
         }
-        if first.pick_session {
+        if startup.pick_session {
             let Some(start) = pick(&ui, &agent, &target.cwd, None).await? else { return Ok(None) };
             target.start = start;
         }
@@ -49,15 +49,15 @@ pub async fn first(ui: Ui, agent: Connection, first: First) -> Result<()> {
     Ok(())
 }
 
-pub async fn resume(ui: Ui, link: Link, id: String) -> Result<()> {
-    ensure!(*link.id.0 != id, "that session is the open one");
+pub async fn resume(ui: Ui, handle: SessionHandle, id: String) -> Result<()> {
+    ensure!(*handle.id.0 != id, "that session is the open one");
     let start = if id.is_empty() {
-        pick(&ui, &link.agent, &link.cwd, Some(&link.id)).await?
+        pick(&ui, &handle.agent, &handle.cwd, Some(&handle.id)).await?
     } else {
         Some(Start::Resume(id))
     };
     if let Some(start) = start {
-        ui.send(Message::Open(Target::new(start, link.cwd)));
+        ui.send(Message::Open(Target::new(start, handle.cwd)));
     }
     Ok(())
 }
@@ -68,7 +68,7 @@ async fn pick(
     cwd: &Path,
     open: Option<&acp::SessionId>,
 ) -> Result<Option<Start>> {
-    let able = &agent.agent.agent_capabilities;
+    let able = &agent.info.agent_capabilities;
     ensure!(
         able.load_session && able.session_capabilities.list.is_some(),
         "this agent cannot list its sessions"

@@ -6,7 +6,7 @@ mod stroke;
 use std::collections::BTreeMap;
 
 use actions::TABLE;
-pub use actions::{Action, Trip};
+pub use actions::{Action, Navigation};
 use anyhow::{Context, Result, bail};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use serde_json::Value;

@@ -9,8 +9,8 @@ use tokio::sync::Mutex;
 use crate::base::{Environment, files};
 use crate::client::console::say;
 use crate::journal::Store;
-use crate::protocol::lasting::LiveSession;
 use crate::protocol::messages::Activity;
+use crate::protocol::persistent::LiveSession;
 use crate::server::Server;
 
 const MAX_FILE: u64 = 16 << 20;

@@ -1,24 +1,24 @@
 //! The client's side of the talk with the agent: which session is open, the running turn, and the
 //! messages that wait for it.
 
-mod parting;
-
 use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
-use parting::Lost;
+
 use tokio_util::sync::CancellationToken;
 
 use super::composer::Draft;
-use super::flows::{self, daemons::Venue};
-use super::session::{self, Link, Session};
+use super::flows::{self, daemons::DaemonAccess};
+use super::session::{self, Session, SessionHandle};
 use super::transcript::Severity;
 use super::ui::{Message, Ui};
+use crate::client::daemons::Machine;
 use crate::client::{Connection, Opened, Start, mentions};
 use crate::protocol::messages::{Activity, Steer, Steered};
-use crate::protocol::{Launch, acp};
+use crate::protocol::persistent::Detach;
+use crate::protocol::{Launch, acp, remote};
 
 /// A session to open.
 pub struct Target {
@@ -52,10 +52,11 @@ pub struct Conversation {
     launch: Launch,
     pub is_local_kit: bool,
     /// Present if the agent is a daemon.
-    pub venue: Option<Venue>,
-    pub lost: Option<Lost>,
+    pub daemon: Option<DaemonAccess>,
+    /// The link to that daemon is lost, and the relay is working to get it back.
+    pub is_reconnecting: bool,
     pub agent: Option<Connection>,
-    pub link: Option<Link>,
+    pub handle: Option<SessionHandle>,
     pub session: Session,
     /// While a session opens: the one before it, which stays if that fails.
     previous: Option<Session>,
@@ -72,10 +73,10 @@ impl Conversation {
             ui,
             launch,
             is_local_kit,
-            venue: None,
-            lost: None,
+            daemon: None,
+            is_reconnecting: false,
             agent: None,
-            link: None,
+            handle: None,
             session: Session::default(),
             previous: None,
             turn: None,
@@ -98,35 +99,40 @@ impl Conversation {
         names.map(|name| format!("--{name}")).reduce(|all, name| format!("{all}, {name}"))
     }
 
-    fn is_opening(&self) -> bool {
+    pub fn is_opening(&self) -> bool {
         self.previous.is_some()
     }
 
     /// The session, once it can be spoken to.
-    pub fn ready(&self) -> Option<&Link> {
-        self.link.as_ref().filter(|_| !self.is_opening() && self.lost.is_none())
+    pub fn ready(&self) -> Option<&SessionHandle> {
+        self.handle.as_ref().filter(|_| !self.is_opening() && !self.is_reconnecting)
+    }
+
+    /// The turn, unless the link is lost, when nobody knows whether it still runs.
+    pub fn running_turn(&self) -> Option<&Turn> {
+        self.turn.as_ref().filter(|_| !self.is_reconnecting)
     }
 
     /// A session that is opening sends its history before its id is known.
     pub fn concerns(&self, id: &acp::SessionId) -> bool {
-        self.link.as_ref().is_some_and(|link| link.id == *id) != self.is_opening()
+        self.handle.as_ref().is_some_and(|handle| handle.id == *id) != self.is_opening()
     }
 
     fn launch_to_send(&self) -> Option<Launch> {
-        match &self.venue {
-            // It has had the environment already.
-            Some(Venue { place: None, .. }) => {
+        match &self.daemon {
+            // The daemon was sent the environment when the connection was made.
+            Some(DaemonAccess { machine: Machine::Local, .. }) => {
                 Some(Launch { flags: self.launch.flags.clone(), ..Launch::default() })
             }
             _ if self.is_local_kit => Some(self.launch.clone()),
-            _ => self.is_kit().then(|| self.launch.for_another_machine()),
+            _ => self.is_kit().then(|| remote::filter_launch(&self.launch)),
         }
     }
 
     pub fn open(&mut self, target: Target) {
         let Some(agent) = self.agent.clone() else { return };
         // Closing cancels a daemon's turn, unless another client is watching it.
-        if self.venue.is_none() || self.turn.as_ref().is_some_and(|turn| turn.prompt.is_some()) {
+        if self.daemon.is_none() || self.turn.as_ref().is_some_and(|turn| turn.prompt.is_some()) {
             self.cancel();
         }
         self.end_turn();
@@ -139,47 +145,86 @@ impl Conversation {
             if flows::accounts::signed_in_after(&result, &agent, &ui).await {
                 result = start().await;
             }
-            let link = |opened: &Opened| Link { agent, id: opened.id.clone(), cwd: target.cwd };
-            ui.send(Message::Opened(result.map(|opened| (link(&opened), opened))));
+            let handle =
+                |opened: &Opened| SessionHandle { agent, id: opened.id.clone(), cwd: target.cwd };
+            ui.send(Message::Opened(result.map(|opened| (handle(&opened), opened))));
             Ok(())
         });
     }
 
-    pub fn opened(&mut self, result: Result<(Link, Opened)>) -> Result<()> {
+    pub fn opened(&mut self, result: Result<(SessionHandle, Opened)>) -> Result<()> {
         let previous = self.previous.take().unwrap_or_default();
-        let (link, opened) = result.inspect_err(|_| self.session = previous)?;
+        if result.is_err() {
+            self.session = previous;
+        }
+        let (handle, opened) = result?;
         if let Some(closing) = self.close() {
             tokio::spawn(closing);
         }
-        self.link = Some(link);
+        self.handle = Some(handle);
         self.session.opened(opened);
         Ok(())
     }
 
     /// The future ends once the agent has let go of the session.
     pub fn close(&self) -> Option<impl Future<Output = ()> + use<>> {
-        let Link { agent, id, .. } = self.link.clone()?;
-        let can_close = agent.agent.agent_capabilities.session_capabilities.close.is_some();
+        let SessionHandle { agent, id, .. } = self.handle.clone()?;
+        let can_close = agent.info.agent_capabilities.session_capabilities.close.is_some();
         let closed = can_close.then(|| agent.request(acp::CloseSessionRequest::new(id)))?;
         Some(async { _ = closed.await })
     }
 
+    /// Hands the queue to the daemon, and leaves the session running. The future ends once the
+    /// daemon knows; requests that the UI drops after this call cancel nothing.
+    pub fn detach(&mut self) -> Option<impl Future<Output = ()> + use<>> {
+        let handle = self.handle.clone().filter(|_| !self.is_reconnecting)?;
+        let mut queued = Vec::new();
+        for draft in std::mem::take(&mut self.queue) {
+            let prompt = acp::PromptRequest::new(handle.id.clone(), self.blocks(&draft, &handle));
+            queued.push(handle.agent.request(prompt));
+        }
+        let detached = handle.agent.request(Detach { session_id: handle.id.clone() });
+        Some(async move {
+            let _ = detached.await;
+            // Dropped any earlier, these would cancel the prompts and close the connection.
+            drop((queued, handle));
+        })
+    }
+
+    /// Leaves the open session running, and takes up a connection that has no session yet.
+    pub fn switch_connection(&mut self, machine: Machine, agent: Connection) {
+        if let Some(detaching) = self.detach() {
+            tokio::spawn(detaching);
+        }
+        self.end_turn();
+        self.agent = Some(agent);
+        self.handle = None;
+        self.is_reconnecting = false;
+        self.session = Session::default();
+        if let Some(daemon) = &mut self.daemon {
+            daemon.machine = machine;
+        }
+    }
+
     /// Starts a turn. During one, only a command that is answered at once may be sent.
     pub fn send(&mut self, draft: Draft) {
-        let Some(link) = self.link.clone() else { return };
-        let request = acp::PromptRequest::new(link.id.clone(), self.blocks(&draft, &link));
-        let reply = link.agent.request(request);
+        let Some(handle) = self.handle.clone() else { return };
+        let request = acp::PromptRequest::new(handle.id.clone(), self.blocks(&draft, &handle));
+        let reply = handle.agent.request(request);
         if self.turn.is_some() {
             return self.ui.spawn(async move |_| Ok(reply.await.map(drop)?));
         }
         self.session.has_begun |= !draft.text.starts_with('/');
-        self.session.unheard = self.venue.is_some().then(|| draft.clone());
+
         self.turn =
             Some(Turn { started: Instant::now(), is_cancelled: false, prompt: Some(draft) });
         self.ui.spawn(async move |ui| {
             match reply.await {
+                // What became of the turn is reported once the link is back.
                 Err(refusal) if refusal.is_lost_connection() => {}
-                ended => ui.send(Message::TurnEnded(link.id, ended.map(|reply| reply.stop_reason))),
+                ended => {
+                    ui.send(Message::TurnEnded(handle.id, ended.map(|reply| reply.stop_reason)))
+                }
             }
             Ok(())
         });
@@ -187,9 +232,9 @@ impl Conversation {
 
     /// Puts a message into the running turn; if that has just ended, it starts the next.
     pub fn steer(&self, draft: Draft) {
-        let Some(link) = &self.link else { return };
-        let steer = Steer { session_id: link.id.clone(), prompt: self.blocks(&draft, link) };
-        let reply = link.agent.request(steer);
+        let Some(handle) = &self.handle else { return };
+        let steer = Steer { session_id: handle.id.clone(), prompt: self.blocks(&draft, handle) };
+        let reply = handle.agent.request(steer);
         self.ui.spawn(async move |ui| {
             ui.send(match reply.await {
                 Ok(Steered::Injected) => Message::Print(draft.into()),
@@ -207,9 +252,9 @@ impl Conversation {
     }
 
     pub fn cancel(&mut self) {
-        if let Some((turn, link)) = self.turn.as_mut().zip(self.link.as_ref()) {
+        if let Some((turn, handle)) = self.turn.as_mut().zip(self.handle.as_ref()) {
             turn.is_cancelled = true;
-            link.agent.cancel(&link.id);
+            handle.agent.cancel(&handle.id);
             std::mem::take(&mut self.withdrawal).cancel();
         }
     }
@@ -233,12 +278,12 @@ impl Conversation {
         self.turn.take_if(|turn| turn.prompt.is_none()).is_some()
     }
 
-    fn blocks(&self, draft: &Draft, link: &Link) -> Vec<acp::ContentBlock> {
-        let mut blocks = mentions::prompt(&draft.text, &link.cwd, &self.launch.env);
+    fn blocks(&self, draft: &Draft, handle: &SessionHandle) -> Vec<acp::ContentBlock> {
+        let mut blocks = mentions::prompt(&draft.text, &handle.cwd, &self.launch.env);
         // Only kit knows to pass over a mention that names nothing.
         blocks.retain(|block| match block {
             acp::ContentBlock::ResourceLink(mention) => {
-                self.is_kit() || self.launch.env.absolute(&mention.name, &link.cwd).exists()
+                self.is_kit() || self.launch.env.absolute(&mention.name, &handle.cwd).exists()
             }
             _ => true,
         });

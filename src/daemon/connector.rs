@@ -13,9 +13,9 @@ use tokio::process::{Child, Command};
 use super::control::{Control, Freshness};
 use super::{environment, program, socket};
 use crate::client::console::say;
-use crate::client::daemons::{Daemons, NotRunning, Place, Wake};
+use crate::client::daemons::{Autostart, Daemons, Machine, NotRunning};
 use crate::platform;
-use crate::protocol::lasting::Introduce;
+use crate::protocol::persistent::Introduce;
 use crate::protocol::{Launch, Pipe};
 
 const TIME_TO_START: Duration = Duration::from_secs(10);
@@ -23,19 +23,19 @@ const TIME_TO_START: Duration = Duration::from_secs(10);
 const TIME_FOR_RIVAL: Duration = Duration::from_secs(1);
 const LOG: &str = "daemon.log";
 
-pub struct Dialer {
+pub struct Connector {
     launch: Launch,
     program: PathBuf,
 }
 
-impl Dialer {
+impl Connector {
     pub fn new(launch: Launch) -> Result<Self> {
         Ok(Self { launch, program: program::path()? })
     }
 
     /// Reaches this machine's daemon, and has an outdated one restart if it can.
-    pub async fn control(&self, wake: Wake) -> Result<Control> {
-        let mut control = self.wake(wake).await?;
+    pub async fn control(&self, autostart: Autostart) -> Result<Control> {
+        let mut control = self.reach(autostart).await?;
         let this_kit = json!([program::VERSION, self.program.to_string_lossy()]);
         match control.call("refresh", this_kit).await? {
             Freshness::Current => {}
@@ -50,11 +50,11 @@ impl Dialer {
         Ok(control)
     }
 
-    async fn wake(&self, wake: Wake) -> Result<Control> {
-        let may_start = match wake {
-            Wake::Never => false,
-            Wake::AfterCrash => socket::is_left_behind(&self.launch.env.daemon_dir()),
-            Wake::Always => true,
+    async fn reach(&self, autostart: Autostart) -> Result<Control> {
+        let may_start = match autostart {
+            Autostart::Never => false,
+            Autostart::AfterCrash => socket::is_left_behind(&self.launch.env.daemon_dir()),
+            Autostart::Always => true,
         };
         match Control::connect(&self.launch.env).await {
             Err(error) if may_start && error.is::<NotRunning>() => {
@@ -95,40 +95,42 @@ impl Dialer {
         log.unwrap_or_default().trim().trim_start_matches("kit: ").into()
     }
 
-    async fn dial_here(&self, wake: Wake) -> Result<(Pipe, Launch)> {
-        self.wake(wake).await?;
+    /// A local session gets the client's whole environment. The daemon keeps it in memory only.
+    async fn connect_local(&self, autostart: Autostart) -> Result<(Pipe, Launch)> {
+        self.reach(autostart).await?;
         let stream = socket::connect(&self.launch.env.daemon_dir(), socket::ACP).await?;
-        Ok((
-            stream.into(),
-            Launch { env: environment::shared(&self.launch), ..self.launch.clone() },
-        ))
+        Ok((stream.into(), self.launch.clone()))
     }
 
     #[cfg(feature = "remote")]
-    async fn dial_host(&self, name: &str) -> Result<(Pipe, Launch)> {
-        Ok((super::remote::dial(&self.launch, name).await?, self.launch.for_another_machine()))
+    async fn connect_remote(&self, name: &str) -> Result<(Pipe, Launch)> {
+        let pipe = super::remote::connect(&self.launch, name).await?;
+        Ok((pipe, crate::protocol::remote::filter_launch(&self.launch)))
     }
 
     #[cfg(not(feature = "remote"))]
-    async fn dial_host(&self, _: &str) -> Result<(Pipe, Launch)> {
+    async fn connect_remote(&self, _: &str) -> Result<(Pipe, Launch)> {
         anyhow::bail!("this kit was built without the `remote` feature")
     }
 }
 
 #[async_trait]
-impl Daemons for Dialer {
-    fn places(&self) -> Result<Vec<Place>> {
-        let places = std::iter::once(None);
+impl Daemons for Connector {
+    fn machines(&self) -> Result<Vec<Machine>> {
+        let machines = std::iter::once(Machine::Local);
         #[cfg(feature = "remote")]
-        let places = places
-            .chain(super::remote::hosts(&self.launch.env)?.into_iter().map(|host| Some(host.name)));
-        Ok(places.collect())
+        let machines = machines.chain(
+            super::remote::hosts(&self.launch.env)?
+                .into_iter()
+                .map(|host| Machine::Remote(host.name)),
+        );
+        Ok(machines.collect())
     }
 
-    async fn dial(&self, place: &Place, wake: Wake) -> Result<Pipe> {
-        let (mut pipe, launch) = match place {
-            None => self.dial_here(wake).await?,
-            Some(host) => self.dial_host(host).await?,
+    async fn connect(&self, machine: &Machine, autostart: Autostart) -> Result<Pipe> {
+        let (mut pipe, launch) = match machine {
+            Machine::Local => self.connect_local(autostart).await?,
+            Machine::Remote(host) => self.connect_remote(host).await?,
         };
         let params = serde_json::to_value(Introduce { launch })
             .context("the daemon cannot work in a folder whose name is not Unicode")?;
