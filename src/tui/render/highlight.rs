@@ -1,108 +1,194 @@
-//! Syntax colours from a lexer that knows comments, strings, numbers and keywords. Unlike a grammar
-//! engine it has nothing to load or compile, so it never holds up a keystroke.
+//! Syntax colours, from syntect's grammars. They work a line at a time and need no sight of what
+//! follows, which suits rows that are printed for good while their block is still arriving.
+
+use std::cell::Cell;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 use ratatui::style::Style;
+use syntect::highlighting::ScopeSelectors;
+use syntect::parsing::{ParseState, ScopeStack, SyntaxSet};
 
 use super::Span;
-use super::languages::{self, Block, Language};
 use crate::tui::theme::Theme;
 
 /// Longer lines are data, and stay plain.
 const LONGEST_LINE: usize = 2000;
+/// Highlighting may take this long in each `PERIOD`, after which code is plain. So a long replay,
+/// a huge file or text that makes a grammar backtrack cannot hold up the screen.
+const BUDGET: Duration = Duration::from_secs(1);
+const PERIOD: Duration = Duration::from_secs(4);
 
+/// Only an index is read here. Each grammar is unpacked and compiled when it is first used.
+static GRAMMARS: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
+
+type Colour = fn(&Theme) -> Style;
+
+/// The first selector that matches a piece of code gives its colour.
+static COLOURS: LazyLock<Vec<(ScopeSelectors, Colour)>> = LazyLock::new(|| {
+    let table: [(&str, Colour); 11] = [
+        ("comment", |theme| theme.muted),
+        ("markup.inserted", |theme| theme.success),
+        ("markup.deleted", |theme| theme.error),
+        ("meta.mapping.key, entity.name.tag.yaml, entity.name.tag.toml", |theme| theme.secondary),
+        ("string", |theme| theme.string),
+        ("constant.numeric", |theme| theme.number),
+        ("keyword.operator - keyword.operator.word", |_| Style::new()),
+        ("keyword, storage, constant.language, variable.language", |theme| theme.keyword),
+        ("entity.name.tag", |theme| theme.keyword),
+        (
+            "entity.name.function, variable.function, support.function, support.macro, \
+             support.type.property-name, meta.diff.range",
+            |theme| theme.secondary,
+        ),
+        ("entity.name, support.type, support.class", |theme| theme.warning),
+    ];
+    table.into_iter().filter_map(|(scopes, colour)| Some((scopes.parse().ok()?, colour))).collect()
+});
+
+thread_local! {
+    /// When the current period began, and how much of its budget is spent.
+    static SPENT: Cell<(Instant, Duration)> = Cell::new((Instant::now(), Duration::ZERO));
+}
+
+/// Colours the lines of one block of code, in order.
 #[derive(Clone)]
 pub struct Highlighter {
-    language: Option<&'static Language>,
-    is_patch: bool,
-    /// The comment or string that the last line left open.
-    open: Option<Block>,
+    /// `None` if the language is unknown, or once the rest of the block has to stay plain.
+    parser: Option<ParseState>,
+    scopes: ScopeStack,
 }
 
 impl Highlighter {
     /// `name` is a language's name or a file's extension.
     pub fn new(name: &str) -> Self {
-        let is_patch = matches!(name, "diff" | "patch");
-        Self { language: languages::find(name), is_patch, open: None }
+        let name = name.to_ascii_lowercase();
+        let grammar = match name.as_str() {
+            "" | "text" | "txt" => None,
+            name => GRAMMARS.find_syntax_by_token(grammar_name(name)),
+        };
+        Self { parser: grammar.map(ParseState::new), scopes: ScopeStack::new() }
     }
 
     pub fn line(&mut self, line: &str, theme: &Theme) -> Vec<Span> {
-        let Some(language) = self.language.filter(|_| line.len() <= LONGEST_LINE) else {
-            let style = match line.chars().next().filter(|_| self.is_patch) {
-                Some('+') => theme.success,
-                Some('-') => theme.error,
-                Some('@') => theme.secondary,
-                _ => Style::new(),
-            };
-            return vec![Span::styled(line.to_owned(), style)];
-        };
-        let (mut spans, mut rest, mut previous) = (Vec::<Span>::new(), line, ' ');
-        while !rest.is_empty() {
-            let (length, style) = self.token(language, rest, previous, theme);
-            let (token, after) = rest.split_at(rest.ceil_char_boundary(length.max(1)));
-            match spans.last_mut().filter(|last| last.style == style) {
-                Some(last) => last.content.to_mut().push_str(token),
-                None => spans.push(Span::styled(token.to_owned(), style)),
+        if self.parser.is_some() && line.len() <= LONGEST_LINE {
+            match within_budget(|| self.spans(line, theme)) {
+                Some(spans) => return spans,
+                // Having missed a line, the parser may not know whether it is inside a string.
+                None => self.parser = None,
             }
-            (rest, previous) = (after, token.chars().next_back().unwrap_or(' '));
         }
-        spans
+        vec![Span::raw(line.to_owned())]
     }
 
-    /// The length and style of the token that `text` starts with.
-    fn token(
-        &mut self,
-        language: &Language,
-        text: &str,
-        previous: char,
-        theme: &Theme,
-    ) -> (usize, Style) {
-        let opening = || language.blocks.iter().find(|block| text.starts_with(block.start));
-        let continued = self.open.take().map(|block| (block, 0));
-        if let Some((block, skip)) = continued.or_else(|| opening().map(|b| (*b, b.start.len()))) {
-            let end = closing(text, skip, block.end);
-            self.open = end.is_none().then_some(block);
-            return (
-                end.unwrap_or(text.len()),
-                if block.is_comment { theme.muted } else { theme.string },
-            );
+    fn spans(&mut self, line: &str, theme: &Theme) -> Option<Vec<Span>> {
+        let changes = self.parser.as_mut()?.parse_line(&format!("{line}\n"), &GRAMMARS).ok()?;
+        let mut spans = Vec::new();
+        let mut start = 0;
+        for (offset, change) in changes {
+            let end = offset.clamp(start, line.len());
+            self.push_span(&mut spans, line.get(start..end)?, theme);
+            self.scopes.apply(&change).ok()?;
+            start = end;
         }
-        if language.comment.is_some_and(|mark| text.starts_with(mark)) && previous.is_whitespace() {
-            return (text.len(), theme.muted);
+        self.push_span(&mut spans, line.get(start..)?, theme);
+        Some(spans)
+    }
+
+    fn push_span(&self, spans: &mut Vec<Span>, text: &str, theme: &Theme) {
+        if text.is_empty() {
+            return;
         }
-        let quote = text.get(..1).filter(|first| language.quotes.contains(first));
-        if let Some(end) = quote.and_then(|quote| closing(text, 1, quote)) {
-            let is_key = language.has_keys && text.split_at(end).1.starts_with(':');
-            return (end, if is_key { theme.secondary } else { theme.string });
+        let scopes = self.scopes.as_slice();
+        let matching = COLOURS.iter().find(|(selectors, _)| selectors.does_match(scopes).is_some());
+        let style = matching.map_or(Style::new(), |(_, colour)| colour(theme));
+        match spans.last_mut() {
+            Some(last) if last.style == style => last.content.to_mut().push_str(text),
+            _ => spans.push(Span::styled(text.to_owned(), style)),
         }
-        let in_word =
-            |c: char| c.is_alphanumeric() || c == '_' || (c == '-' && language.has_dashes);
-        let (word, after) = text.split_at(text.find(|c| !in_word(c)).unwrap_or(text.len()));
-        let is_key = language.has_keys && (after.starts_with(':') || after.starts_with(" ="));
-        let style = match word.chars().next() {
-            None => Style::new(),
-            Some(first)
-                if first.is_ascii_digit() && (language.has_keys || !language.has_dashes) =>
-            {
-                theme.number
-            }
-            Some(_) if is_key => theme.secondary,
-            Some(_) if previous != '.' && language.is_keyword(word) => theme.keyword,
-            Some(_) if after.starts_with('(') || after.starts_with("!(") => theme.secondary,
-            Some(first) if first.is_uppercase() && !language.has_dashes => theme.warning,
-            Some(_) => Style::new(),
-        };
-        (word.len(), style)
     }
 }
 
-/// Where the first `end` after `skip` bytes stops, passing over escaped characters.
-fn closing(text: &str, skip: usize, end: &str) -> Option<usize> {
-    let mut at = skip;
-    while let Some(rest @ [first, ..]) = text.as_bytes().get(at..) {
-        if rest.starts_with(end.as_bytes()) {
-            return Some(at + end.len());
-        }
-        at += if *first == b'\\' { 2 } else { 1 };
+/// Translates the names that people write, but the grammars do not answer to.
+fn grammar_name(name: &str) -> &str {
+    match name {
+        "cjs" | "mjs" => "js",
+        "console" | "shell" => "sh",
+        "csharp" => "cs",
+        "golang" => "go",
+        "json5" | "jsonc" | "jsonl" => "json",
+        "objc" => "objective-c",
+        // The grammar named PHP takes all before `<?php` for HTML, and excerpts have no such mark.
+        "php" => "php source",
+        name => name,
     }
-    None
+}
+
+fn within_budget<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
+    let now = Instant::now();
+    let (period_start, spent) = match SPENT.get() {
+        (start, _) if now - start > PERIOD => (now, Duration::ZERO),
+        current => current,
+    };
+    if spent > BUDGET {
+        return None;
+    }
+    let result = work();
+    SPENT.set((period_start, spent + now.elapsed()));
+    result
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tui::theme::Palette;
+
+    fn theme() -> Theme {
+        Palette::default().theme(Some([0; 3]), true)
+    }
+
+    /// The style of `piece` in the last line of `code`.
+    fn style_of(language: &str, code: &str, piece: &str) -> Style {
+        let mut highlighter = Highlighter::new(language);
+        let lines: Vec<_> = code.lines().map(|line| highlighter.line(line, &theme())).collect();
+        lines.last().unwrap().iter().find(|span| span.content.contains(piece)).unwrap().style
+    }
+
+    #[test]
+    fn code_takes_the_themes_colours() {
+        let theme = theme();
+        for (language, code, piece, style) in [
+            ("rust", "let a = 1;", "let", theme.keyword),
+            ("rs", "let a = 1;", "1", theme.number),
+            ("rs", "/* not yet\nclosed", "closed", theme.muted),
+            ("js", "a = `not yet\nclosed", "closed", theme.string),
+            ("php", "return 1;", "return", theme.keyword),
+            ("json", r#"{"key": "value"}"#, "key", theme.secondary),
+            ("yaml", "key: 1", "key", theme.secondary),
+            ("diff", "+added", "added", theme.success),
+            ("unknown", "let a = 1;", "let", Style::new()),
+        ] {
+            assert_eq!(style_of(language, code, piece), style, "{language}: {code}");
+        }
+    }
+
+    #[test]
+    fn the_usual_names_of_languages_are_known() {
+        let names = "rust rs javascript js jsx mjs cjs typescript ts tsx mts go golang c h cpp c++ \
+            cc cxx hpp objc java cs csharp dart php proto kotlin kt kts swift scala zig groovy \
+            gradle python py pyi ruby rb elixir ex exs perl pl r julia jl nix sh bash zsh fish \
+            shell console make Makefile Dockerfile lua haskell hs elm sql json jsonc jsonl json5 \
+            yaml yml toml ini conf env hcl tf terraform css scss less html xml svg vue svelte \
+            diff patch";
+        let unknown = names.split(' ').filter(|name| Highlighter::new(name).parser.is_none());
+        assert_eq!(unknown.collect::<Vec<_>>(), [""; 0]);
+    }
+
+    #[test]
+    fn code_is_plain_while_the_budget_is_spent() {
+        SPENT.set((Instant::now(), 2 * BUDGET));
+        assert_eq!(style_of("rs", "let a;", "let"), Style::new());
+        SPENT.set((Instant::now() - 2 * PERIOD, 2 * BUDGET));
+        assert_eq!(style_of("rs", "let a;", "let"), theme().keyword);
+    }
 }

@@ -3,7 +3,7 @@
 pub mod diff;
 pub mod highlight;
 mod inline;
-mod languages;
+
 pub mod layout;
 pub mod markdown;
 mod table;
