@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, Write};
 
 use crate::base::text;
 
-/// A result, on stdout. A reader that has left, as `head` does, changes no command's outcome.
+/// Prints a result on stdout. It is no error if the reader has left, as `head` does.
 pub fn print(line: impl AsRef<str>) -> io::Result<()> {
     match writeln!(io::stdout(), "{}", text::printable(line.as_ref())) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
@@ -12,7 +12,7 @@ pub fn print(line: impl AsRef<str>) -> io::Result<()> {
     }
 }
 
-/// A remark, on stderr, which may well be closed.
+/// Prints a remark on stderr, unless that is closed.
 pub fn say(line: impl AsRef<str>) {
     let _ = writeln!(io::stderr(), "{}", text::printable(line.as_ref()));
 }

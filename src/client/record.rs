@@ -11,6 +11,7 @@ use crate::protocol;
 use crate::protocol::acp::{self, SessionUpdate};
 use crate::protocol::messages::TurnReport;
 
+/// How a run ended, as its exit code.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ending {
     Done = 0,
@@ -44,7 +45,7 @@ pub enum Event {
         output: Option<Value>,
         is_error: bool,
     },
-    /// A word from kit, such as that it is retrying.
+    /// A message from kit, such as that it is retrying.
     Notice {
         text: String,
         is_warning: bool,
@@ -92,24 +93,29 @@ impl Record {
             .unwrap_or_default();
     }
 
-    /// Takes in a turn until its `reply`. `hear` gets each event, and `serve` all that is not one.
+    /// Records a turn until its `reply`. Messages that are not events, such as questions, go to
+    /// `on_other`.
     pub async fn follow(
         &mut self,
         reply: impl Future<Output = Result<acp::PromptResponse, AgentError>>,
         inbox: &mut Inbox,
-        mut hear: impl FnMut(&Event),
-        mut serve: impl FnMut(Incoming),
+        mut on_event: impl FnMut(&Event),
+        mut on_other: impl FnMut(Incoming),
     ) -> Result<()> {
         let mut reply = std::pin::pin!(reply);
         loop {
             tokio::select! {
                 biased;
                 Some(incoming) = inbox.recv() => match incoming {
-                    Incoming::Update(sent) => self.take(sent.update).iter().for_each(&mut hear),
-                    Incoming::Other(sent) if sent.method() == "_kit/reply_dropped" => {
-                        hear(&self.drop_reply());
+                    Incoming::Update(sent) => {
+                        if let Some(event) = self.on_update(sent.update) {
+                            on_event(&event);
+                        }
                     }
-                    other => serve(other),
+                    Incoming::Other(sent) if sent.method() == "_kit/reply_dropped" => {
+                        on_event(&self.drop_reply());
+                    }
+                    other => on_other(other),
                 },
                 reply = &mut reply => return self.ended(reply?),
             }
@@ -117,11 +123,12 @@ impl Record {
     }
 
     fn ended(&mut self, reply: acp::PromptResponse) -> Result<()> {
-        (self.stop, self.report) = (Some(reply.stop_reason), protocol::from_meta(&reply.meta)?);
+        self.report = protocol::from_meta(&reply.meta)?;
+        self.stop = Some(reply.stop_reason);
         Ok(())
     }
 
-    fn take(&mut self, update: SessionUpdate) -> Option<Event> {
+    fn on_update(&mut self, update: SessionUpdate) -> Option<Event> {
         let event = match update {
             SessionUpdate::AgentMessageChunk(chunk) => {
                 Event::Text { text: text_in(&chunk.content)? }
@@ -161,6 +168,7 @@ impl Record {
                     is_warning: notice.severity != acp::NoticeSeverity::Info,
                 });
             }
+            // Usage is reported after each reply, and so marks the end of a message.
             SessionUpdate::UsageUpdate(_) => {
                 self.is_replying = false;
                 return None;
@@ -172,7 +180,9 @@ impl Record {
     }
 
     fn drop_reply(&mut self) -> Event {
-        self.messages.pop_if(|_| std::mem::take(&mut self.is_replying));
+        if std::mem::take(&mut self.is_replying) {
+            self.messages.pop();
+        }
         Event::ReplyDropped
     }
 
@@ -195,7 +205,7 @@ impl Record {
         }
     }
 
-    /// The model's last words; for a `!command`, its output.
+    /// The model's last message; for a `!command`, its output.
     pub fn response(&self) -> String {
         let ran_no_model =
             self.report.usage.total_tokens == 0 && self.stop == Some(acp::StopReason::EndTurn);

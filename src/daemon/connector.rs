@@ -10,7 +10,7 @@ use serde_json::json;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 
-use super::control::{Control, Freshness};
+use super::control::{Control, VersionCheck};
 use super::{environment, program, socket};
 use crate::client::console::say;
 use crate::client::daemons::{Autostart, Daemons, Machine, NotRunning};
@@ -18,9 +18,9 @@ use crate::platform;
 use crate::protocol::persistent::Introduce;
 use crate::protocol::{Launch, Pipe};
 
-const TIME_TO_START: Duration = Duration::from_secs(10);
-/// A daemon that could not start may have lost to another, which is about to listen.
-const TIME_FOR_RIVAL: Duration = Duration::from_secs(1);
+const START_TIMEOUT: Duration = Duration::from_secs(10);
+/// A daemon that exits at once may have lost the lock to another, which will listen within this.
+const RACE_TIMEOUT: Duration = Duration::from_secs(1);
 const LOG: &str = "daemon.log";
 
 pub struct Connector {
@@ -38,11 +38,11 @@ impl Connector {
         let mut control = self.reach(autostart).await?;
         let this_kit = json!([program::VERSION, self.program.to_string_lossy()]);
         match control.call("refresh", this_kit).await? {
-            Freshness::Current => {}
-            Freshness::Outdated => {
+            VersionCheck::Current => {}
+            VersionCheck::Outdated => {
                 say("The daemon runs an older kit. It restarts once it is idle and has no client.")
             }
-            Freshness::Restarting => {
+            VersionCheck::Restarting => {
                 control.closed().await;
                 return self.await_daemon(None).await;
             }
@@ -76,21 +76,21 @@ impl Connector {
     }
 
     async fn await_daemon(&self, mut child: Option<Child>) -> Result<Control> {
-        let mut deadline = Instant::now() + TIME_TO_START;
+        let mut deadline = Instant::now() + START_TIMEOUT;
         loop {
             match Control::connect(&self.launch.env).await {
                 Err(error) if error.is::<NotRunning>() => {}
                 connected => return connected,
             }
             if child.take_if(|child| !matches!(child.try_wait(), Ok(None))).is_some() {
-                deadline = Instant::now() + TIME_FOR_RIVAL;
+                deadline = Instant::now() + RACE_TIMEOUT;
             }
-            ensure!(Instant::now() < deadline, "the daemon did not start. {}", self.last_words());
+            ensure!(Instant::now() < deadline, "the daemon did not start. {}", self.log_text());
             tokio::time::sleep(Duration::from_millis(3)).await;
         }
     }
 
-    fn last_words(&self) -> String {
+    fn log_text(&self) -> String {
         let log = std::fs::read_to_string(self.launch.env.daemon_dir().join(LOG));
         log.unwrap_or_default().trim().trim_start_matches("kit: ").into()
     }

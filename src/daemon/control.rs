@@ -19,7 +19,7 @@ use crate::base::Environment;
 use crate::platform::socket::Stream;
 
 const MAX_LINE: usize = 1 << 16;
-const TIME_TO_ANSWER: Duration = Duration::from_secs(15);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Status {
@@ -34,7 +34,7 @@ pub struct Status {
 /// The answer to `refresh`, by which a client says what kit it is.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Freshness {
+pub enum VersionCheck {
     Current,
     Restarting,
     /// It will restart once it is idle.
@@ -61,12 +61,15 @@ pub(super) async fn serve(daemon: Arc<Daemon>, stream: Stream) -> Result<()> {
     let (methods, mut lines) = (methods(caller.clone())?, lines(stream));
     while let Some(call) = lines.next().await.transpose()? {
         let (reply, _) = tokio::select! {
-            biased;
-            answered = methods.raw_json_request(&call, 1) => answered?,
-            _ = lines.next() => break,
-        };
+                    biased;
+                    answered = methods.raw_json_request(&call, 1) => answered?,
+                    // A caller that hangs up abandons its call, which may be a wait for a pairing.
+        _ = lines.next() => break,
+                };
         lines.send(reply.get()).await?;
-        caller.shutdown.lock().take().map(|shutdown| caller.daemon.end.send(shutdown));
+        if let Some(shutdown) = caller.shutdown.lock().take() {
+            let _ = caller.daemon.end.send(shutdown);
+        }
     }
     Ok(())
 }
@@ -92,12 +95,12 @@ fn methods(caller: Arc<Caller>) -> Result<RpcModule<Caller>> {
     })?;
     methods.register_method("refresh", |params, Caller { daemon, shutdown, .. }, _| {
         let (version, path): (String, PathBuf) = params.parse()?;
-        daemon.program.meet(&version, path);
-        *shutdown.lock() = daemon.upgrade().map(Shutdown::Restart);
+        daemon.program.note_client_version(&version, path);
+        *shutdown.lock() = daemon.pending_upgrade().map(Shutdown::Restart);
         reply(Ok(match (daemon.program.successor(), shutdown.lock().is_some()) {
-            (_, true) => Freshness::Restarting,
-            (Some(_), false) => Freshness::Outdated,
-            (None, false) => Freshness::Current,
+            (_, true) => VersionCheck::Restarting,
+            (Some(_), false) => VersionCheck::Outdated,
+            (None, false) => VersionCheck::Current,
         }))
     })?;
     #[cfg(feature = "remote")]
@@ -115,7 +118,7 @@ fn lines(stream: Stream) -> Framed<Stream, LinesCodec> {
     Framed::new(stream, LinesCodec::new_with_max_length(MAX_LINE))
 }
 
-/// The client's side.
+/// A client's connection to the control socket.
 pub struct Control(Framed<Stream, LinesCodec>);
 
 impl Control {
@@ -124,11 +127,11 @@ impl Control {
     }
 
     pub async fn call<T: DeserializeOwned>(&mut self, method: &str, params: Value) -> Result<T> {
-        let reply = tokio::time::timeout(TIME_TO_ANSWER, self.wait_for(method, params)).await;
+        let reply = tokio::time::timeout(REPLY_TIMEOUT, self.wait_for(method, params)).await;
         reply.ok().context("the daemon does not answer; use --no-daemon, or end its process")?
     }
 
-    /// A call that may take as long as a person does.
+    /// A call without a timeout, for one that waits on a person.
     pub async fn wait_for<T: DeserializeOwned>(
         &mut self,
         method: &str,

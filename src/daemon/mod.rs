@@ -1,4 +1,4 @@
-//! The same ACP server, for sessions that outlive their window.
+//! The daemon: the same ACP server, but persistent, so that sessions outlive their clients.
 //!
 //! It listens on two Unix sockets: one speaks ACP, and the other takes [`control`] calls.
 
@@ -30,11 +30,11 @@ use crate::protocol::{Launch, Pipe};
 use crate::server::Server;
 
 /// How often the daemon looks for idle sessions, and for an upgrade of itself.
-const HOUSEKEEPING: Duration = Duration::from_secs(60);
+const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(60);
 
 pub enum Shutdown {
     Stop,
-    /// This program is to take the daemon's place.
+    /// Run this program in place of the daemon, in the same process.
     Restart(PathBuf),
 }
 
@@ -49,8 +49,8 @@ struct Daemon {
 }
 
 impl Daemon {
-    /// The newer kit to become, if there is one and nobody would notice the change.
-    fn upgrade(&self) -> Option<PathBuf> {
+    /// The newer kit to restart as, if there is one and a restart would interrupt nobody.
+    fn pending_upgrade(&self) -> Option<PathBuf> {
         self.program.successor().filter(|_| self.clients.is_empty() && self.server.is_dispensable())
     }
 }
@@ -64,7 +64,7 @@ pub async fn run(config: &Config, launch: Launch) -> Result<Shutdown> {
     platform::process::raise_open_file_limit(10_240)?;
 
     let (server, clients) = (Server::lasting(launch), TaskTracker::new());
-    let session_list = session_list::Keeper::start(server.clone(), &config.env);
+    let saver = session_list::Saver::start(server.clone(), &config.env);
     let (end, mut ended) = mpsc::unbounded_channel();
     let daemon = Arc::new(Daemon {
         #[cfg(feature = "remote")]
@@ -76,29 +76,29 @@ pub async fn run(config: &Config, launch: Launch) -> Result<Shutdown> {
     });
     say(format!("kit's daemon is listening in {}", folder.display()));
 
-    let mut housekeeping = tokio::time::interval(HOUSEKEEPING);
+    let mut housekeeping = tokio::time::interval(HOUSEKEEPING_INTERVAL);
     housekeeping.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     let shutdown = loop {
         tokio::select! {
             stream = socket::accept(&listeners.acp) => {
                 let serving = daemon.server.clone().serve(Pipe::from(stream));
-                let (serving, session_list) = (daemon.clients.track_future(serving), session_list.clone());
+                let (serving, saver) = (daemon.clients.track_future(serving), saver.clone());
                 tokio::spawn(async move {
                     serving.await;
-                    session_list.save().await;
+                    saver.save().await;
                 });
             }
             stream = socket::accept(&listeners.control) => {
                 tokio::spawn(control::serve(daemon.clone(), stream));
             }
             _ = housekeeping.tick() => {
-                if let Some(program) = daemon.upgrade() {
+                if let Some(program) = daemon.pending_upgrade() {
                     break Shutdown::Restart(program);
                 }
-                let (server, session_list) = (daemon.server.clone(), session_list.clone());
+                let (server, saver) = (daemon.server.clone(), saver.clone());
                 tokio::spawn(async move {
                     server.put_idle_sessions_to_rest().await;
-                    session_list.save().await;
+                    saver.save().await;
                 });
             }
             Some(shutdown) = ended.recv() => break shutdown,
@@ -106,7 +106,7 @@ pub async fn run(config: &Config, launch: Launch) -> Result<Shutdown> {
         }
     };
     let _lock = listeners.close();
-    session_list.finish().await;
+    saver.finish().await;
     daemon.server.close_all().await;
     #[cfg(feature = "remote")]
     daemon.host.stop().await;

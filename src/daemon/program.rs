@@ -12,7 +12,7 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub(super) struct Program {
     path: PathBuf,
-    stamp: Option<(FileId, SystemTime)>,
+    file_identity: Option<(FileId, SystemTime)>,
     /// A later version that a client has shown, installed somewhere else.
     newer: Mutex<Option<PathBuf>>,
 }
@@ -20,17 +20,18 @@ pub(super) struct Program {
 impl Program {
     pub fn running() -> Result<Self> {
         let path = path()?;
-        Ok(Self { stamp: stamp(&path), path, newer: Mutex::default() })
+        Ok(Self { file_identity: file_identity(&path), path, newer: Mutex::default() })
     }
 
-    pub fn meet(&self, version: &str, path: PathBuf) {
+    pub fn note_client_version(&self, version: &str, path: PathBuf) {
         if is_newer(version) {
             *self.newer.lock() = Some(path);
         }
     }
 
     pub fn successor(&self) -> Option<PathBuf> {
-        let is_replaced = stamp(&self.path).is_some_and(|now| Some(now) != self.stamp);
+        let is_replaced =
+            file_identity(&self.path).is_some_and(|now| Some(now) != self.file_identity);
         let newer = self.newer.lock().clone().filter(|path| path.is_file());
         newer.or_else(|| is_replaced.then(|| self.path.clone()))
     }
@@ -44,12 +45,12 @@ pub fn is_newer(version: &str) -> bool {
     numbers(version) > numbers(VERSION)
 }
 
-/// Ask early: once an upgrade has replaced the file, Linux no longer gives a path that can be run.
+/// Call this at start-up: once an upgrade has replaced the file, Linux no longer gives a path that can be run.
 pub(super) fn path() -> Result<PathBuf> {
     std::env::current_exe().context("cannot find kit's own program")
 }
 
-fn stamp(path: &Path) -> Option<(FileId, SystemTime)> {
+fn file_identity(path: &Path) -> Option<(FileId, SystemTime)> {
     let metadata = path.metadata().ok()?;
     Some((FileId::of(&metadata), metadata.modified().ok()?))
 }

@@ -1,4 +1,4 @@
-//! The daemon's list of sessions, kept on disk so that it outlasts a restart as they do.
+//! The daemon's list of sessions, kept on disk so that `kit ls` outlasts a restart.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -14,8 +14,8 @@ use crate::protocol::persistent::LiveSession;
 use crate::server::Server;
 
 const MAX_FILE: u64 = 16 << 20;
-/// After this, a session is only a stored one like any other.
-const LONGEST_SILENCE: Duration = Duration::from_secs(24 * 60 * 60);
+/// A session that has been idle for this long drops off the list. It stays stored.
+const MAX_IDLE: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// The sessions that the last daemon had. The list is a convenience, so a damaged one is empty.
 pub fn read(env: &Environment) -> Vec<LiveSession> {
@@ -25,20 +25,20 @@ pub fn read(env: &Environment) -> Vec<LiveSession> {
     sessions.retain(|session| {
         let journal = store.find(&session.session_id.0).ok();
         let written = journal.and_then(|journal| journal.metadata().ok()?.modified().ok());
-        written.is_some_and(|at| at.elapsed().unwrap_or_default() < LONGEST_SILENCE)
+        written.is_some_and(|at| at.elapsed().unwrap_or_default() < MAX_IDLE)
     });
     sessions
 }
 
 /// Keeps the file up to date.
-pub(super) struct Keeper {
+pub(super) struct Saver {
     server: Arc<Server>,
     path: PathBuf,
-    /// What the file holds. `None` once it is to stay as it is.
+    /// What the file holds. `None` after `finish`, when it must no longer change.
     saved: Mutex<Option<String>>,
 }
 
-impl Keeper {
+impl Saver {
     pub fn start(server: Arc<Server>, env: &Environment) -> Arc<Self> {
         server.recall(read(env));
         Arc::new(Self { saved: Mutex::new(Some(render(&server))), server, path: path(env) })
@@ -65,8 +65,8 @@ impl Keeper {
 }
 
 fn render(server: &Server) -> String {
-    let at_rest = |live| LiveSession { activity: Activity::Idle, clients: 0, ..live };
-    let sessions: Vec<_> = server.live_sessions().into_iter().map(at_rest).collect();
+    let unloaded = |live| LiveSession { activity: Activity::Idle, clients: 0, ..live };
+    let sessions: Vec<_> = server.live_sessions().into_iter().map(unloaded).collect();
     serde_json::to_string(&sessions).unwrap_or_default()
 }
 

@@ -23,7 +23,7 @@ const SETTINGS: [&str; 5] = [
 
 #[async_trait]
 pub trait Git: Sync {
-    /// Returns what git printed. If it fails, the error has its own words.
+    /// Returns what git printed. If it fails, the error holds git's own message.
     async fn run(&self, call: GitCall) -> Result<Vec<u8>>;
 }
 
@@ -65,7 +65,9 @@ impl<'a> Checkout<'a> {
         git.run(call(scratch, &["init", "--quiet", "--template=", "work"])).await?;
         let folder = scratch.join("work");
         let fetch = call(&folder, &["fetch", "--quiet", HISTORY, "--", &remote.url, git_ref]);
-        git.run(remote.sign(fetch)).await.with_context(|| format!("cannot fetch {git_ref}"))?;
+        git.run(remote.authorize(fetch))
+            .await
+            .with_context(|| format!("cannot fetch {git_ref}"))?;
         git.run(call(&folder, &["checkout", "--quiet", "--detach", "FETCH_HEAD"])).await?;
         let start = line(git.run(call(&folder, &["rev-parse", "HEAD"])).await?);
         Ok(Self { folder, git, remote, scratch, start })
@@ -99,7 +101,7 @@ impl Change<'_> {
         let refspec = format!("{}:refs/heads/{branch}", self.commit);
         let push =
             self.call(&["push", "--quiet", "--no-recurse-submodules", &remote.url, &refspec]);
-        git.run(remote.sign(push)).await.map(drop).context("cannot push")
+        git.run(remote.authorize(push)).await.map(drop).context("cannot push")
     }
 
     pub async fn patch(&self) -> Result<String> {
@@ -136,12 +138,12 @@ impl Change<'_> {
 
 impl Remote<'_> {
     /// The token travels in this one process's environment, and never in a file or an argument.
-    fn sign(&self, mut call: GitCall) -> GitCall {
-        let proof = BASE64_STANDARD.encode(format!("x-access-token:{}", self.token));
+    fn authorize(&self, mut call: GitCall) -> GitCall {
+        let credentials = BASE64_STANDARD.encode(format!("x-access-token:{}", self.token));
         call.env.extend([
             ("GIT_CONFIG_COUNT".into(), "1".into()),
             ("GIT_CONFIG_KEY_0".into(), format!("http.{}.extraHeader", self.url)),
-            ("GIT_CONFIG_VALUE_0".into(), format!("Authorization: Basic {proof}")),
+            ("GIT_CONFIG_VALUE_0".into(), format!("Authorization: Basic {credentials}")),
         ]);
         call
     }

@@ -22,7 +22,7 @@ pub struct Request {
     pub url: String,
     pub author: String,
     /// What follows `/kit`.
-    pub words: String,
+    pub instruction: String,
     pub subject: Post,
     /// The comment, if it was made on a line of a diff.
     pub on_diff: Option<Post>,
@@ -85,7 +85,8 @@ impl Request {
                 .with_context(unreadable)?;
 
         let author = comment.user.as_ref().filter(|user| user.kind != "Bot" && action == "created");
-        let Some((author, words)) = author.zip(comment.body.as_deref().and_then(after_trigger))
+        let Some((author, instruction)) =
+            author.zip(comment.body.as_deref().and_then(after_trigger))
         else {
             return Ok(None);
         };
@@ -97,7 +98,7 @@ impl Request {
             comment_id: comment.id,
             url: comment.html_url.clone(),
             author: author.login.clone(),
-            words: words.into(),
+            instruction: instruction.into(),
             subject: issue,
             on_diff: is_on_diff.then(|| comment.clone()),
         }))
@@ -106,7 +107,7 @@ impl Request {
     /// For the commit and the pull request.
     pub fn title(&self) -> String {
         let subject = self.subject.title.as_deref().unwrap_or_default();
-        text::one_line(&format!("kit: {}", self.words.lines().next().unwrap_or(subject)), 72)
+        text::one_line(&format!("kit: {}", self.instruction.lines().next().unwrap_or(subject)), 72)
     }
 
     pub fn reactions(&self) -> Vec<String> {

@@ -101,8 +101,8 @@ impl Run<'_> {
             launch.flags.insert("bare".into(), true.into());
         }
         let prompt = thread.prompt(&self.request, &scratch.path().join("thread.md"))?;
-        let record = converse(agent, &launch, &checkout, prompt, &self.job.mask).await?;
-        reply.extend(reply::account_of(&record));
+        let record = run_turn(agent, &launch, &checkout, prompt, &self.job.mask).await?;
+        reply.extend(reply::summary(&record));
 
         let title = self.request.title();
         if let Some(change) = checkout.commit(&title, &self.request.url).await? {
@@ -137,7 +137,7 @@ impl Run<'_> {
             return Err(error);
         }
 
-        let body = [reply::account_of(record), vec![format!("Asked for in {url}")]].concat();
+        let body = [reply::summary(record), vec![format!("Asked for in {url}")]].concat();
         let pull = json!({
             "title": self.job.mask.apply(self.request.title()),
             "head": branch,
@@ -157,7 +157,7 @@ impl Run<'_> {
 }
 
 /// A turn that fails is a `Record` too. When this returns, the session's processes have ended.
-async fn converse(
+async fn run_turn(
     agent: Pipe,
     launch: &Launch,
     checkout: &Checkout<'_>,
@@ -168,14 +168,14 @@ async fn converse(
     let mut record = Record::new(&prompt);
     let (agent, mut inbox) = Connection::open_headless(agent, None).await?;
     let session = agent.start(Start::New, &checkout.folder, Some(launch), false).await?;
-    let hear = |event: &Event| match event {
+    let on_event = |event: &Event| match event {
         Event::ToolCall { title: line, .. } | Event::Notice { text: line, .. } => {
             log(&mask.apply(line))
         }
         _ => {}
     };
     let prompt = acp::PromptRequest::new(session.id.clone(), prompt);
-    if let Err(error) = record.follow(agent.request(prompt), &mut inbox, hear, drop).await {
+    if let Err(error) = record.follow(agent.request(prompt), &mut inbox, on_event, drop).await {
         log(&mask.apply(format!("{error:#}")));
         record.error = Some(format!("{error:#}"));
     }

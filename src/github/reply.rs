@@ -6,7 +6,7 @@ use crate::base::Mask;
 use crate::base::text::{self, code_block, code_span};
 use crate::client::{Ending, Record};
 
-/// It comes first, so that no reply is ever taken for a command.
+/// Starts every reply, so that no reply is ever taken for a command.
 const MARK: &str = "<!-- kit -->";
 /// GitHub takes 65,536 characters.
 const MAX_BODY: usize = 64_000;
@@ -26,7 +26,7 @@ pub fn body(paragraphs: &[String], mask: &Mask) -> String {
 }
 
 /// The model's answer, and whatever kept it from a whole one.
-pub fn account_of(record: &Record) -> Vec<String> {
+pub fn summary(record: &Record) -> Vec<String> {
     let answer = text::elide(&record.response(), MAX_ANSWER).into_owned();
     let remark = match (&record.error, record.ending()) {
         (Some(error), _) => failure("I could not finish", error),

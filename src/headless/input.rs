@@ -13,7 +13,7 @@ use crate::client::mentions;
 use crate::protocol::acp;
 
 const MAX_STDIN: u64 = 16 << 20;
-const PATIENCE: Duration = Duration::from_secs(2);
+const QUIET_WAIT: Duration = Duration::from_secs(2);
 
 /// `arguments` are the prompt's words, and `@file` attachments. Empty if there is nothing to ask.
 pub async fn prompt(
@@ -36,8 +36,8 @@ pub async fn prompt(
     let text = words.join(" ");
     let mut prompt =
         if text.trim().is_empty() { Vec::new() } else { mentions::prompt(&text, cwd, env) };
-    if reads_stdin && let Some(piped) = material(&read_stdin().await?) {
-        // A command comes first, so this keeps piped text from ever being taken for one.
+    if reads_stdin && let Some(piped) = content_block(&read_stdin().await?) {
+        // Only the first block can be a command, and piped text must never be taken for one.
         if prompt.is_empty() {
             prompt.push("".into());
         }
@@ -48,10 +48,10 @@ pub async fn prompt(
 }
 
 /// Text, in which an `@` attaches nothing; or an image, a PDF or a recording.
-fn material(bytes: &[u8]) -> Option<acp::ContentBlock> {
+fn content_block(bytes: &[u8]) -> Option<acp::ContentBlock> {
     const MEDIA: [&str; 11] =
         ["png", "jpg", "gif", "webp", "pdf", "wav", "flac", "ogg", "opus", "mp3", "m4a"];
-    // A text in another encoding may begin like one of them, but holds no zero.
+    // Text in a legacy encoding may start with one of their signatures, but has no zero byte.
     let kind = infer::get(bytes).filter(|_| bytes.contains(&0) || bytes.starts_with(b"%PDF-"));
     if kind.is_some_and(|kind| MEDIA.contains(&kind.extension())) {
         let blob = acp::BlobResourceContents::new(BASE64_STANDARD.encode(bytes), "stdin");
@@ -66,7 +66,7 @@ async fn read_stdin() -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         io::stdin().take(MAX_STDIN + 1).read_to_end(&mut bytes).map(|_| bytes)
     });
-    let read = match tokio::time::timeout(PATIENCE, &mut reading).await {
+    let read = match tokio::time::timeout(QUIET_WAIT, &mut reading).await {
         Ok(read) => read,
         Err(_) => {
             say("kit: waiting for standard input to end. Use --no-stdin to go on without it.");

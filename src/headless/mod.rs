@@ -29,7 +29,7 @@ pub struct Options {
 pub async fn run(agent: Pipe, options: Options, mask: Mask) -> Result<Ending> {
     let (mut record, mut printer) =
         (Record::new(&options.prompt), Printer::new(options.style, mask));
-    if let Err(error) = converse(agent, &options, &mut record, &mut printer).await {
+    if let Err(error) = run_turn(agent, &options, &mut record, &mut printer).await {
         record.error = Some(format!("{error:#}"));
     }
     let printed = printer.finish(&record);
@@ -42,7 +42,7 @@ pub async fn run(agent: Pipe, options: Options, mask: Mask) -> Result<Ending> {
     }
 }
 
-async fn converse(
+async fn run_turn(
     agent: Pipe,
     options: &Options,
     record: &mut Record,
@@ -56,7 +56,7 @@ async fn converse(
         .await?;
     record.opened(&session);
 
-    let hear = |event: &Event| {
+    let on_event = |event: &Event| {
         // Nobody reads the output any more, so more work would be wasted.
         if printer.show(event).is_err() {
             agent.cancel(&session.id);
@@ -64,7 +64,7 @@ async fn converse(
     };
     let prompt = acp::PromptRequest::new(session.id.clone(), options.prompt.clone());
     // An unattended session asks nothing, and a dropped question is a refusal.
-    let mut turn = Box::pin(record.follow(agent.request(prompt), &mut inbox, hear, drop));
+    let mut turn = Box::pin(record.follow(agent.request(prompt), &mut inbox, on_event, drop));
     let ended = loop {
         tokio::select! {
             biased;

@@ -58,17 +58,23 @@ impl Printer {
         }
         match event {
             Event::Text { text } if self.streams_text => {
-                (self.is_mid_line, self.has_streamed) = (!text.ends_with('\n'), true);
+                self.is_mid_line = !text.ends_with('\n');
+                self.has_streamed = true;
                 write!(io::stdout(), "{}", text::printable(text))?;
                 io::stdout().flush()
             }
-            Event::Notice { text, .. } => self.aside(&self.mask.apply(format!("kit: {text}"))),
+            Event::Notice { text, .. } => {
+                self.print_to_stderr(&self.mask.apply(format!("kit: {text}")))
+            }
             Event::ToolCall { title, .. } if self.shows_progress => {
-                self.aside(&format!("• {}", text::one_line(&self.mask.apply(title), 200)))
+                self.print_to_stderr(&format!("• {}", text::one_line(&self.mask.apply(title), 200)))
             }
             Event::ToolResult { is_error: true, output, .. } if self.shows_progress => {
                 let output = output.as_ref().and_then(Value::as_str).unwrap_or_default();
-                self.aside(&format!("  failed: {}", text::one_line(&self.mask.apply(output), 200)))
+                self.print_to_stderr(&format!(
+                    "  failed: {}",
+                    text::one_line(&self.mask.apply(output), 200)
+                ))
             }
             _ => Ok(()),
         }
@@ -99,11 +105,13 @@ impl Printer {
                 "kit: `kit permissions check` explains a verdict; rules, --approval and --sandbox change it.",
             );
         }
-        record.error.iter().for_each(|error| say(self.mask.apply(format!("kit: {error}"))));
+        if let Some(error) = &record.error {
+            say(self.mask.apply(format!("kit: {error}")));
+        }
         printed
     }
 
-    fn aside(&mut self, line: &str) -> io::Result<()> {
+    fn print_to_stderr(&mut self, line: &str) -> io::Result<()> {
         self.end_line()?;
         if self.style == (Style::Usual { colour: true }) && self.shows_progress {
             let _ = writeln!(io::stderr(), "{}", text::printable(line).dim());

@@ -11,21 +11,24 @@ use crate::client::Record;
 
 pub struct Report {
     path: PathBuf,
-    route: Route,
+    resolution: Resolution,
     began: Instant,
 }
 
 impl Report {
-    /// Call it before the run.
+    /// Notes where the path leads, so it must be called before the run can change that.
     pub fn begin(path: PathBuf) -> Self {
-        Self { route: Route::to(&path), path, began: Instant::now() }
+        Self { resolution: Resolution::to(&path), path, began: Instant::now() }
     }
 
     pub fn write(&self, record: &Record, mask: &Mask) -> Result<()> {
         let write = || {
             // A sandboxed command could point the path at a file that it may not write itself, or
             // at a pipe that nobody reads. All of the run's processes have ended by now.
-            ensure!(Route::to(&self.path) == self.route, "the run changed where that path leads");
+            ensure!(
+                Resolution::to(&self.path) == self.resolution,
+                "the run changed where that path leads"
+            );
             self.path.parent().map_or(Ok(()), fs::create_dir_all)?;
             anyhow::Ok(fs::write(&self.path, mask.apply(self.markdown(record)))?)
         };
@@ -61,13 +64,13 @@ impl Report {
 
 /// How a path is resolved, whether or not there is a file at its end.
 #[derive(PartialEq)]
-struct Route {
+struct Resolution {
     /// Each link that is followed, and its target.
     links: Vec<(PathBuf, PathBuf)>,
     ends_in_special_file: bool,
 }
 
-impl Route {
+impl Resolution {
     fn to(path: &Path) -> Self {
         /// More than the system follows.
         const MAX_LINKS: usize = 256;

@@ -1,4 +1,4 @@
-//! kit's additions to ACP for sessions that outlive their clients, as the daemon's do.
+//! kit's additions to ACP for a persistent server: the daemon, whose sessions outlive clients.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -21,7 +21,7 @@ pub struct Introduce {
     pub launch: Launch,
 }
 
-/// A launch may hold keys.
+/// Leaves out the launch, which may hold keys.
 impl fmt::Debug for Introduce {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Introduce").finish_non_exhaustive()

@@ -22,9 +22,10 @@ use crate::base::{json, text};
 
 pub const MAX_FRAME: usize = 64 << 20;
 /// Producers pause while this much waits for a slow reader.
-const COMFORTABLE_BACKLOG: usize = 256 << 10;
+const MAX_BACKLOG: usize = 256 << 10;
 /// A peer has stalled when this much piles up behind a write that it has not taken in this long.
-const STALL: (usize, Duration) = (8 << 20, Duration::from_secs(2));
+const STALL_BYTES: usize = 8 << 20;
+const STALL_TIME: Duration = Duration::from_secs(2);
 
 /// Returns the transport for an ACP connection, its backlog, and the task that writes the
 /// backlog out. That task ends once the connection has, and everything is written.
@@ -91,30 +92,30 @@ struct Unwritten {
     /// When the write that is under way began.
     writing_since: Option<Instant>,
     closed: bool,
-    is_impatient: bool,
+    hangs_up_on_stall: bool,
     hung_up: CancellationToken,
 }
 
 impl Backlog {
     /// From now on, a peer that stops reading is hung up on, so that it cannot fill the memory.
     pub fn hang_up_on_stall(&self) {
-        self.0.send_modify(|unwritten| unwritten.is_impatient = true);
+        self.0.send_modify(|unwritten| unwritten.hangs_up_on_stall = true);
     }
 
     /// Waits until the peer has nearly caught up, or is gone.
     pub async fn drained(&self) {
-        let is_short =
-            |u: &Unwritten| u.closed || u.bytes.len() + u.being_written < COMFORTABLE_BACKLOG;
+        let is_short = |u: &Unwritten| u.closed || u.bytes.len() + u.being_written < MAX_BACKLOG;
         let _ = self.0.subscribe().wait_for(is_short).await;
     }
 
     fn push(&self, frame: &str) {
         self.0.send_modify(|unwritten| {
-            if unwritten.is_impatient
-                && unwritten.bytes.len() > STALL.0
-                && unwritten.writing_since.is_some_and(|since| since.elapsed() > STALL.1)
+            if unwritten.hangs_up_on_stall
+                && unwritten.bytes.len() > STALL_BYTES
+                && unwritten.writing_since.is_some_and(|since| since.elapsed() > STALL_TIME)
             {
-                (unwritten.bytes, unwritten.closed) = (Vec::new(), true);
+                unwritten.bytes = Vec::new();
+                unwritten.closed = true;
                 unwritten.hung_up.cancel();
             } else if !unwritten.closed {
                 unwritten.bytes.extend_from_slice(frame.as_bytes());
@@ -145,14 +146,18 @@ impl Backlog {
             {
                 break;
             }
-            self.0.send_modify(|it| (it.being_written, it.writing_since) = (0, None));
+            self.0.send_modify(|unwritten| {
+                unwritten.being_written = 0;
+                unwritten.writing_since = None;
+            });
         }
         self.close();
         let _ = writer.shutdown().await;
     }
 }
 
-/// Never makes the ACP library wait, so that no frame hides from the count in its own queue.
+/// Takes every frame at once. If it made the ACP library wait, frames would pile up in the
+/// library's own queue, where they are not counted.
 struct Outgoing(Backlog);
 
 impl Sink<String> for Outgoing {

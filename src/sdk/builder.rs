@@ -108,8 +108,8 @@ impl Builder {
         let (agent, inbox) =
             Connection::open_headless(server.connect(), Some(runner(tools))).await?;
         let session = agent.start(Start::New, &launch.dir, Some(&launch), false).await?.id;
-        let target = Arc::new(Mutex::new((agent.clone(), session.clone())));
-        Ok(Kit { agent, inbox, session, target, abandoned: None, launch, on_permission })
+        let cancel_target = Arc::new(Mutex::new((agent.clone(), session.clone())));
+        Ok(Kit { agent, inbox, session, cancel_target, abandoned: None, launch, on_permission })
     }
 }
 

@@ -18,7 +18,7 @@ use crate::client::{AgentError, Connection, Event, Inbox, Incoming, Record, Star
 use crate::protocol::messages::{OpenSession, TurnUsage};
 use crate::protocol::{Launch, acp};
 
-type Target = Mutex<(Connection, acp::SessionId)>;
+type CancelTarget = Mutex<(Connection, acp::SessionId)>;
 type Handler<In, Out> = Arc<dyn Fn(In) -> BoxFuture<'static, Out> + Send + Sync>;
 
 /// Runs `work` to its end on a runtime of its own. Call it first thing in `main`: it begins with
@@ -37,8 +37,8 @@ pub struct Kit {
     agent: Connection,
     inbox: Inbox,
     session: acp::SessionId,
-    /// What its cancellers aim at.
-    target: Arc<Target>,
+    /// The session that its cancellers cancel, which changes when another is opened.
+    cancel_target: Arc<CancelTarget>,
     /// The reply to a turn whose future was dropped.
     abandoned: Option<JoinHandle<Result<acp::PromptResponse, AgentError>>>,
     launch: Launch,
@@ -49,7 +49,7 @@ pub struct Kit {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Answer {
-    /// The model's last words.
+    /// The model's last message.
     pub text: String,
     /// `end_turn` if it finished; otherwise `cancelled`, `max_steps` or the like, as in `--json`.
     pub stop_reason: String,
@@ -61,23 +61,25 @@ pub struct Answer {
 
 /// Cancels a [`Kit`]'s running turn, from any task or thread.
 #[derive(Clone)]
-pub struct Canceller(Weak<Target>);
+pub struct Canceller(Weak<CancelTarget>);
 
 impl Canceller {
     pub fn cancel(&self) {
-        if let Some(target) = self.0.upgrade() {
-            let (agent, session) = &*target.lock();
+        if let Some(cancel_target) = self.0.upgrade() {
+            let (agent, session) = &*cancel_target.lock();
             agent.cancel(session);
         }
     }
 }
 
-/// Cancels the turn if it is dropped with its canceller.
+/// Cancels the turn when it is dropped, unless the canceller has been taken out.
 struct CancelOnDrop(Option<Canceller>);
 
 impl Drop for CancelOnDrop {
     fn drop(&mut self) {
-        self.0.iter().for_each(Canceller::cancel);
+        if let Some(canceller) = &self.0 {
+            canceller.cancel();
+        }
     }
 }
 
@@ -92,9 +94,9 @@ impl Kit {
         self.stream(text, |_| {}).await
     }
 
-    /// Runs one turn, and tells `hear` what happens as it happens. Dropping the future cancels it.
-    pub async fn stream(&mut self, text: &str, hear: impl FnMut(&Event)) -> Result<Answer> {
-        // What an abandoned turn still says is no part of this one.
+    /// Runs one turn, and tells `on_event` what happens as it happens. Dropping the future cancels it.
+    pub async fn stream(&mut self, text: &str, on_event: impl FnMut(&Event)) -> Result<Answer> {
+        // An abandoned turn must end first, so that its updates are not taken for this one's.
         if let Some(abandoned) = &mut self.abandoned {
             let _ = abandoned.await;
             self.abandoned = None;
@@ -105,7 +107,7 @@ impl Kit {
         // Ends the handlers that are still at work when the turn does.
         let mut handlers = tokio::task::JoinSet::new();
         let mut next = None;
-        let serve = |incoming| match (incoming, &self.on_permission) {
+        let on_other = |incoming| match (incoming, &self.on_permission) {
             (Incoming::Permission(request, responder), Some(decide)) => {
                 let deciding = decide(Permission::of(&request));
                 handlers.spawn(async move { responder.respond(deciding.await.reply_to(&request)) });
@@ -119,8 +121,9 @@ impl Kit {
         let running = self.abandoned.insert(tokio::spawn(self.agent.request(prompt)));
         let reply =
             async { running.await.map_err(|error| AgentError(Error::into_internal_error(error)))? };
-        let ended = record.follow(reply, &mut self.inbox, hear, serve).await;
-        (guard.0, self.abandoned) = (None, None);
+        let ended = record.follow(reply, &mut self.inbox, on_event, on_other).await;
+        guard.0 = None;
+        self.abandoned = None;
         ended?;
         if let Some(OpenSession { open, .. }) = next {
             self.switch_to(Start::Resume(open.to_string())).await?;
@@ -136,7 +139,7 @@ impl Kit {
     }
 
     pub fn canceller(&self) -> Canceller {
-        Canceller(Arc::downgrade(&self.target))
+        Canceller(Arc::downgrade(&self.cancel_target))
     }
 
     /// The session is stored as it goes, under this id.
@@ -169,7 +172,7 @@ impl Kit {
 
     async fn switch_to(&mut self, start: Start) -> Result<()> {
         let opened = self.agent.start(start, &self.launch.dir, Some(&self.launch), false).await?;
-        self.target.lock().1 = opened.id.clone();
+        self.cancel_target.lock().1 = opened.id.clone();
         let left = std::mem::replace(&mut self.session, opened.id);
         if left != self.session {
             self.agent.request(acp::CloseSessionRequest::new(left)).await?;

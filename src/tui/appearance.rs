@@ -13,7 +13,7 @@ pub struct Appearance {
 impl Appearance {
     pub fn look(&self, width: usize) -> Look {
         let theme = match self.colours {
-            // This one tells its roles apart by weight, too.
+            // Without colour, the default theme still dims what is muted.
             Colours::None => Palette::default().theme(None, false),
             colours => self.palette.theme(self.background, colours == Colours::True),
         };

@@ -2,11 +2,11 @@
 
 use super::list::Item;
 use super::session::Session;
-use super::setting::Role;
+use super::setting::SettingKind;
 
 #[derive(Clone, Copy)]
 pub enum Command {
-    Choose(Role),
+    Choose(SettingKind),
     Connect,
     Theme,
     New,
@@ -23,15 +23,16 @@ pub enum Command {
     Quit,
 }
 
-/// When a command is handled here.
+/// When the UI handles a command itself. Otherwise it goes to the agent, arguments and all.
 #[derive(Clone, Copy, PartialEq)]
 enum Scope {
     Always,
-    /// With kit, which has the command too, only when it has no argument.
+    /// Always with another agent. With kit, which takes the argument itself, only without one.
     Bare,
     KitOnly,
+    /// With kit, and without an argument.
     KitOnlyBare,
-    /// kit has its own.
+    /// Only with another agent, since kit has the command itself.
     OtherAgents,
 }
 
@@ -40,10 +41,10 @@ enum Scope {
 const TABLE: &[(Command, &[&str], Scope, &str)] = {
     use self::{Command::*, Scope::*};
     &[
-        (Choose(Role::Model), &["model"], Bare, "Choose the model"),
-        (Choose(Role::Thinking), &["thinking"], Bare, "Choose how hard the model thinks"),
-        (Choose(Role::Mode), &["approval", "mode"], Always, "Choose what runs without asking"),
-        (Choose(Role::Sandbox), &["sandbox"], KitOnlyBare, "Choose what confines commands"),
+        (Choose(SettingKind::Model), &["model"], Bare, "Choose the model"),
+        (Choose(SettingKind::Thinking), &["thinking"], Bare, "Choose how hard the model thinks"),
+        (Choose(SettingKind::Mode), &["approval", "mode"], Always, "Choose what runs without asking"),
+        (Choose(SettingKind::Sandbox), &["sandbox"], KitOnlyBare, "Choose what confines commands"),
         (New, &["new"], OtherAgents, "Start a new session"),
         (Resume, &["resume", "r"], Always, "Open an earlier session"),
         (Tree, &["tree"], KitOnlyBare, "Go to another point of the session"),

@@ -1,4 +1,4 @@
-//! The client's side of the talk with the agent: which session is open, the running turn, and the
+//! The UI's side of its exchange with the agent: which session is open, the running turn, and the
 //! messages that wait for it.
 
 use std::collections::VecDeque;
@@ -61,10 +61,10 @@ pub struct Conversation {
     /// While a session opens: the one before it, which stays if that fails.
     previous: Option<Session>,
     pub turn: Option<Turn>,
-    /// Kept here, not in the agent, so that it works with any, and the user can take it back.
+    /// The UI queues messages itself, so that this works with any agent and they can be edited.
     pub queue: VecDeque<Draft>,
     /// Withdraws the running turn's permission requests.
-    pub withdrawal: CancellationToken,
+    pub cancel_questions: CancellationToken,
 }
 
 impl Conversation {
@@ -81,7 +81,7 @@ impl Conversation {
             previous: None,
             turn: None,
             queue: VecDeque::new(),
-            withdrawal: CancellationToken::new(),
+            cancel_questions: CancellationToken::new(),
         }
     }
 
@@ -113,8 +113,9 @@ impl Conversation {
         self.turn.as_ref().filter(|_| !self.is_reconnecting)
     }
 
-    /// A session that is opening sends its history before its id is known.
-    pub fn concerns(&self, id: &acp::SessionId) -> bool {
+    /// Whether a session's updates are to be shown. While one opens, its history arrives before
+    /// its id is known, so that is any session but the last.
+    pub fn is_current(&self, id: &acp::SessionId) -> bool {
         self.handle.as_ref().is_some_and(|handle| handle.id == *id) != self.is_opening()
     }
 
@@ -138,11 +139,14 @@ impl Conversation {
         self.end_turn();
         self.launch.flags.extend(target.flags);
         let launch = self.launch_to_send();
-        self.previous.get_or_insert(std::mem::take(&mut self.session));
+        let current = std::mem::take(&mut self.session);
+        if self.previous.is_none() {
+            self.previous = Some(current);
+        }
         self.ui.spawn(async move |ui| {
             let start = || agent.start(target.start.clone(), &target.cwd, launch.as_ref(), true);
             let mut result = start().await;
-            if flows::accounts::signed_in_after(&result, &agent, &ui).await {
+            if flows::accounts::sign_in_if_needed(&result, &agent, &ui).await {
                 result = start().await;
             }
             let handle =
@@ -221,7 +225,7 @@ impl Conversation {
         self.ui.spawn(async move |ui| {
             match reply.await {
                 // What became of the turn is reported once the link is back.
-                Err(refusal) if refusal.is_lost_connection() => {}
+                Err(error) if error.is_lost_connection() => {}
                 ended => {
                     ui.send(Message::TurnEnded(handle.id, ended.map(|reply| reply.stop_reason)))
                 }
@@ -238,8 +242,8 @@ impl Conversation {
         self.ui.spawn(async move |ui| {
             ui.send(match reply.await {
                 Ok(Steered::Injected) => Message::Print(draft.into()),
-                Err(refusal) if refusal.is_lost_connection() => {
-                    ui.tell(
+                Err(error) if error.is_lost_connection() => {
+                    ui.notify(
                         Severity::Warning,
                         "Your last message may not have arrived, and is back below.",
                     );
@@ -255,18 +259,18 @@ impl Conversation {
         if let Some((turn, handle)) = self.turn.as_mut().zip(self.handle.as_ref()) {
             turn.is_cancelled = true;
             handle.agent.cancel(&handle.id);
-            std::mem::take(&mut self.withdrawal).cancel();
+            std::mem::take(&mut self.cancel_questions).cancel();
         }
     }
 
     /// Returns the prompt that began the turn.
     pub fn end_turn(&mut self) -> Option<Draft> {
-        std::mem::take(&mut self.withdrawal).cancel();
+        std::mem::take(&mut self.cancel_questions).cancel();
         self.turn.take()?.prompt
     }
 
-    /// Follows turns that other clients began. Whether one has just ended.
-    pub fn observe(&mut self, activity: Activity) -> bool {
+    /// Follows the turns that other clients began, and returns whether one has just ended.
+    pub fn on_activity(&mut self, activity: Activity) -> bool {
         if activity != Activity::Idle {
             self.turn.get_or_insert(Turn {
                 started: Instant::now(),

@@ -50,7 +50,7 @@ pub async fn edit(text: &str, env: &Environment, terminal: &mut Terminal) -> Res
     let mut command = tokio::process::Command::new("/bin/sh");
     command.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file.path());
     terminal
-        .lend(command)
+        .run_in_foreground(command)
         .await
         .with_context(|| format!("the input is unchanged, as `{editor}` failed"))?;
     let edited = files::decode(&std::fs::read(file.path())?);

@@ -55,7 +55,8 @@ impl List {
         self.items.extend(items);
         self.filter(query, true);
         let position = self.matches.iter().position(|index| Some(*index) == moved_to);
-        (self.selected, self.top) = (position.unwrap_or_default(), top);
+        self.selected = position.unwrap_or_default();
+        self.top = top;
     }
 
     /// Matches in a label come first. With `in_details`, the others follow, so that
@@ -77,7 +78,8 @@ impl List {
         }
         ranked.sort_unstable();
         self.matches = ranked.into_iter().map(|(_, index)| index).collect();
-        (self.selected, self.top) = (0, 0);
+        self.selected = 0;
+        self.top = 0;
     }
 
     /// Whether the key was one that moves the selection.

@@ -2,7 +2,6 @@
 
 mod app;
 mod appearance;
-
 mod commands;
 mod composer;
 mod conversation;
@@ -22,7 +21,6 @@ mod transcript;
 mod ui;
 
 use std::path::PathBuf;
-
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -42,9 +40,9 @@ use crate::protocol::{Launch, Pipe, acp};
 
 /// The agent's updates are drawn at most this often; the user's keys, at once.
 const FRAME: Duration = Duration::from_millis(16);
-/// So many updates are taken in before the keyboard is looked at again.
+/// At most this many updates are handled before the keyboard is looked at again.
 const BATCH: usize = 64;
-const TIME_TO_CLOSE: Duration = Duration::from_secs(2);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Starts the agent.
 pub type StartAgent = Box<dyn Fn() -> BoxFuture<'static, Result<Pipe>> + Send + Sync>;
@@ -57,7 +55,7 @@ pub struct Options {
 }
 
 pub enum Agent {
-    /// It ends with the UI.
+    /// An agent that the UI starts, and that ends with it.
     Own {
         start: StartAgent,
         /// It is kit on this machine, so it is sent the launch, environment and all.
@@ -103,10 +101,10 @@ async fn show(options: Options) -> Result<Ended> {
         true => app.conversation.detach().map(FutureExt::boxed),
         false => app.conversation.close().map(FutureExt::boxed),
     };
-    app.wind_up();
+    app.finish();
     let App { terminal, conversation, .. } = app;
     drop(terminal);
-    let _ = tokio::time::timeout(TIME_TO_CLOSE, OptionFuture::from(leaving)).await;
+    let _ = tokio::time::timeout(CLOSE_TIMEOUT, OptionFuture::from(leaving)).await;
 
     let is_kept = conversation.session.has_begun && (goes_on || !settings.no_session);
     let handle = conversation
@@ -165,7 +163,8 @@ async fn serve(
         due = Some(drawn + FRAME);
         if is_urgent || drawn.elapsed() >= FRAME {
             app.draw()?;
-            (drawn, due) = (Instant::now(), app.next_change());
+            drawn = Instant::now();
+            due = app.next_change();
         }
     }
 }

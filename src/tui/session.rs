@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::setting::{Role, Setting};
+use super::setting::{Setting, SettingKind};
 use crate::client::{Connection, Opened};
 use crate::protocol::acp::{self, SessionUpdate};
 use crate::protocol::extension_ui::Panel;
@@ -46,12 +46,13 @@ impl Session {
     }
 
     /// Keeps an update that is about the session, and hands back one that is for the transcript.
-    pub fn absorb(&mut self, update: SessionUpdate) -> Option<SessionUpdate> {
+    pub fn apply(&mut self, update: SessionUpdate) -> Option<SessionUpdate> {
         match update {
             SessionUpdate::ConfigOptionUpdate(update) => self.set_options(update.config_options),
             SessionUpdate::UsageUpdate(usage) => self.usage = Some(usage),
             SessionUpdate::CurrentModeUpdate(update) => {
-                let mode = self.settings.iter_mut().find(|setting| setting.role == Role::Mode)?;
+                let mode =
+                    self.settings.iter_mut().find(|setting| setting.kind == SettingKind::Mode)?;
                 mode.current = update.current_mode_id.to_string();
             }
             SessionUpdate::AvailableCommandsUpdate(update) => {
@@ -70,8 +71,8 @@ impl Session {
         None
     }
 
-    pub fn setting(&self, role: Role) -> Option<&Setting> {
-        self.settings.iter().find(|setting| setting.role == role)
+    pub fn setting(&self, kind: SettingKind) -> Option<&Setting> {
+        self.settings.iter().find(|setting| setting.kind == kind)
     }
 
     pub fn command(&self, name: &str) -> Option<&Command> {

@@ -5,7 +5,7 @@ use crate::protocol::acp::{self, SessionConfigOptionCategory as Category};
 /// A config option, or an older agent's list of modes.
 #[derive(Clone)]
 pub struct Setting {
-    pub role: Role,
+    pub kind: SettingKind,
     /// Absent for a list of modes.
     pub id: Option<acp::SessionConfigId>,
     pub name: String,
@@ -14,7 +14,7 @@ pub struct Setting {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+pub enum SettingKind {
     Model,
     Mode,
     Thinking,
@@ -38,11 +38,11 @@ impl Setting {
     }
 
     pub fn of_option(option: acp::SessionConfigOption) -> Option<Self> {
-        let role = match (&*option.id.0, option.category) {
-            ("sandbox", _) => Role::Sandbox,
-            ("model", _) | (_, Some(Category::Model)) => Role::Model,
-            ("mode", _) | (_, Some(Category::Mode)) => Role::Mode,
-            (_, Some(Category::ThoughtLevel)) => Role::Thinking,
+        let kind = match (&*option.id.0, option.category) {
+            ("sandbox", _) => SettingKind::Sandbox,
+            ("model", _) | (_, Some(Category::Model)) => SettingKind::Model,
+            ("mode", _) | (_, Some(Category::Mode)) => SettingKind::Mode,
+            (_, Some(Category::ThoughtLevel)) => SettingKind::Thinking,
             _ => return None,
         };
         let acp::SessionConfigKind::Select(select) = option.kind else { return None };
@@ -69,7 +69,7 @@ impl Setting {
             _ => {}
         }
         let current = select.current_value.to_string();
-        Some(Self { role, id: Some(option.id), name: option.name, current, choices })
+        Some(Self { kind, id: Some(option.id), name: option.name, current, choices })
     }
 
     pub fn of_modes(modes: acp::SessionModeState) -> Self {
@@ -80,7 +80,7 @@ impl Setting {
         });
         let current = modes.current_mode_id.to_string();
         Self {
-            role: Role::Mode,
+            kind: SettingKind::Mode,
             id: None,
             name: "Mode".into(),
             current,

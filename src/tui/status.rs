@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::composer::Draft;
 use super::render::{Look, Row, Span, layout};
 use super::session::Session;
-use super::setting::Role;
+use super::setting::SettingKind;
 use crate::base::text;
 
 pub const SPINNER_STEP: Duration = Duration::from_millis(100);
@@ -40,11 +40,11 @@ pub fn widget(session: &Session, height: usize) -> Vec<Row> {
     session.panel.widget.iter().take(height).map(|line| format!("  {line}").into()).collect()
 }
 
-/// Mode, model, thinking level and the extensions' words; then context used and cost.
+/// Mode, model, thinking level and the extensions' status; then context used and cost.
 pub fn line(session: &Session, look: &Look) -> Row {
     let theme = &look.theme;
     let mut left = Vec::new();
-    if let Some(mode) = session.setting(Role::Mode) {
+    if let Some(mode) = session.setting(SettingKind::Mode) {
         let style = match mode.current.as_str() {
             "plan" => theme.secondary,
             "auto_edit" => theme.success,
@@ -52,17 +52,20 @@ pub fn line(session: &Session, look: &Look) -> Row {
             _ => theme.primary,
         };
         left.push(Span::styled(mode.current_name().to_lowercase(), style));
-        let is_unconfined = session.setting(Role::Sandbox).is_some_and(|s| s.current == "off");
-        left.extend(
-            (mode.current == "auto" && is_unconfined)
-                .then(|| Span::styled("no sandbox", theme.error)),
-        );
+        let is_unconfined =
+            session.setting(SettingKind::Sandbox).is_some_and(|s| s.current == "off");
+        if mode.current == "auto" && is_unconfined {
+            left.push(Span::styled("no sandbox", theme.error));
+        }
     }
-    left.extend(session.setting(Role::Model).map(|model| look.muted(model.current_name())));
-    let thinking = session
-        .setting(Role::Thinking)
-        .filter(|level| !["off", "default"].contains(&&*level.current));
-    left.extend(thinking.map(|level| look.muted(format!("thinking {}", level.current))));
+    if let Some(model) = session.setting(SettingKind::Model) {
+        left.push(look.muted(model.current_name()));
+    }
+    if let Some(level) = session.setting(SettingKind::Thinking)
+        && !["off", "default"].contains(&&*level.current)
+    {
+        left.push(look.muted(format!("thinking {}", level.current)));
+    }
 
     left.extend(session.panel.status.iter().map(|text| look.muted(text)));
 
@@ -72,14 +75,14 @@ pub fn line(session: &Session, look: &Look) -> Row {
             let style = if percent < 80 { theme.muted } else { theme.warning };
             right.push(Span::styled(format!("{percent}% context"), style));
         }
-        right.extend(usage.cost.as_ref().filter(|cost| cost.amount > 0.0).map(|cost| {
+        if let Some(cost) = usage.cost.as_ref().filter(|cost| cost.amount > 0.0) {
             let amount = cost.amount.max(0.01);
-            look.muted(if cost.currency == "USD" {
+            right.push(look.muted(if cost.currency == "USD" {
                 format!("${amount:.2}")
             } else {
                 format!("{amount:.2} {}", cost.currency)
-            })
-        }));
+            }));
+        }
     }
     let joined = |parts: Vec<Span>| parts.chunks(1).collect::<Vec<_>>().join(&look.muted(" · "));
     let left = [vec!["  ".into()], joined(left)].concat();

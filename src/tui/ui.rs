@@ -7,7 +7,7 @@ use anyhow::Result;
 use tokio::sync::{Mutex, MutexGuard, mpsc, oneshot, watch};
 
 use super::composer::images::Image;
-use super::composer::{Draft, Wanted};
+use super::composer::{Draft, Query};
 use super::conversation::Target;
 use super::dialogs::{self, Answer, Dialog, Page, Picker, Viewer};
 use super::flows::daemons::DaemonConnection;
@@ -38,27 +38,27 @@ pub enum Message {
     Preview(Box<acp::ToolCallUpdate>, oneshot::Sender<usize>),
     /// Puts the user's decision on a call's card, and answers once it is there.
     Decided(acp::ToolCallId, Decision, oneshot::Sender<()>),
-    Dialog(dialogs::Entry),
-    Completions(Wanted, Vec<Item>),
+    Dialog(dialogs::OpenDialog),
+    Completions(Query, Vec<Item>),
     Attach(Image),
     Copy(String),
     Palette(Box<Palette>),
     Redraw,
     Quit,
-    /// The UI cannot go on.
+    /// Ends the UI with this error.
     Failed(anyhow::Error),
 }
 
 #[derive(Clone)]
 pub struct Ui {
     messages: mpsc::UnboundedSender<Message>,
-    floor: Arc<Mutex<()>>,
+    question_lock: Arc<Mutex<()>>,
 }
 
 impl Ui {
     pub fn channel() -> (Self, mpsc::UnboundedReceiver<Message>) {
         let (sender, receiver) = mpsc::unbounded_channel();
-        (Self { messages: sender, floor: Arc::default() }, receiver)
+        (Self { messages: sender, question_lock: Arc::default() }, receiver)
     }
 
     pub fn send(&self, message: Message) {
@@ -72,12 +72,12 @@ impl Ui {
         answered.await.ok()
     }
 
-    pub fn tell(&self, severity: Severity, text: impl Into<String>) {
+    pub fn notify(&self, severity: Severity, text: impl Into<String>) {
         self.send(Message::Print(Entry::Notice(severity, text.into())));
     }
 
     pub fn report(&self, error: &anyhow::Error) {
-        self.tell(Severity::Error, format!("{error:#}"));
+        self.notify(Severity::Error, format!("{error:#}"));
     }
 
     /// Runs a task, and shows its error if it has one.
@@ -85,11 +85,11 @@ impl Ui {
     where
         F: Future<Output = Result<()>> + Send + 'static,
     {
-        self.watch(Box::pin(task(self.clone())));
+        self.spawn_boxed(Box::pin(task(self.clone())));
     }
 
     /// Not generic, so that the runtime's task code is in the binary once.
-    fn watch(&self, task: futures::future::BoxFuture<'static, Result<()>>) {
+    fn spawn_boxed(&self, task: futures::future::BoxFuture<'static, Result<()>>) {
         let ui = self.clone();
         tokio::spawn(async move {
             match task.await {
@@ -100,8 +100,8 @@ impl Ui {
     }
 
     /// Waits until no other question is being asked, so that each stands right above its choices.
-    pub async fn take_floor(&self) -> MutexGuard<'_, ()> {
-        self.floor.lock().await
+    pub async fn lock_questions(&self) -> MutexGuard<'_, ()> {
+        self.question_lock.lock().await
     }
 
     /// Opens a dialog that the user asked for. `None` if they dismiss it.
@@ -116,7 +116,10 @@ impl Ui {
         is_question: bool,
     ) -> Option<T> {
         let (answer, answered) = Answer::channel();
-        self.send(Message::Dialog(dialogs::Entry { dialog: Box::new(make(answer)), is_question }));
+        self.send(Message::Dialog(dialogs::OpenDialog {
+            dialog: Box::new(make(answer)),
+            is_question,
+        }));
         answered.await.ok()
     }
 

@@ -1,4 +1,4 @@
-//! Reaching a host.
+//! The client's side of a link: pairing with a host, and connecting to one that is paired.
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -9,80 +9,86 @@ use iroh::{Endpoint, EndpointAddr, SecretKey, TransportAddr};
 use tokio::io::AsyncWriteExt;
 
 use super::code::{Code, Secret};
-use super::link::{self, Greeting, NO_RELAY, Verdict};
-use super::records::{Record, SavedHost, Visiting, fingerprint};
+use super::link::{self, Handshake, HandshakeReply, NO_RELAY};
+use super::state::{ClientState, SavedHost, StateFile, fingerprint};
 use crate::client::daemons::HostRefused;
 use crate::config::Config;
 use crate::protocol::{Launch, Pipe};
 
-const TIME_TO_CONNECT: Duration = Duration::from_secs(12);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(12);
 
-struct Visit {
+struct HostConnection {
     endpoint: Endpoint,
     connection: Connection,
-    outward: SendStream,
-    inward: RecvStream,
+    sender: SendStream,
+    receiver: RecvStream,
     host_name: String,
 }
 
 /// Asks a host to pair, waits for its user's answer, and returns the name that it is saved under.
 pub async fn pair(launch: &Launch, code: Code, name: Option<String>) -> Result<String> {
     let Code { host: id, secret, relay, addresses } = code;
-    let is_taken = |own: &Visiting, name: &str| own.host(name).is_ok_and(|host| host.id != id);
-    let own = Visiting::update(&launch.env, |own| {
-        for name in name.iter() {
+    let is_taken =
+        |state: &ClientState, name: &str| state.host(name).is_ok_and(|host| host.id != id);
+    let state = ClientState::update(&launch.env, |state| {
+        if let Some(name) = &name {
             ensure!(*name == link::plain_name(name), "a name may hold letters, digits, - _ and .");
-            ensure!(!is_taken(own, name), "another host is saved as {name:?}; choose another name");
+            ensure!(
+                !is_taken(state, name),
+                "another host is saved as {name:?}; choose another name"
+            );
         }
-        Ok(SecretKey::from_bytes(&own.key))
+        Ok(SecretKey::from_bytes(&state.key))
     })?;
     let mut host = SavedHost { name: "the host".into(), id, relay, addresses };
-    let visit = visit(launch, &host, &own, Some(secret)).await?;
-    visit.endpoint.close().await;
-    Visiting::update(&launch.env, |own| {
-        host.name = name.unwrap_or_else(|| link::plain_name(&visit.host_name));
-        if is_taken(own, &host.name) {
+    let remote = open(launch, &host, &state, Some(secret)).await?;
+    remote.endpoint.close().await;
+    ClientState::update(&launch.env, |state| {
+        host.name = name.unwrap_or_else(|| link::plain_name(&remote.host_name));
+        if is_taken(state, &host.name) {
             host.name = format!("{}-{}", host.name, fingerprint(&id));
         }
-        own.hosts.retain(|saved| saved.id != id);
-        own.hosts.push(host.clone());
+        state.hosts.retain(|saved| saved.id != id);
+        state.hosts.push(host.clone());
         Ok(host.name)
     })
 }
 
 /// A pipe to a paired host's ACP server.
 pub async fn connect(launch: &Launch, name: &str) -> Result<Pipe> {
-    let own = Visiting::read(&launch.env)?;
-    let mut visit = visit(launch, own.host(name)?, &SecretKey::from_bytes(&own.key), None).await?;
+    let state = ClientState::read(&launch.env)?;
+    let mut remote =
+        open(launch, state.host(name)?, &SecretKey::from_bytes(&state.key), None).await?;
     let (near, mut far) = Pipe::pair();
     tokio::spawn(async move {
-        let outward = async {
-            let _ = tokio::io::copy(&mut far.reader, &mut visit.outward).await;
-            let _ = visit.outward.shutdown().await;
-            visit.connection.closed().await;
+        let upload = async {
+            let _ = tokio::io::copy(&mut far.reader, &mut remote.sender).await;
+            let _ = remote.sender.shutdown().await;
+            remote.connection.closed().await;
         };
         tokio::select! {
             biased;
-            _ = tokio::io::copy(&mut visit.inward, &mut far.writer) => {}
-            () = outward => {}
+            _ = tokio::io::copy(&mut remote.receiver, &mut far.writer) => {}
+            () = upload => {}
         }
         drop(far);
-        visit.endpoint.close().await;
+        remote.endpoint.close().await;
     });
     Ok(near)
 }
 
-async fn visit(
+/// Connects and shakes hands. With a pairing `secret`, this waits for the answer of the host's user.
+async fn open(
     launch: &Launch,
     host: &SavedHost,
     key: &SecretKey,
     secret: Option<Secret>,
-) -> Result<Visit> {
+) -> Result<HostConnection> {
     // The host's choice of relay holds, unless this machine wants none.
     let setting = Config::load(launch, None)?.settings.relay.filter(|relay| relay == NO_RELAY);
     let relay = setting.as_deref().unwrap_or(&host.relay);
     let direct = host.addresses.iter().copied().map(TransportAddr::Ip);
-    let routes = direct.chain(link::own_relay(relay)?.map(TransportAddr::Relay));
+    let routes = direct.chain(link::custom_relay(relay)?.map(TransportAddr::Relay));
     let address = EndpointAddr::from_parts(host.id, routes);
     let listen = match host.addresses[..] {
         [only] if only.ip().is_loopback() && relay == NO_RELAY => SocketAddr::new(only.ip(), 0),
@@ -90,23 +96,23 @@ async fn visit(
     };
     let endpoint = link::bind(relay, listen, None).await?;
 
-    let greet = async {
+    let shake_hands = async {
         let connecting =
-            tokio::time::timeout(TIME_TO_CONNECT, endpoint.connect(address, link::ALPN));
+            tokio::time::timeout(CONNECT_TIMEOUT, endpoint.connect(address, link::ALPN));
         let connection = connecting.await.ok().context("it does not answer")??;
-        let (mut outward, mut inward) = connection.open_bi().await?;
-        let greeting = Greeting {
+        let (mut sender, mut receiver) = connection.open_bi().await?;
+        let handshake = Handshake {
             key: key.public(),
             signature: key.sign(&link::challenge(&connection)?),
             pairing: secret.map(|secret| (secret, link::machine_name())),
         };
-        link::send(&mut outward, &greeting).await?;
-        let verdict: Verdict = link::receive(&mut inward).await?;
-        anyhow::Ok((connection, outward, inward, verdict))
+        link::send(&mut sender, &handshake).await?;
+        let decision: HandshakeReply = link::receive(&mut receiver).await?;
+        anyhow::Ok((connection, sender, receiver, decision))
     };
-    let error = match greet.await {
-        Ok((connection, outward, inward, Ok(host_name))) => {
-            return Ok(Visit { endpoint, connection, outward, inward, host_name });
+    let error = match shake_hands.await {
+        Ok((connection, sender, receiver, Ok(host_name))) => {
+            return Ok(HostConnection { endpoint, connection, sender, receiver, host_name });
         }
         Ok((.., Err(reason))) => HostRefused(format!("{} says: {reason}", host.name)).into(),
         Err(error) => {

@@ -1,4 +1,4 @@
-//! The daemon's door to the network. It is open only while a client is paired, or about to be.
+//! The host's side of a link. It listens only while a client is paired, or a pairing is under way.
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
@@ -14,19 +14,19 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::task_tracker::{TaskTracker, TaskTrackerToken};
 
-use super::link::{self, Greeting, Verdict};
-use super::pairing::Window;
-use super::records::{Hosting, Record, clients};
+use super::link::{self, Handshake, HandshakeReply};
+use super::pairing::PendingCode;
+use super::state::{HostState, StateFile, clients};
 use crate::base::Environment;
 use crate::client::console::say;
 use crate::config::Config;
 use crate::protocol::Pipe;
 use crate::server::Server;
 
-const TIME_TO_GREET: Duration = Duration::from_secs(10);
-const TIME_TO_LEAVE: Duration = Duration::from_secs(2);
-/// So many connections may be yet to show a key.
-const MAX_STRANGERS: usize = 64;
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
+/// How many connections may be open that have not yet proved a key.
+const MAX_HANDSHAKES: usize = 64;
 
 pub struct Host {
     pub(super) env: Environment,
@@ -35,21 +35,22 @@ pub struct Host {
     endpoint: Mutex<Option<Endpoint>>,
     /// Held while the endpoint opens or closes.
     changing: tokio::sync::Mutex<()>,
-    admitted: Mutex<Vec<(PublicKey, Connection)>>,
-    /// One for each key, since a client's turns outlast its connections.
+    connections: Mutex<Vec<(PublicKey, Connection)>>,
+    /// Cancels a client's turns. They outlast its connections, so there is one token for each key.
     revocations: Mutex<HashMap<PublicKey, CancellationToken>>,
-    pub(super) window: Mutex<Option<Window>>,
+    pub(super) pending_code: Mutex<Option<PendingCode>>,
     /// The pairings under way.
-    holds: TaskTracker,
+    pairings: TaskTracker,
 }
 
-/// Keeps the door open for a pairing.
-pub(super) struct Hold(Arc<Host>, Option<TaskTrackerToken>);
+/// Keeps the endpoint open while a pairing is under way.
+pub(super) struct KeepListening(Arc<Host>, Option<TaskTrackerToken>);
 
-impl Drop for Hold {
+impl Drop for KeepListening {
     fn drop(&mut self) {
-        self.1.take();
-        self.0.review_soon();
+        // The pairing must no longer count by the time of the check.
+        self.1 = None;
+        self.0.enforce_pairings_soon();
     }
 }
 
@@ -61,10 +62,10 @@ impl Host {
             clients,
             endpoint: Mutex::default(),
             changing: Default::default(),
-            admitted: Mutex::default(),
+            connections: Mutex::default(),
             revocations: Mutex::default(),
-            window: Mutex::default(),
-            holds: TaskTracker::new(),
+            pending_code: Mutex::default(),
+            pairings: TaskTracker::new(),
         });
         let (opening, relay) = (host.clone(), config.settings.relay.clone());
         tokio::spawn(async move {
@@ -88,22 +89,22 @@ impl Host {
     pub async fn stop(&self) {
         let endpoint = self.endpoint.lock().take();
         if let Some(endpoint) = endpoint {
-            let _ = timeout(TIME_TO_LEAVE, endpoint.close()).await;
+            let _ = timeout(CLOSE_TIMEOUT, endpoint.close()).await;
         }
     }
 
-    pub(super) fn hold(self: &Arc<Self>) -> Hold {
-        Hold(self.clone(), Some(self.holds.token()))
+    pub(super) fn keep_listening(self: &Arc<Self>) -> KeepListening {
+        KeepListening(self.clone(), Some(self.pairings.token()))
     }
 
-    /// Listens as it last did, or as it is now told to, which it then remembers.
+    /// Starts to listen. An address or relay that is given replaces the stored one.
     pub(super) async fn open(
         self: &Arc<Self>,
         listen: Option<SocketAddr>,
         relay: Option<String>,
-    ) -> Result<(Endpoint, Hosting)> {
+    ) -> Result<(Endpoint, HostState)> {
         let _changing = self.changing.lock().await;
-        let stored = Hosting::update(&self.env, |stored| Ok(stored.clone()))?;
+        let stored = HostState::update(&self.env, |stored| Ok(stored.clone()))?;
         let relay = relay.unwrap_or_else(|| stored.relay.clone());
         let is_as_before =
             |listen: &SocketAddr| listen.port() == 0 && listen.ip() == stored.listen.ip();
@@ -122,8 +123,9 @@ impl Host {
         let endpoint = link::bind(&relay, listen, Some(SecretKey::from_bytes(&stored.key))).await?;
         let bound = endpoint.bound_sockets().into_iter().find(|it| it.ip() == listen.ip());
         listen = bound.unwrap_or(listen);
-        let stored = Hosting::update(&self.env, |stored| {
-            (stored.listen, stored.relay) = (listen, relay);
+        let stored = HostState::update(&self.env, |stored| {
+            stored.listen = listen;
+            stored.relay = relay;
             Ok(stored.clone())
         })?;
         *self.endpoint.lock() = Some(endpoint.clone());
@@ -132,35 +134,34 @@ impl Host {
     }
 
     /// Cuts off whoever is no longer paired, and stops listening if nobody is.
-    pub(super) async fn review(&self) {
+    pub(super) async fn enforce_pairings(&self) {
         let _changing = self.changing.lock().await;
         let paired = clients(&self.env).unwrap_or_default();
         let is_revoked = |key: &PublicKey| paired.iter().all(|client| client.key != *key);
-        self.revocations
-            .lock()
-            .extract_if(|key, _| is_revoked(key))
-            .for_each(|(_, turns)| turns.cancel());
-        for (key, connection) in self.admitted.lock().iter() {
+        for (_, turns) in self.revocations.lock().extract_if(|key, _| is_revoked(key)) {
+            turns.cancel();
+        }
+        for (key, connection) in self.connections.lock().iter() {
             if is_revoked(key) {
                 connection.close(1u8.into(), b"revoked");
             }
         }
-        if paired.is_empty() && self.holds.is_empty() {
+        if paired.is_empty() && self.pairings.is_empty() {
             self.stop().await;
         }
     }
 
-    fn review_soon(self: &Arc<Self>) {
+    fn enforce_pairings_soon(self: &Arc<Self>) {
         if let Ok(runtime) = tokio::runtime::Handle::try_current() {
             let host = self.clone();
-            runtime.spawn(async move { host.review().await });
+            runtime.spawn(async move { host.enforce_pairings().await });
         }
     }
 
     async fn accept(self: Arc<Self>, endpoint: Endpoint) {
-        let strangers = Arc::new(Semaphore::new(MAX_STRANGERS));
+        let handshakes = Arc::new(Semaphore::new(MAX_HANDSHAKES));
         while let Some(incoming) = endpoint.accept().await {
-            match strangers.clone().try_acquire_owned() {
+            match handshakes.clone().try_acquire_owned() {
                 Ok(permit) => _ = tokio::spawn(self.clone().receive(incoming, permit)),
                 Err(_) => incoming.ignore(),
             }
@@ -170,42 +171,43 @@ impl Host {
     async fn receive(
         self: Arc<Self>,
         incoming: Incoming,
-        stranger: OwnedSemaphorePermit,
+        permit: OwnedSemaphorePermit,
     ) -> Result<()> {
-        let greet = async {
+        let shake_hands = async {
             let connection = incoming.await?;
-            let (outward, mut inward) = connection.accept_bi().await?;
-            let greeting: Greeting = link::receive(&mut inward).await?;
-            greeting.key.verify(&link::challenge(&connection)?, &greeting.signature)?;
-            anyhow::Ok((connection, outward, inward, greeting))
+            let (sender, mut receiver) = connection.accept_bi().await?;
+            let handshake: Handshake = link::receive(&mut receiver).await?;
+            handshake.key.verify(&link::challenge(&connection)?, &handshake.signature)?;
+            anyhow::Ok((connection, sender, receiver, handshake))
         };
-        let (connection, mut outward, inward, Greeting { key, pairing, .. }) =
-            timeout(TIME_TO_GREET, greet).await??;
+        let (connection, mut sender, receiver, Handshake { key, pairing, .. }) =
+            timeout(HANDSHAKE_TIMEOUT, shake_hands).await??;
 
-        let hold = self.window.lock().is_some().then(|| self.hold());
-        let is_visit = pairing.is_none();
-        let verdict = match pairing {
+        let keep_listening = self.pending_code.lock().is_some().then(|| self.keep_listening());
+        let wants_session = pairing.is_none();
+        let decision = match pairing {
             Some((secret, name)) => self.ask_user(key, secret, &name).await,
             None if clients(&self.env)?.iter().any(|client| client.key == key) => Ok(()),
             None => Err("this machine is not paired; run `kit daemon pair` on the host"),
         };
-        let verdict: Verdict = verdict.map(|()| link::machine_name()).map_err(String::from);
-        if is_visit && verdict.is_ok() {
-            // With no wait since the check, so that a revocation cannot slip in between.
-            self.admitted.lock().push((key, connection.clone()));
+        let decision: HandshakeReply =
+            decision.map(|()| link::machine_name()).map_err(String::from);
+        if wants_session && decision.is_ok() {
+            // Nothing is awaited between the check of the key and here, so no revocation is missed.
+            self.connections.lock().push((key, connection.clone()));
             let server =
                 self.server.for_remote(self.revocations.lock().entry(key).or_default().clone());
-            drop((stranger, hold));
-            if link::send(&mut outward, &verdict).await.is_ok() {
-                let pipe = Pipe::new(inward, outward);
+            drop((permit, keep_listening));
+            if link::send(&mut sender, &decision).await.is_ok() {
+                let pipe = Pipe::new(receiver, sender);
                 self.clients.track_future(server.serve(pipe)).await;
             }
-            self.admitted.lock().retain(|(_, it)| it.stable_id() != connection.stable_id());
+            self.connections.lock().retain(|(_, it)| it.stable_id() != connection.stable_id());
         } else {
-            link::send(&mut outward, &verdict).await?;
+            link::send(&mut sender, &decision).await?;
         }
         // Closing first would throw away what the client has yet to read.
-        let _ = timeout(TIME_TO_GREET, connection.closed()).await;
+        let _ = timeout(HANDSHAKE_TIMEOUT, connection.closed()).await;
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! What both ends of a link share: the endpoint, and the greeting that comes before any ACP.
+//! What both ends of a link share: the endpoint, and the handshake that comes before any ACP.
 
 use std::net::{Ipv4Addr, SocketAddr};
 
@@ -18,18 +18,18 @@ pub const PUBLIC_RELAYS: &str = "public";
 pub const NO_RELAY: &str = "none";
 const MAX_MESSAGE: u16 = 4096;
 
-/// A relay serves one connection per endpoint key, and a client may have many windows. So each
-/// has a key for the moment, and the paired key signs for the connection.
+/// What a client sends first. An iroh relay serves one connection per endpoint key, and a client
+/// may have many windows, so each uses a throwaway key and proves the paired one by a signature.
 #[derive(Serialize, Deserialize)]
-pub struct Greeting {
+pub struct Handshake {
     pub key: PublicKey,
     pub signature: Signature,
     /// The secret of a pairing code, and the client's name.
     pub pairing: Option<(Secret, String)>,
 }
 
-/// The host's name, or why it says no.
-pub type Verdict = Result<String, String>;
+/// The host's name, or its reason for refusing.
+pub type HandshakeReply = Result<String, String>;
 
 /// Bytes that only the two ends of this connection know, so that a signature fits no other.
 pub fn challenge(connection: &Connection) -> Result<[u8; 32]> {
@@ -39,8 +39,8 @@ pub fn challenge(connection: &Connection) -> Result<[u8; 32]> {
     Ok(challenge)
 }
 
-/// The relay of one's own that a `relay` setting names, if it names one.
-pub fn own_relay(setting: &str) -> Result<Option<RelayUrl>> {
+/// The address in a `relay` setting, unless that is `public` or `none`.
+pub fn custom_relay(setting: &str) -> Result<Option<RelayUrl>> {
     if [PUBLIC_RELAYS, NO_RELAY].contains(&setting) {
         return Ok(None);
     }
@@ -54,7 +54,7 @@ pub fn own_relay(setting: &str) -> Result<Option<RelayUrl>> {
 /// Only an endpoint with a `key` takes connections. Only the public relays come with iroh's
 /// lookup service; otherwise nobody is contacted but the peer and the relay named.
 pub async fn bind(relay: &str, listen: SocketAddr, key: Option<SecretKey>) -> Result<Endpoint> {
-    let mut builder = match own_relay(relay)? {
+    let mut builder = match custom_relay(relay)? {
         None if relay == PUBLIC_RELAYS => Endpoint::builder(presets::N0),
         None => Endpoint::builder(presets::Minimal).relay_mode(RelayMode::Disabled),
         Some(url) => Endpoint::builder(presets::Minimal).relay_mode(RelayMode::custom([url])),

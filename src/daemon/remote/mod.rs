@@ -1,12 +1,12 @@
-//! Sessions on other machines, over iroh. iroh proves who the host is; who may come in is decided
-//! here. Nothing touches the network until the user pairs.
+//! Sessions on other machines, over iroh. iroh proves the host's identity, and this module decides
+//! which clients may connect. Nothing touches the network until the user pairs.
 
 mod client;
 mod code;
 mod host;
 mod link;
 mod pairing;
-mod records;
+mod state;
 
 #[cfg(test)]
 mod tests;
@@ -15,4 +15,4 @@ pub use client::{connect, pair};
 pub use host::Host;
 pub use pairing::Pairing;
 pub(super) use pairing::register;
-pub use records::{Client, clients, fingerprint, forget, hosts, own_fingerprint, revoke};
+pub use state::{Client, clients, fingerprint, forget, hosts, own_fingerprint, revoke};

@@ -11,33 +11,33 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::code::{Code, Secret};
-use super::host::{Hold, Host};
+use super::host::{Host, KeepListening};
 use super::link;
-use super::records::{Client, Hosting, Record};
+use super::state::{Client, HostState, StateFile};
 use crate::base::files;
 use crate::daemon::control::{Caller, reply};
 
 const LIFETIME: Duration = Duration::from_secs(10 * 60);
 const ATTEMPTS: u8 = 3;
-const TIME_TO_FIND_ADDRESSES: Duration = Duration::from_secs(5);
-const MOST_ADDRESSES: usize = 4;
+const ADDRESS_TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_ADDRESSES: usize = 4;
 
 /// A client that has shown the code, and the way to tell it whether it was accepted.
 type Candidate = (Client, oneshot::Sender<bool>);
 
-/// The network's side of a pairing.
-pub(super) struct Window {
+/// A code that has been shown to the user, and that no client has used yet.
+pub(super) struct PendingCode {
     secret: Secret,
     attempts_left: u8,
-    knock: oneshot::Sender<Candidate>,
+    candidate_sender: oneshot::Sender<Candidate>,
 }
 
-/// The user's side.
+/// The progress of one `kit daemon pair`, kept by its control connection.
 pub struct Pairing {
-    knocked: Option<oneshot::Receiver<Candidate>>,
+    candidate_receiver: Option<oneshot::Receiver<Candidate>>,
     candidate: Option<Candidate>,
     deadline: Instant,
-    _hold: Hold,
+    _keep_listening: KeepListening,
 }
 
 /// Adds the control calls. The three of a pairing come in order, on one connection.
@@ -63,7 +63,7 @@ pub(in crate::daemon) fn register(methods: &mut RpcModule<Caller>) -> Result<()>
         reply(pairing.and_then(|pairing| pairing.decide(&caller.daemon.host, accepts)))
     })?;
     methods.register_async_method("pair.review", |_, caller, _| async move {
-        caller.daemon.host.review().await;
+        caller.daemon.host.enforce_pairings().await;
         reply(Ok(()))
     })?;
     Ok(())
@@ -71,8 +71,9 @@ pub(in crate::daemon) fn register(methods: &mut RpcModule<Caller>) -> Result<()>
 
 impl Pairing {
     async fn wait(&mut self) -> Result<Client> {
-        let knocked = self.knocked.take().context("the code has been used")?;
-        let candidate = timeout_at(self.deadline, knocked).await.ok();
+        let candidate_receiver =
+            self.candidate_receiver.take().context("the code has been used")?;
+        let candidate = timeout_at(self.deadline, candidate_receiver).await.ok();
         let candidate = candidate.context("the code has run out; pair again for a new one")?.ok();
         let candidate =
             candidate.context("a wrong code was tried three times; pair again for a new one")?;
@@ -80,19 +81,19 @@ impl Pairing {
     }
 
     fn decide(self, host: &Host, accepts: bool) -> Result<()> {
-        let (client, verdict) = self.candidate.context("nobody has asked to pair")?;
+        let (client, decision) = self.candidate.context("nobody has asked to pair")?;
         if accepts {
             ensure!(
                 Instant::now() < self.deadline,
                 "the code has run out; pair again for a new one"
             );
-            Hosting::update(&host.env, |hosting| {
-                hosting.clients.retain(|known| known.key != client.key);
-                hosting.clients.push(client);
+            HostState::update(&host.env, |state| {
+                state.clients.retain(|known| known.key != client.key);
+                state.clients.push(client);
                 Ok(())
             })?;
         }
-        let _ = verdict.send(accepts);
+        let _ = decision.send(accepts);
         Ok(())
     }
 }
@@ -103,52 +104,59 @@ impl Host {
         listen: Option<SocketAddr>,
         relay: Option<String>,
     ) -> Result<(Pairing, Code)> {
-        let hold = self.hold();
-        let (endpoint, hosting) = self.open(listen, relay).await?;
-        let addresses = if hosting.listen.ip().is_unspecified() {
-            timeout(TIME_TO_FIND_ADDRESSES, addresses_of(&endpoint)).await.unwrap_or_default()
+        let keep_listening = self.keep_listening();
+        let (endpoint, state) = self.open(listen, relay).await?;
+        let addresses = if state.listen.ip().is_unspecified() {
+            timeout(ADDRESS_TIMEOUT, addresses_of(&endpoint)).await.unwrap_or_default()
         } else {
-            vec![hosting.listen]
+            vec![state.listen]
         };
         ensure!(
-            !addresses.is_empty() || hosting.relay != link::NO_RELAY,
+            !addresses.is_empty() || state.relay != link::NO_RELAY,
             "this machine has no network address; name one with --listen"
         );
         let random = SecretKey::generate().to_bytes();
         let secret = *random.first_chunk().context("a key is longer than a secret")?;
 
-        let (knock, knocked) = oneshot::channel();
-        let mut window = self.window.lock();
-        let is_free = window.as_ref().is_none_or(|window| window.knock.is_closed());
+        let (candidate_sender, candidate_receiver) = oneshot::channel();
+        let mut pending_code = self.pending_code.lock();
+        let is_free = pending_code
+            .as_ref()
+            .is_none_or(|pending_code| pending_code.candidate_sender.is_closed());
         ensure!(is_free, "another `kit daemon pair` is waiting; end that one first");
-        *window = Some(Window { secret, attempts_left: ATTEMPTS, knock });
+        *pending_code = Some(PendingCode { secret, attempts_left: ATTEMPTS, candidate_sender });
         let deadline = Instant::now() + LIFETIME;
         Ok((
-            Pairing { knocked: Some(knocked), candidate: None, deadline, _hold: hold },
-            Code { host: endpoint.id(), secret, relay: hosting.relay, addresses },
+            Pairing {
+                candidate_receiver: Some(candidate_receiver),
+                candidate: None,
+                deadline,
+                _keep_listening: keep_listening,
+            },
+            Code { host: endpoint.id(), secret, relay: state.relay, addresses },
         ))
     }
 
-    /// The right secret uses the window up, whatever the user then says.
+    /// The right secret uses the code up, whatever the user then says.
     pub(super) async fn ask_user(
         &self,
         key: PublicKey,
         secret: Secret,
         name: &str,
     ) -> Result<(), &'static str> {
-        const NO_GOOD: &str = "the code is wrong, used or too old; run `kit daemon pair` again";
-        let (verdict, decided) = oneshot::channel();
+        const BAD_CODE: &str = "the code is wrong, used or too old; run `kit daemon pair` again";
+        let (decision, decided) = oneshot::channel();
         {
-            let mut slot = self.window.lock();
-            let mut window = slot.take().ok_or(NO_GOOD)?;
-            // Comparing digests tells a stopwatch nothing about the secret.
-            if files::digest(&window.secret) != files::digest(&secret) {
-                window.attempts_left -= 1;
-                *slot = Some(window).filter(|window| window.attempts_left > 0);
-                return Err(NO_GOOD);
+            let mut slot = self.pending_code.lock();
+            let mut pending_code = slot.take().ok_or(BAD_CODE)?;
+            // Digests are compared so that the time taken reveals nothing of the secret.
+            if files::digest(&pending_code.secret) != files::digest(&secret) {
+                pending_code.attempts_left -= 1;
+                *slot = Some(pending_code).filter(|pending_code| pending_code.attempts_left > 0);
+                return Err(BAD_CODE);
             }
             let client = Client { name: link::plain_name(name), key };
-            window.knock.send((client, verdict)).or(Err(NO_GOOD))?;
+            pending_code.candidate_sender.send((client, decision)).or(Err(BAD_CODE))?;
         }
         if decided.await == Ok(true) { Ok(()) } else { Err("the request was declined") }
     }
@@ -157,5 +165,5 @@ impl Host {
 async fn addresses_of(endpoint: &Endpoint) -> Vec<SocketAddr> {
     let mut watcher = endpoint.watch_addr();
     while watcher.get().ip_addrs().next().is_none() && watcher.updated().await.is_ok() {}
-    watcher.get().ip_addrs().copied().take(MOST_ADDRESSES).collect()
+    watcher.get().ip_addrs().copied().take(MAX_ADDRESSES).collect()
 }

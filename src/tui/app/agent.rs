@@ -1,4 +1,4 @@
-//! What the agent sends, from its first word to the end of each turn.
+//! Handles what the agent sends: its greeting, updates and questions, and the end of each turn.
 
 use agent_client_protocol::{JsonRpcMessage, UntypedMessage};
 use anyhow::{Result, anyhow};
@@ -40,12 +40,12 @@ impl App {
             agent.info.agent_info.as_ref().filter(|_| !self.conversation.is_local_kit)
         {
             let name = info.title.as_ref().unwrap_or(&info.name);
-            self.tell(Severity::Info, format!("Connected to {name} {}", info.version));
+            self.notify(Severity::Info, format!("Connected to {name} {}", info.version));
         }
         if !session::is_kit(&agent)
             && let Some(flags) = self.conversation.engine_flags()
         {
-            self.tell(Severity::Warning, format!("This agent is not kit, and ignores {flags}."));
+            self.notify(Severity::Warning, format!("This agent is not kit, and ignores {flags}."));
         }
         self.inbox = Some(inbox);
         self.conversation.agent = Some(agent.clone());
@@ -54,15 +54,16 @@ impl App {
 
     pub fn on_agent(&mut self, incoming: Incoming) {
         match incoming {
-            Incoming::Update(sent) if self.conversation.concerns(&sent.session_id) => {
+            Incoming::Update(sent) if self.conversation.is_current(&sent.session_id) => {
                 self.on_update(sent.update)
             }
             Incoming::Update(_) => {}
             Incoming::Permission(request, responder) => {
-                let (withdrawal, is_kit) =
-                    (self.conversation.withdrawal.clone(), self.conversation.is_kit());
-                self.ui
-                    .spawn(|ui| flows::permission::ask(ui, request, responder, withdrawal, is_kit));
+                let (cancel_questions, is_kit) =
+                    (self.conversation.cancel_questions.clone(), self.conversation.is_kit());
+                self.ui.spawn(|ui| {
+                    flows::permission::ask(ui, request, responder, cancel_questions, is_kit)
+                });
             }
             Incoming::Elicitation(request, responder) => {
                 self.ui.spawn(|ui| flows::elicitation::ask(ui, request, responder))
@@ -82,7 +83,7 @@ impl App {
         self.enter(target, self.conversation.handle.is_some(), Machine::Local);
     }
 
-    /// A heading says where the user now is, unless that is where kit started.
+    /// Opens a session under a heading that says where it is, unless that is where kit started.
     pub(super) fn enter(&mut self, target: Target, had_session: bool, machine: Machine) {
         if had_session || machine != Machine::Local || self.transcript.cwd != target.cwd {
             self.transcript.cwd = target.cwd.clone();
@@ -98,9 +99,9 @@ impl App {
     pub(super) fn on_update(&mut self, update: acp::SessionUpdate) {
         let changes_commands = matches!(update, acp::SessionUpdate::AvailableCommandsUpdate(_));
         if matches!(update, acp::SessionUpdate::ConfigOptionUpdate(_)) {
-            self.welcome = None;
+            self.model_offer = None;
         }
-        if let Some(update) = self.conversation.session.absorb(update) {
+        if let Some(update) = self.conversation.session.apply(update) {
             self.transcript.apply(update, &self.look);
         } else if changes_commands {
             self.composer.refresh_commands();
@@ -110,13 +111,13 @@ impl App {
 
     fn on_extension(&mut self, message: &UntypedMessage) {
         if let Some(ActivityChanged { session_id, activity }) = parse(message)
-            && self.conversation.concerns(&session_id)
-            && self.conversation.observe(activity)
+            && self.conversation.is_current(&session_id)
+            && self.conversation.on_activity(activity)
         {
             self.end_turn();
             self.submit_queued();
         } else if let Some(ExtensionUi { session_id, panel }) = parse(message)
-            && self.conversation.concerns(&session_id)
+            && self.conversation.is_current(&session_id)
         {
             self.keymap.set_shortcuts(&panel.shortcuts);
             self.conversation.session.panel = panel;
@@ -138,9 +139,11 @@ impl App {
             }
             Err(error) => {
                 self.ui.report(&error.context("staying in the earlier session"));
-                self.hand_back(None);
+                self.restore_drafts(None);
             }
-            Ok(()) if self.lacks_model() && self.conversation.queue.is_empty() => self.welcome(),
+            Ok(()) if self.lacks_model() && self.conversation.queue.is_empty() => {
+                self.offer_model()
+            }
             Ok(()) => {}
         }
         self.keymap.set_shortcuts(&self.conversation.session.panel.shortcuts);
@@ -156,7 +159,7 @@ impl App {
         id: &acp::SessionId,
         result: Result<StopReason, AgentError>,
     ) {
-        if self.conversation.is_opening() || !self.conversation.concerns(id) {
+        if self.conversation.is_opening() || !self.conversation.is_current(id) {
             return;
         }
         let prompt = self.conversation.end_turn();
@@ -164,30 +167,34 @@ impl App {
         self.is_steering = false;
         self.end_turn();
         match result {
-            Ok(reason) => explain(reason).into_iter().for_each(|entry| self.print(entry)),
-            Err(refusal) => {
-                // With no model at all, the offer that follows says it better.
-                if !(refusal.needs_sign_in() && self.lacks_model()) {
-                    self.tell(Severity::Error, describe(&refusal));
+            Ok(reason) => {
+                if let Some(entry) = explain(reason) {
+                    self.print(entry);
                 }
-                // A prompt that found no model was never read.
-                self.hand_back(prompt.filter(|_| refusal.needs_sign_in()));
-                if refusal.needs_sign_in() {
-                    self.welcome();
+            }
+            Err(error) => {
+                // With no model at all, the offer to set one up takes the place of the error.
+                if !(error.needs_sign_in() && self.lacks_model()) {
+                    self.notify(Severity::Error, describe(&error));
+                }
+                // No model has seen the prompt, so it goes back to the composer.
+                self.restore_drafts(prompt.filter(|_| error.needs_sign_in()));
+                if error.needs_sign_in() {
+                    self.offer_model();
                 }
             }
         }
         self.submit_queued();
         if self.conversation.turn.is_none() {
-            self.call_user();
+            self.ring_if_away();
         }
     }
 
-    pub(super) fn welcome(&mut self) {
+    pub(super) fn offer_model(&mut self) {
         if let Ok(handle) = self.handle() {
             let (is_unasked, has_model) = (!self.composer.is_empty(), CancellationToken::new());
-            self.welcome = Some(has_model.clone().drop_guard());
-            self.ui.spawn(|ui| flows::accounts::welcome(ui, handle, is_unasked, has_model));
+            self.model_offer = Some(has_model.clone().drop_guard());
+            self.ui.spawn(|ui| flows::accounts::offer_model(ui, handle, is_unasked, has_model));
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::tui::flows::{accounts, branches, choices, sessions, subagents};
 use crate::tui::keys::Navigation;
 use crate::tui::render::markdown;
 use crate::tui::session::SessionHandle;
-use crate::tui::setting::{Role, Setting};
+use crate::tui::setting::{Setting, SettingKind};
 use crate::tui::transcript::Entry;
 use crate::tui::ui::{Message, Ui};
 
@@ -42,7 +42,9 @@ impl App {
                 if let Err(error) = self.run(command, argument.into()) {
                     self.ui.report(&error);
                 }
-                draft.images.into_iter().for_each(|image| self.composer.attach(image));
+                for image in draft.images {
+                    self.composer.attach(image);
+                }
             }
             None if must_wait => conversation.queue.push_back(draft),
             None => {
@@ -65,9 +67,9 @@ impl App {
     fn run(&mut self, command: Command, argument: String) -> Result<()> {
         let look = self.look;
         match command {
-            Command::Choose(Role::Model) if self.lacks_model() => self.welcome(),
-            Command::Choose(role) => {
-                let setting = self.setting(role)?;
+            Command::Choose(SettingKind::Model) if self.lacks_model() => self.offer_model(),
+            Command::Choose(kind) => {
+                let setting = self.setting(kind)?;
                 self.in_session(|ui, handle| choices::setting(ui, handle, setting, argument))?;
             }
             Command::Theme => self.ui.spawn(|ui| {
@@ -112,24 +114,26 @@ impl App {
     where
         F: Future<Output = Result<()>> + Send + 'static,
     {
-        self.handle().map(|handle| self.ui.spawn(|ui| task(ui, handle)))
+        let handle = self.handle()?;
+        self.ui.spawn(|ui| task(ui, handle));
+        Ok(())
     }
 
     pub(super) fn handle(&self) -> Result<SessionHandle> {
         self.conversation.ready().cloned().context("the session is still opening")
     }
 
-    pub(super) fn setting(&self, role: Role) -> Result<Setting> {
-        self.conversation.session.setting(role).cloned().context(match role {
-            Role::Model => "this agent offers no choice of model",
-            Role::Mode => "this agent has no modes",
-            Role::Thinking => "this model has no thinking levels",
-            Role::Sandbox => "this agent has no sandbox to choose",
+    pub(super) fn setting(&self, kind: SettingKind) -> Result<Setting> {
+        self.conversation.session.setting(kind).cloned().context(match kind {
+            SettingKind::Model => "this agent offers no choice of model",
+            SettingKind::Mode => "this agent has no modes",
+            SettingKind::Thinking => "this model has no thinking levels",
+            SettingKind::Sandbox => "this agent has no sandbox to choose",
         })
     }
 
     pub(super) fn lacks_model(&self) -> bool {
-        let model = self.conversation.session.setting(Role::Model);
+        let model = self.conversation.session.setting(SettingKind::Model);
         self.conversation.is_kit() && model.is_none_or(|model| model.choices.is_empty())
     }
 }

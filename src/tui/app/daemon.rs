@@ -49,7 +49,7 @@ impl App {
         self.conversation.switch_connection(machine.clone(), agent.clone());
         if had_session {
             self.end_turn();
-            self.hand_back(None);
+            self.restore_drafts(None);
         }
         self.inbox = Some(inbox);
         match next {
@@ -66,7 +66,7 @@ impl App {
         match event {
             LinkEvent::Lost => self.conversation.is_reconnecting = true,
             LinkEvent::Unreachable(reason) => {
-                self.tell(Severity::Warning, format!("The connection is lost: {reason}"))
+                self.notify(Severity::Warning, format!("The connection is lost: {reason}"))
             }
             LinkEvent::Refused(reason) => self.exit = Some(Err(anyhow!(reason))),
             LinkEvent::Reloaded(id, outcome) if id == handle.id => self.on_reloaded(outcome),
@@ -95,9 +95,9 @@ impl App {
             Reload::Idle => ("Reconnected.", None),
         };
         self.end_turn();
-        self.tell(Severity::Info, notice);
+        self.notify(Severity::Info, notice);
         if had_turn {
-            self.hand_back(unsent);
+            self.restore_drafts(unsent);
         }
         self.submit_queued();
     }

@@ -1,4 +1,4 @@
-//! What the user does at the terminal.
+//! Handles what the user does at the terminal: keys, pastes and changes of focus.
 
 use std::time::Instant;
 
@@ -7,32 +7,32 @@ use crossterm::event::KeyCode;
 use tokio::sync::watch;
 
 use super::App;
-use crate::tui::composer::Wanted;
+use crate::tui::composer::Query;
 use crate::tui::composer::images::{self, Image, Protocol};
-
 use crate::tui::keys::{Action, Key};
-use crate::tui::setting::Role;
-use crate::tui::terminal::Event;
+use crate::tui::setting::SettingKind;
+use crate::tui::terminal::TerminalEvent;
 use crate::tui::transcript::Entry;
 use crate::tui::ui::Message;
 use crate::tui::{commands, desktop, flows};
 
 impl App {
-    pub async fn on_terminal(&mut self, event: Event) {
+    pub async fn on_terminal(&mut self, event: TerminalEvent) {
         let mut result = Ok(());
-        self.note_draft();
+        self.sync_draft_state();
         match event {
-            Event::Key(event) => {
-                (self.flash, self.attended) = (None, Some(Instant::now()));
+            TerminalEvent::Key(event) => {
+                self.status_message = None;
+                self.last_active = Some(Instant::now());
                 let key = self.keymap.press(event);
                 result = self.on_key(key).await;
             }
-            Event::Paste(text) => self.on_paste(&text),
-            Event::Focus(has_focus) => self.attended = has_focus.then(Instant::now),
-            Event::Background(colour) => self.appearance.background = Some(colour),
-            Event::Suspend => self.terminal.suspend(),
-            Event::Ended(signal) => self.exit = Some(Ok(128 + signal as u8)),
-            Event::Resized => {}
+            TerminalEvent::Paste(text) => self.on_paste(&text),
+            TerminalEvent::Focus(has_focus) => self.last_active = has_focus.then(Instant::now),
+            TerminalEvent::Background(colour) => self.appearance.background = Some(colour),
+            TerminalEvent::Suspend => self.terminal.suspend(),
+            TerminalEvent::Ended(signal) => self.exit = Some(Ok(128 + signal as u8)),
+            TerminalEvent::Resized => {}
         }
         if let Err(error) = result {
             self.ui.report(&error);
@@ -42,10 +42,10 @@ impl App {
     }
 
     async fn on_key(&mut self, key: Key) -> Result<()> {
-        // These work under any dialog: a question can wait for the user's return.
+        // Navigation works under any dialog, since a daemon asks again when the user returns.
         match key.action {
-            Some(Action::Go(navigation)) => return self.navigate(navigation),
-            _ if self.keymap.may_go() => return Ok(()),
+            Some(Action::Navigate(navigation)) => return self.navigate(navigation),
+            _ if self.keymap.is_in_navigation_chord() => return Ok(()),
             _ => {}
         }
         let was_asking = self.dialogs.is_asking();
@@ -95,8 +95,8 @@ impl App {
                     flows::subagents::inspect_picked(ui, handle, self.look)
                 })?;
             }
-            Some(Action::CycleThinking) => self.cycle(Role::Thinking),
-            Some(Action::CycleMode) => self.cycle(Role::Mode),
+            Some(Action::CycleThinking) => self.cycle(SettingKind::Thinking),
+            Some(Action::CycleMode) => self.cycle(SettingKind::Mode),
             Some(Action::PasteImage) => {
                 ensure!(self.takes_images(), "this agent takes no images");
                 self.attach(|protocol| Image::from_pixels(&desktop::clipboard_image()?, protocol));
@@ -130,12 +130,12 @@ impl App {
     /// Keeps the completion menu in step with the text.
     pub(super) fn complete(&mut self) {
         let handle = self.conversation.ready();
-        match (self.composer.wanted(handle.is_some()), handle.cloned()) {
-            (Some(wanted @ Wanted::Command(_)), _) => {
+        match (self.composer.query(handle.is_some()), handle.cloned()) {
+            (Some(query @ Query::Command(_)), _) => {
                 let items = commands::items(&self.conversation.session, self.conversation.is_kit());
-                self.composer.offer(&wanted, items);
+                self.composer.offer(&query, items);
             }
-            (Some(Wanted::Mention(query)), Some(handle)) => {
+            (Some(Query::Mention(query)), Some(handle)) => {
                 self.ui.spawn(|ui| flows::paths::mentions(ui, handle, query));
             }
             _ => {}
@@ -146,7 +146,7 @@ impl App {
         self.is_steering = false;
         self.conversation.cancel();
         self.transcript.cancel();
-        self.hand_back(None);
+        self.restore_drafts(None);
     }
 
     fn interrupt(&mut self) {
@@ -159,10 +159,10 @@ impl App {
         }
     }
 
-    fn cycle(&mut self, role: Role) {
-        match self.handle().and_then(|handle| Ok((handle, self.setting(role)?))) {
+    fn cycle(&mut self, kind: SettingKind) {
+        match self.handle().and_then(|handle| Ok((handle, self.setting(kind)?))) {
             Ok((handle, setting)) => self.ui.spawn(|ui| flows::choices::cycle(ui, handle, setting)),
-            Err(error) => self.flash = Some(error.to_string()),
+            Err(error) => self.status_message = Some(error.to_string()),
         }
     }
 

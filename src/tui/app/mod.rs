@@ -1,6 +1,6 @@
-//! The parts of the UI, and the routes between them: `keyboard` takes what the user does, `agent`
-//! what the agent sends, `tasks` what running work reports, `commands` what is submitted, `daemon`
-//! the moves between a daemon's sessions, and `view` draws.
+//! The UI's state, and its handlers: `keyboard` takes what the user does, `agent` what the agent
+//! sends, `tasks` what running work reports, `commands` what is submitted, and `daemon` the moves
+//! between a daemon's sessions. `view` draws.
 
 mod agent;
 mod commands;
@@ -26,7 +26,7 @@ use crate::client::Inbox;
 use crate::config::Settings;
 
 /// A user who has not touched a key for this long may be looking elsewhere.
-const INATTENTION: Duration = Duration::from_secs(10);
+const AWAY_AFTER: Duration = Duration::from_secs(10);
 
 pub struct App {
     pub terminal: Terminal,
@@ -41,13 +41,13 @@ pub struct App {
     env: Environment,
     ui: Ui,
     /// Stands in for the status line until the next key.
-    flash: Option<String>,
+    status_message: Option<String>,
     /// The next message goes into the running turn.
     is_steering: bool,
-    /// The last key, unless the terminal has lost the focus since.
-    attended: Option<Instant>,
-    /// Withdraws the offer to set up a model, since kit may yet find a local server.
-    welcome: Option<tokio_util::sync::DropGuard>,
+    /// When the last key was pressed. `None` if the terminal has lost the focus since.
+    last_active: Option<Instant>,
+    /// Dropping it closes the offer to set up a model, as when kit finds a local server after all.
+    model_offer: Option<tokio_util::sync::DropGuard>,
     /// The user is leaving a session that is to go on.
     pub is_detaching: bool,
     /// Set when it is time to leave: the exit code, or what went wrong.
@@ -65,16 +65,16 @@ impl App {
     ) -> Self {
         let mut keymap = Keymap::default();
         let mut problems = keymap.rebind(&settings.keys);
-        let palette = settings.theme.as_ref().map(|theme| Palette::load(theme, &env));
-        let palette = palette.and_then(|loaded| loaded.map_err(|e| problems.push(e)).ok());
-        for problem in problems {
-            ui.tell(Severity::Warning, format!("{problem:#}"));
+        let mut palette = Palette::default();
+        match settings.theme.as_ref().map(|theme| Palette::load(theme, &env)) {
+            Some(Ok(loaded)) => palette = loaded,
+            Some(Err(problem)) => problems.push(problem),
+            None => {}
         }
-        let appearance = Appearance {
-            palette: palette.unwrap_or_default(),
-            background: None,
-            colours: Colours::of(&env),
-        };
+        for problem in problems {
+            ui.notify(Severity::Warning, format!("{problem:#}"));
+        }
+        let appearance = Appearance { palette, background: None, colours: Colours::of(&env) };
         let history = History::new(env.data_dir().join("history.jsonl"), !settings.no_session);
         let mut app = Self {
             look: appearance.look(terminal.size().0),
@@ -87,10 +87,10 @@ impl App {
             appearance,
             env,
             ui,
-            flash: None,
+            status_message: None,
             is_steering: false,
-            attended: Some(Instant::now()),
-            welcome: None,
+            last_active: Some(Instant::now()),
+            model_offer: None,
             inbox: None,
             is_detaching: false,
             exit: None,
@@ -100,20 +100,22 @@ impl App {
     }
 
     /// Prints what is still live, and keeps what was never sent in the history.
-    pub fn wind_up(&mut self) {
+    pub fn finish(&mut self) {
         self.end_turn();
         let mut rows = self.transcript.take_finished(&self.look);
         rows.push(Default::default());
         let _ = self.terminal.draw(rows, Default::default());
         self.composer.take();
-        let _ = self.composer.history.save().map(|store| store());
+        if let Some(store) = self.composer.history.save() {
+            let _ = store();
+        }
     }
 
     fn print(&mut self, entry: Entry) {
         self.transcript.add(entry, &self.look);
     }
 
-    fn tell(&mut self, severity: Severity, text: impl Into<String>) {
+    fn notify(&mut self, severity: Severity, text: impl Into<String>) {
         self.print(Entry::Notice(severity, text.into()));
     }
 
@@ -121,8 +123,8 @@ impl App {
         self.transcript.end_turn(&self.look);
     }
 
-    /// Returns `unsent` to the composer, and the queued messages, which counted on it.
-    fn hand_back(&mut self, unsent: Option<Draft>) {
+    /// Returns `unsent` to the composer, along with the queued messages, which were to follow it.
+    fn restore_drafts(&mut self, unsent: Option<Draft>) {
         self.composer.restore(unsent.into_iter().chain(self.conversation.queue.drain(..)));
     }
 
@@ -137,8 +139,8 @@ impl App {
         self.print(Entry::Heading { name: name.into(), detail });
     }
 
-    /// Only a turn's questions can break in on the user's typing.
-    fn note_draft(&mut self) {
+    /// Tells the dialogs whether a question would interrupt typing, as only one in a turn can.
+    fn sync_draft_state(&mut self) {
         self.dialogs.has_draft = self.conversation.turn.is_some() && !self.composer.is_empty();
     }
 
@@ -146,8 +148,8 @@ impl App {
         self.look = self.appearance.look(self.terminal.size().0);
     }
 
-    fn call_user(&mut self) {
-        if self.attended.is_none_or(|attended| attended.elapsed() > INATTENTION) {
+    fn ring_if_away(&mut self) {
+        if self.last_active.is_none_or(|last_active| last_active.elapsed() > AWAY_AFTER) {
             self.terminal.ring();
         }
     }

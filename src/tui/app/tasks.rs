@@ -1,4 +1,4 @@
-//! What the running tasks report.
+//! Handles the messages that running tasks send through the `Ui`.
 
 use super::App;
 use crate::base::text;
@@ -28,12 +28,12 @@ impl App {
             }
             Message::Dialog(entry) => {
                 if entry.is_question {
-                    self.call_user();
+                    self.ring_if_away();
                 }
                 self.dialogs.open(entry);
             }
-            Message::Completions(wanted, items) => {
-                self.composer.offer(&wanted, items);
+            Message::Completions(query, items) => {
+                self.composer.offer(&query, items);
                 self.complete();
             }
             Message::Attach(mut image) => {
@@ -41,7 +41,7 @@ impl App {
                 self.composer.attach(image);
             }
             Message::Copy(text) => {
-                self.flash =
+                self.status_message =
                     Some(format!("Copied {}", text::count(text.chars().count(), "character")));
                 self.terminal.copy(&text);
                 let env = self.env.clone();

@@ -13,7 +13,7 @@ use crate::tui::terminal::Frame;
 impl App {
     pub fn draw(&mut self) -> io::Result<()> {
         self.dialogs.prune();
-        self.note_draft();
+        self.sync_draft_state();
         let finished = self.transcript.take_finished(&self.look);
         let height = self.terminal.size().1;
         let controls = self.controls(height);
@@ -30,7 +30,7 @@ impl App {
     /// When the screen will next change by itself; never, while nothing is going on.
     pub fn next_change(&self) -> Option<Instant> {
         let spins = self.conversation.running_turn().is_some() && !self.dialogs.is_asking();
-        self.dialogs.deaf_until().or(spins.then(|| Instant::now() + status::SPINNER_STEP))
+        self.dialogs.ignores_keys_until().or(spins.then(|| Instant::now() + status::SPINNER_STEP))
     }
 
     fn controls(&mut self, height: usize) -> Frame {
@@ -60,7 +60,9 @@ impl App {
             menu = self.composer.menu_rows(height.saturating_sub(frame.rows.len() + 1), &look);
         } else if is_typing {
             let mut composer = self.composer.frame("", look.theme.muted, 2, &look);
-            composer.cursor.take_if(|_| !self.dialogs.is_deaf());
+            if !self.dialogs.ignores_keys() {
+                composer.cursor = None;
+            }
             frame.append(composer);
         }
         frame.append(if menu.is_empty() { vec![self.footer()] } else { menu });
@@ -97,12 +99,14 @@ impl App {
     fn footer(&self) -> Row {
         let mut chord = self.keymap.continuations();
         chord.retain(|(_, name)| *name != "cancel" || self.conversation.turn.is_some());
-        let mut row = match &self.flash {
+        let mut row = match &self.status_message {
             _ if !chord.is_empty() => self.look.hints(&chord),
             _ if self.dialogs.yields_to_draft() => {
                 self.look.hints(&[("↑↓ tab", "turn to the question; other keys go to your draft")])
             }
-            Some(flash) => Span::styled(flash.clone(), self.look.theme.secondary).into(),
+            Some(status_message) => {
+                Span::styled(status_message.clone(), self.look.theme.secondary).into()
+            }
             None if self.conversation.is_reconnecting => {
                 self.look.muted("reconnecting…   ctrl+c leaves").into()
             }

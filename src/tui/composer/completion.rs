@@ -7,26 +7,26 @@ use crate::tui::keys::{Action, Key};
 use crate::tui::list::{Item, List};
 use crate::tui::render::{Look, Row};
 
-/// What has been typed after the sign.
+/// What has been typed after the `/` or `@`.
 #[derive(Clone, PartialEq)]
-pub enum Wanted {
+pub enum Query {
     Command(String),
     Mention(String),
 }
 
-impl Wanted {
+impl Query {
     fn at_end_of(text: &str) -> Option<Self> {
         let word = text.rsplit(char::is_whitespace).next()?;
         match word.strip_prefix('/').filter(|name| word == text && !name.contains('/')) {
             Some(name) => Some(Self::Command(name.into())),
-            None => word.strip_prefix('@').map(|query| Self::Mention(query.into())),
+            None => word.strip_prefix('@').map(|path| Self::Mention(path.into())),
         }
     }
 }
 
 #[derive(Default)]
 pub struct Menu {
-    wanted: Option<Wanted>,
+    query: Option<Query>,
     state: State,
     list: List,
     /// Paths are looked for one query at a time, so that quick typing skips those in between.
@@ -45,37 +45,38 @@ enum State {
 }
 
 impl Menu {
-    /// What to look for now. It must be answered with `offer`.
-    pub fn follow(&mut self, before_cursor: &str, can_search: bool) -> Option<Wanted> {
-        let wanted = Wanted::at_end_of(before_cursor);
-        if wanted != self.wanted {
-            if wanted.is_none() {
+    /// Follows the text, and returns a query to run now, whose results must be given to `offer`.
+    pub fn follow(&mut self, before_cursor: &str, can_search: bool) -> Option<Query> {
+        let query = Query::at_end_of(before_cursor);
+        if query != self.query {
+            if query.is_none() {
                 self.list = List::default();
             }
-            (self.wanted, self.state) = (wanted, State::Stale);
+            self.query = query;
+            self.state = State::Stale;
         }
-        let wanted = self.wanted.clone().filter(|_| self.is_stale())?;
-        let must_wait = matches!(wanted, Wanted::Mention(_))
+        let query = self.query.clone().filter(|_| self.is_stale())?;
+        let must_wait = matches!(query, Query::Mention(_))
             && (!can_search || std::mem::replace(&mut self.is_searching, true));
-        (!must_wait).then_some(wanted)
+        (!must_wait).then_some(query)
     }
 
     /// Commands are matched here; mentions come ranked.
-    pub fn offer(&mut self, answered: &Wanted, items: Vec<Item>, editor: &mut Editor) {
-        match (answered, &self.wanted) {
-            (Wanted::Command(name), _) => {
+    pub fn offer(&mut self, answered: &Query, items: Vec<Item>, editor: &mut Editor) {
+        match (answered, &self.query) {
+            (Query::Command(name), _) => {
                 self.list = List::new(items, 0);
                 self.list.filter(name, false);
             }
             // Even an answer to an earlier query is closer than what shows.
-            (Wanted::Mention(_), wanted) => {
+            (Query::Mention(_), query) => {
                 self.is_searching = false;
-                if matches!(wanted, Some(Wanted::Mention(_))) && self.is_stale() {
+                if matches!(query, Some(Query::Mention(_))) && self.is_stale() {
                     self.list = List::new(items, 0);
                 }
             }
         }
-        if self.wanted.as_ref() == Some(answered)
+        if self.query.as_ref() == Some(answered)
             && self.is_stale()
             && std::mem::replace(&mut self.state, State::Current) == State::Accepting
         {
@@ -85,19 +86,20 @@ impl Menu {
 
     /// Stays closed until the text changes.
     pub fn dismiss(&mut self, before_cursor: &str) {
-        (self.wanted, self.state) = (Wanted::at_end_of(before_cursor), State::Dismissed);
+        self.query = Query::at_end_of(before_cursor);
+        self.state = State::Dismissed;
         self.list = List::default();
     }
 
     pub fn refresh_commands(&mut self) {
-        if self.state == State::Current && matches!(self.wanted, Some(Wanted::Command(_))) {
+        if self.state == State::Current && matches!(self.query, Some(Query::Command(_))) {
             self.state = State::Stale;
         }
     }
 
     /// Whether the key is used up. Enter on a command is not: it goes on to send it.
     pub fn press(&mut self, key: Key, editor: &mut Editor) -> bool {
-        let Some(wanted) = &self.wanted else { return false };
+        let Some(query) = &self.query else { return false };
         if key.code == KeyCode::Tab && key.action.is_none() {
             match self.state {
                 State::Current => self.accept(editor),
@@ -114,7 +116,7 @@ impl Menu {
         if self.state != State::Current || key.action != Some(Action::Submit) {
             return self.list.press(key);
         }
-        let is_used_up = matches!(wanted, Wanted::Mention(typed) if *typed != item.label);
+        let is_used_up = matches!(query, Query::Mention(typed) if *typed != item.label);
         self.accept(editor);
         is_used_up
     }
@@ -124,17 +126,17 @@ impl Menu {
     }
 
     fn accept(&self, editor: &mut Editor) {
-        let (Some(wanted), Some((_, Item { label, .. }))) = (&self.wanted, self.list.selected())
+        let (Some(query), Some((_, Item { label, .. }))) = (&self.query, self.list.selected())
         else {
             return;
         };
-        let (typed, completed) = match wanted {
-            Wanted::Command(typed) => (typed, format!("{label} ")),
-            Wanted::Mention(typed) if label.contains(' ') => (typed, format!("@\"{label}\" ")),
-            Wanted::Mention(typed) if label.ends_with('/') && label != typed => {
+        let (typed, completed) = match query {
+            Query::Command(typed) => (typed, format!("{label} ")),
+            Query::Mention(typed) if label.contains(' ') => (typed, format!("@\"{label}\" ")),
+            Query::Mention(typed) if label.ends_with('/') && label != typed => {
                 (typed, format!("@{label}"))
             }
-            Wanted::Mention(typed) => (typed, format!("@{label} ")),
+            Query::Mention(typed) => (typed, format!("@{label} ")),
         };
         editor.replace_before_cursor(typed.len() + 1, &editor::sanitise(&completed));
     }

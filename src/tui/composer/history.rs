@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::base::files;
 use crate::tui::commands::{self, Command};
 
-const MOST_BYTES: usize = 512 << 10;
+const MAX_BYTES: usize = 512 << 10;
 /// A longer prompt is remembered for this run only.
 const LONGEST_STORED: usize = 256 << 10;
 
@@ -38,7 +38,7 @@ impl History {
             let stored = files::read_text(&self.file)?.unwrap_or_default();
             let stored =
                 stored.lines().filter_map(|line| serde_json::from_str::<String>(line).ok());
-            // This run's own may be in the file by now, or not.
+            // This run's prompts may already have been saved, and must not appear twice.
             let own: HashSet<_> = self.prompts.iter().cloned().collect();
             self.prompts.splice(..0, stored.filter(|prompt| !own.contains(prompt)));
             self.prompts.dedup();
@@ -63,18 +63,20 @@ impl History {
     pub fn add(&mut self, prompt: &str) {
         self.back = 0;
         let written = std::mem::take(&mut self.written);
-        written.values().rev().for_each(|text| self.push(text.trim()));
+        for text in written.values().rev() {
+            self.push(text.trim());
+        }
         self.push(prompt);
     }
 
-    /// The work of storing what was added, if anything was. It blocks.
+    /// Returns a blocking function that stores what was added, if anything was.
     pub fn save(&mut self) -> Option<impl FnOnce() -> Result<()> + use<>> {
         let (file, lines) = (self.file.clone(), std::mem::take(&mut self.unsaved));
         (!lines.is_empty()).then_some(move || {
             files::update(&file, |stored| {
                 let stored = stored.unwrap_or_default();
                 let mut kept = stored.trim_end();
-                while kept.len() > MOST_BYTES {
+                while kept.len() > MAX_BYTES {
                     kept = kept.split_once('\n').map_or("", |(_, rest)| rest);
                 }
                 Ok(if kept.is_empty() { lines } else { format!("{kept}\n{lines}") })

@@ -8,8 +8,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use completion::Menu;
-pub use completion::Wanted;
-
+pub use completion::Query;
 pub use history::History;
 use images::Image;
 use ratatui::style::Style;
@@ -25,7 +24,7 @@ use crate::base::text;
 /// A larger paste stands in the input as a label, and is sent whole.
 const INLINE_LINES: usize = 20;
 const INLINE_BYTES: usize = 4000;
-const MOST_ROWS: usize = 12;
+const MAX_ROWS: usize = 12;
 
 /// A message that has yet to be sent.
 #[derive(Clone, Default)]
@@ -104,7 +103,7 @@ impl Composer {
         }
     }
 
-    /// Undo brings the text back.
+    /// Empties the composer, in a way that undo can take back.
     pub fn clear(&mut self) {
         self.editor.set("");
         self.images.clear();
@@ -150,7 +149,6 @@ impl Composer {
                     self.set_text(&text);
                 }
             }
-
             _ => _ = self.editor.press(key),
         }
         Ok(())
@@ -174,11 +172,11 @@ impl Composer {
     }
 
     /// The completions to look for now, which must then be offered.
-    pub fn wanted(&mut self, can_search: bool) -> Option<Wanted> {
+    pub fn query(&mut self, can_search: bool) -> Option<Query> {
         self.menu.follow(self.editor.before_cursor(), can_search)
     }
 
-    pub fn offer(&mut self, answered: &Wanted, items: Vec<Item>) {
+    pub fn offer(&mut self, answered: &Query, items: Vec<Item>) {
         self.menu.offer(answered, items, &mut self.editor);
     }
 
@@ -193,7 +191,7 @@ impl Composer {
     pub fn frame(&mut self, placeholder: &str, bar: Style, height: usize, look: &Look) -> Frame {
         let inside = Look { width: look.width.saturating_sub(2), ..*look };
         let mut frame = Frame::from(images::rows(&self.images, &inside));
-        frame.append(self.editor.frame("".into(), placeholder, height.min(MOST_ROWS), &inside));
+        frame.append(self.editor.frame("".into(), placeholder, height.min(MAX_ROWS), &inside));
         let is_command = self.editor.text().starts_with('!');
         frame.in_panel(if is_command { look.theme.warning } else { bar }, look)
     }

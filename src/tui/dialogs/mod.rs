@@ -21,9 +21,9 @@ use super::render::layout::{self, Wrap};
 use super::render::{Look, Row, Span};
 use super::terminal::Frame;
 
-/// A question takes no answer until it has been on the screen this long,
+/// A question ignores keys until it has been on the screen this long.
 const TIME_TO_NOTICE: Duration = Duration::from_millis(350);
-/// and typing has paused this long.
+/// It also ignores them until typing has paused this long, so that no stray key answers it.
 const PAUSE_IN_TYPING: Duration = Duration::from_millis(900);
 
 pub trait Dialog: Send + 'static {
@@ -46,7 +46,9 @@ impl<T> Answer<T> {
     }
 
     fn give(&mut self, value: T) {
-        let _ = self.0.take().map(|sender| sender.send(value));
+        if let Some(sender) = self.0.take() {
+            let _ = sender.send(value);
+        }
     }
 
     /// It was given, or nobody waits for it any more.
@@ -55,7 +57,7 @@ impl<T> Answer<T> {
     }
 }
 
-pub struct Entry {
+pub struct OpenDialog {
     pub dialog: Box<dyn Dialog>,
     /// The agent opened it, so the user may be in the middle of typing something else.
     pub is_question: bool,
@@ -63,7 +65,7 @@ pub struct Entry {
 
 #[derive(Default)]
 pub struct Dialogs {
-    waiting: VecDeque<Entry>,
+    waiting: VecDeque<OpenDialog>,
     /// When the first of them was first drawn.
     shown: Option<Instant>,
     /// When a key last went to the composer.
@@ -71,13 +73,13 @@ pub struct Dialogs {
     /// The composer holds something, which the user may go on with at any moment.
     pub has_draft: bool,
     /// The user has turned from the draft to the question.
-    is_armed: bool,
+    has_focus: bool,
 }
 
 impl Dialogs {
-    pub fn open(&mut self, entry: Entry) {
+    pub fn open(&mut self, entry: OpenDialog) {
         if self.is_asking() && !entry.is_question {
-            (self.shown, self.is_armed) = (None, false);
+            self.reset_front();
             return self.waiting.push_front(entry);
         }
         self.waiting.push_back(entry);
@@ -92,7 +94,7 @@ impl Dialogs {
     }
 
     /// When the question on the screen will start to take answers, if it does not yet.
-    pub fn deaf_until(&self) -> Option<Instant> {
+    pub fn ignores_keys_until(&self) -> Option<Instant> {
         let noticed = self.shown.unwrap_or_else(Instant::now) + TIME_TO_NOTICE;
         let until = self.typed.map_or(noticed, |typed| noticed.max(typed + PAUSE_IN_TYPING));
         (self.is_asking() && until > Instant::now()).then_some(until)
@@ -100,20 +102,21 @@ impl Dialogs {
 
     /// Whether keys go to the draft, until the user turns to the question.
     pub fn yields_to_draft(&self) -> bool {
-        self.is_asking() && self.has_draft && !self.is_armed
+        self.is_asking() && self.has_draft && !self.has_focus
     }
 
     /// Whether a dialog took the key; if none did, it is the composer's.
     pub fn press(&mut self, key: Key) -> bool {
         self.prune();
         let dismisses = key.code == KeyCode::Esc || key.action == Some(Action::Interrupt);
-        if dismisses && self.deaf_until().is_none() {
-            (self.shown, self.is_armed) = (None, false);
+        if dismisses && self.ignores_keys_until().is_none() {
+            self.reset_front();
             return self.waiting.pop_front().is_some();
         }
         if self.yields_to_draft() && matches!(key.code, KeyCode::Up | KeyCode::Down | KeyCode::Tab)
         {
-            (self.is_armed, self.typed) = (true, None);
+            self.has_focus = true;
+            self.typed = None;
             return true;
         }
         self.offer(|dialog| dialog.press(key))
@@ -123,38 +126,46 @@ impl Dialogs {
         self.offer(|dialog| dialog.paste(text))
     }
 
-    pub fn is_deaf(&self) -> bool {
-        self.yields_to_draft() || self.deaf_until().is_some()
+    pub fn ignores_keys(&self) -> bool {
+        self.yields_to_draft() || self.ignores_keys_until().is_some()
     }
 
     fn offer(&mut self, input: impl FnOnce(&mut dyn Dialog) -> bool) -> bool {
-        let is_deaf = self.is_deaf();
-        let entry = self.waiting.front_mut().filter(|_| !is_deaf);
+        let ignores_keys = self.ignores_keys();
+        let entry = self.waiting.front_mut().filter(|_| !ignores_keys);
         let is_taken = entry.is_some_and(|entry| input(&mut *entry.dialog) || !entry.is_question);
         if !is_taken {
-            (self.typed, self.is_armed) = (Some(Instant::now()), false);
+            self.typed = Some(Instant::now());
+            self.has_focus = false;
         }
         self.prune();
         is_taken
     }
 
+    /// Another dialog is coming to the front, and the user has yet to notice it.
+    fn reset_front(&mut self) {
+        self.shown = None;
+        self.has_focus = false;
+    }
+
     /// Closes the dialogs that were answered or withdrawn.
     pub fn prune(&mut self) {
         if self.waiting.front().is_some_and(|entry| entry.dialog.is_over()) {
-            (self.shown, self.is_armed) = (None, false);
+            self.reset_front();
         }
         self.waiting.retain(|entry| !entry.dialog.is_over());
     }
 
     pub fn frame(&mut self, height: usize, look: &Look) -> Option<Frame> {
-        let is_deaf = self.is_deaf();
+        let ignores_keys = self.ignores_keys();
         let entry = self.waiting.front_mut()?;
         self.shown.get_or_insert_with(Instant::now);
         let inside = Look { width: look.width.saturating_sub(3), ..*look };
         let mut frame = entry.dialog.frame(height.saturating_sub(2), &inside);
-        if is_deaf {
-            let spans = frame.rows.iter_mut().flat_map(|row| &mut row.spans);
-            spans.for_each(|span| span.style = look.theme.muted);
+        if ignores_keys {
+            for span in frame.rows.iter_mut().flat_map(|row| &mut row.spans) {
+                span.style = look.theme.muted;
+            }
         }
         let bar = if entry.is_question { look.theme.warning } else { look.theme.primary };
         Some(frame.in_panel(bar, look))

@@ -65,7 +65,7 @@ impl Dialog for Permission {
             (_, KeyCode::Enter, _) => self.choose(self.selected),
             (_, KeyCode::Tab, Some(_)) => self.note = None,
             (_, KeyCode::Tab, None) if self.takes_note => {
-                // A word to the model is most often a reason to refuse.
+                // A note to the model is most often a reason to refuse.
                 self.selected = self.index_of('n').unwrap_or(self.selected);
                 self.note = Some(Editor::default());
             }
@@ -79,7 +79,9 @@ impl Dialog for Permission {
     }
 
     fn paste(&mut self, text: &str) -> bool {
-        self.note.as_mut().map(|note| note.paste_line(text)).is_some()
+        let Some(note) = &mut self.note else { return false };
+        note.paste_line(text);
+        true
     }
 
     fn frame(&mut self, height: usize, look: &Look) -> Frame {

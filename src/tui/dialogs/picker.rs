@@ -52,8 +52,8 @@ impl Picker {
         Self { more: Some(more), ..self }
     }
 
-    pub fn on_move(self, tell: impl Fn(usize) + Send + 'static) -> Self {
-        Self { on_move: Some(Box::new(tell)), ..self }
+    pub fn on_move(self, callback: impl Fn(usize) + Send + 'static) -> Self {
+        Self { on_move: Some(Box::new(callback)), ..self }
     }
 }
 
@@ -68,8 +68,8 @@ impl Dialog for Picker {
         if !self.list.press(key) && self.query.press(key) {
             self.list.filter(self.query.text(), true);
         }
-        if let Some((tell, (index, _))) = self.on_move.as_ref().zip(self.list.selected()) {
-            tell(index);
+        if let Some((callback, (index, _))) = self.on_move.as_ref().zip(self.list.selected()) {
+            callback(index);
         }
         true
     }

@@ -39,16 +39,15 @@ impl Viewer {
         self.pages.borrow().get(self.page).cloned().unwrap_or_default()
     }
 
+    /// Turns the page, or scrolls if there is only one.
     fn step(&mut self, by: isize) {
-        match self.pages.borrow().len() {
-            0 | 1 => {}
-            count => {
-                self.page = self.page.saturating_add_signed(by).min(count - 1);
-                (self.rendered, self.top) = (None, 0);
-                return;
-            }
+        let count = self.pages.borrow().len();
+        if count <= 1 {
+            return self.scroll(by);
         }
-        self.scroll(by);
+        self.page = self.page.saturating_add_signed(by).min(count - 1);
+        self.rendered = None;
+        self.top = 0;
     }
 
     fn scroll(&mut self, by: isize) {

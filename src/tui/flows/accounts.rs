@@ -13,8 +13,8 @@ use crate::tui::session::{self, SessionHandle};
 use crate::tui::transcript::Severity;
 use crate::tui::ui::{Message, Ui};
 
-/// Offers the ways out of having no model.
-pub async fn welcome(
+/// Offers the ways to get a model. `has_model` closes the offer if one turns up meanwhile.
+pub async fn offer_model(
     ui: Ui,
     handle: SessionHandle,
     is_unasked: bool,
@@ -35,7 +35,7 @@ pub async fn welcome(
             let flags = [("local".into(), "auto".into())].into_iter().collect();
             ui.send(Message::Open(Target { flags, ..Target::new(Start::New, handle.cwd) }));
         }
-        None => ui.tell(Severity::Info, "Use /connect to add a key when you are ready."),
+        None => ui.notify(Severity::Info, "Use /connect to add a key when you are ready."),
     }
     Ok(())
 }
@@ -44,7 +44,7 @@ pub async fn connect(ui: Ui, handle: SessionHandle, name: String) -> Result<()> 
     add_key(&ui, handle, &name).await.map(drop)
 }
 
-/// Whether a key was stored.
+/// Asks for a provider and its key, and returns whether a key was stored.
 pub async fn add_key(ui: &Ui, handle: SessionHandle, name: &str) -> Result<bool> {
     let providers =
         handle.agent.request(ListProviders { session_id: handle.id.clone() }).await?.providers;
@@ -65,14 +65,14 @@ pub async fn add_key(ui: &Ui, handle: SessionHandle, name: &str) -> Result<bool>
         .agent
         .request(Connect { session_id: handle.id, provider: provider.id.clone(), api_key })
         .await?;
-    ui.tell(Severity::Info, format!("Saved the key for {}.", provider.name));
+    ui.notify(Severity::Info, format!("Saved the key for {}.", provider.name));
     Ok(true)
 }
 
 /// If the agent refused for want of a sign-in, offers one. Whether the user is now signed in.
-pub async fn signed_in_after<T>(result: &Result<T>, agent: &Connection, ui: &Ui) -> bool {
-    let refusal = result.as_ref().err().and_then(|error| error.downcast_ref::<AgentError>());
-    refusal.is_some_and(AgentError::needs_sign_in)
+pub async fn sign_in_if_needed<T>(result: &Result<T>, agent: &Connection, ui: &Ui) -> bool {
+    let error = result.as_ref().err().and_then(|error| error.downcast_ref::<AgentError>());
+    error.is_some_and(AgentError::needs_sign_in)
         && sign_in(agent, ui).await.inspect_err(|error| ui.report(error)).unwrap_or(false)
 }
 

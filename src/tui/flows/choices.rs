@@ -9,7 +9,7 @@ use crate::protocol::acp::{self, SessionUpdate};
 use crate::tui::dialogs::Picker;
 use crate::tui::list::Item;
 use crate::tui::session::{self, SessionHandle};
-use crate::tui::setting::{Role, Setting};
+use crate::tui::setting::{Setting, SettingKind};
 use crate::tui::theme::{self, Palette};
 use crate::tui::ui::{Message, Ui};
 
@@ -21,7 +21,7 @@ pub async fn setting(ui: Ui, handle: SessionHandle, setting: Setting, name: Stri
             Item::new(&choice.name, &choice.detail)
                 .badge_if(choice.value == setting.current, "current")
         });
-        let can_connect = setting.role == Role::Model && session::is_kit(&handle.agent);
+        let can_connect = setting.kind == SettingKind::Model && session::is_kit(&handle.agent);
         let others = can_connect.then(|| Item::new("Another provider…", "add its API key"));
         let (items, selected) =
             (items.chain(others).collect(), setting.position().unwrap_or_default());

@@ -141,7 +141,7 @@ async fn choose(
     for (machine, listed) in daemons::list_sessions(&*daemon.daemons, machines).await {
         let sessions = match listed {
             Err(error) if names_machines => {
-                ui.tell(Severity::Warning, format!("Leaving out {machine}: {error:#}"));
+                ui.notify(Severity::Warning, format!("Leaving out {machine}: {error:#}"));
                 continue;
             }
             listed => listed?,

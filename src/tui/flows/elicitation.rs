@@ -20,7 +20,7 @@ pub async fn ask(
     responder: Responder<acp::CreateElicitationResponse>,
 ) -> Result<()> {
     let asking = async {
-        let _floor = ui.take_floor().await;
+        let _only_question = ui.lock_questions().await;
         let action = match &request.mode {
             acp::ElicitationMode::Form(form) => {
                 fill(&ui, &request.message, &form.requested_schema).await
@@ -42,16 +42,19 @@ async fn agrees(ui: &Ui, message: &str, yes: &str) -> Option<bool> {
 async fn visit(ui: &Ui, message: &str, address: &str) -> Option<Action> {
     let url = url::Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let Some(url) = url else {
-        ui.tell(Severity::Warning, format!("Declined to open {address}, which is no web page."));
+        ui.notify(Severity::Warning, format!("Declined to open {address}, which is no web page."));
         return Some(Action::Decline);
     };
-    ui.tell(Severity::Info, url.as_str());
+    ui.notify(Severity::Info, url.as_str());
     let offer = format!("Open {} in the browser", url.host_str().unwrap_or_default());
     if !agrees(ui, message, &offer).await? {
         return Some(Action::Decline);
     }
     if open::that_detached(url.as_str()).is_err() {
-        ui.tell(Severity::Warning, "No browser could be started: open the address above yourself.");
+        ui.notify(
+            Severity::Warning,
+            "No browser could be started: open the address above yourself.",
+        );
     }
     Some(Action::Accept(acp::ElicitationAcceptAction::new()))
 }
@@ -67,9 +70,13 @@ async fn fill(ui: &Ui, message: &str, form: &acp::ElicitationSchema) -> Option<A
         let mut title = described["title"].as_str().unwrap_or(name).to_owned();
         title += &format!("  {number} of {}", form.properties.len());
         title += if is_required { "" } else { ", optional" };
-        title.extend(described["description"].as_str().map(|text| format!("\n{text}")));
+        if let Some(description) = described["description"].as_str() {
+            title += &format!("\n{description}");
+        }
         let question = Question { ui, title, is_required, schema, described };
-        content.extend(question.ask().await?.map(|value| (name.clone(), value)));
+        if let Some(value) = question.ask().await? {
+            content.insert(name.clone(), value);
+        }
     }
     Some(Action::Accept(acp::ElicitationAcceptAction::new().content(content)))
 }

@@ -1,23 +1,23 @@
 //! Finding things on disk: completions for `@`, and the folder for `--pick-dir`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use crate::client::Connection;
 use crate::protocol::messages::FindMentions;
 use crate::protocol::persistent::{Folders, ListFolders};
-use crate::tui::composer::Wanted;
+use crate::tui::composer::Query;
 use crate::tui::list::Item;
 use crate::tui::session::{self, SessionHandle};
 use crate::tui::ui::{Message, Ui};
 
-/// Always answers, since the menu asks again only then.
+/// Sends completions even after an error, since the menu starts no search until it has them.
 pub async fn mentions(ui: Ui, handle: SessionHandle, query: String) -> Result<()> {
     let found = search(handle, &query).await;
     let item = |path: &String| Item::new(path, "").badge_if(path.starts_with("mcp:"), "mcp");
     let items = found.iter().flatten().map(item).collect();
-    ui.send(Message::Completions(Wanted::Mention(query), items));
+    ui.send(Message::Completions(Query::Mention(query), items));
     found.map(drop)
 }
 
@@ -48,9 +48,9 @@ pub async fn pick_folder(
             Folders { path, names: names.collect() }
         };
         let mut choices = vec![(Item::new("Start here", ""), None)];
-        choices.extend(
-            folder.parent().map(|parent| (Item::new("../", ""), Some(Path::to_owned(parent)))),
-        );
+        if let Some(parent) = folder.parent() {
+            choices.push((Item::new("../", ""), Some(parent.to_owned())));
+        }
         let inside = |name: &String| (Item::new(format!("{name}/"), ""), Some(folder.join(name)));
         choices.extend(names.iter().map(inside));
         match ui.pick(&folder.display().to_string(), choices, 0).await {

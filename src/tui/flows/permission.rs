@@ -15,28 +15,28 @@ pub async fn ask(
     ui: Ui,
     request: acp::RequestPermissionRequest,
     responder: Responder<acp::RequestPermissionResponse>,
-    withdrawal: CancellationToken,
+    cancel_questions: CancellationToken,
     takes_note: bool,
 ) -> Result<()> {
     let acp::RequestPermissionRequest { tool_call, options, .. } = request;
-    let refusal = options.iter().find(|o| o.kind == acp::PermissionOptionKind::RejectOnce);
-    let refusal = refusal.map(|option| option.option_id.clone());
+    let rejection = options.iter().find(|o| o.kind == acp::PermissionOptionKind::RejectOnce);
+    let rejection = rejection.map(|option| option.option_id.clone());
     let asking = async {
-        let _floor = ui.take_floor().await;
+        let _only_question = ui.lock_questions().await;
         let call_id = tool_call.tool_call_id.clone();
         let rows = ui.call(|printed| Message::Preview(tool_call.into(), printed)).await?;
         let dialog = |answer| Permission::new(options, rows, takes_note, answer);
         let (chosen, note) =
-            ui.open(dialog, true).await.or(refusal.clone().map(|id| (id, None)))?;
+            ui.open(dialog, true).await.or(rejection.clone().map(|id| (id, None)))?;
         let decision =
-            Decision { is_rejected: refusal.as_ref() == Some(&chosen), note: note.clone() };
+            Decision { is_rejected: rejection.as_ref() == Some(&chosen), note: note.clone() };
         ui.call(|noted| Message::Decided(call_id, decision, noted)).await?;
         Some((chosen, note))
     };
     let cancellation = responder.cancellation();
     let answer = tokio::select! {
         biased;
-        () = withdrawal.cancelled() => None,
+        () = cancel_questions.cancelled() => None,
         () = cancellation.cancelled() => None,
         answer = asking => answer,
     };

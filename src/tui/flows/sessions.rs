@@ -14,7 +14,7 @@ use crate::tui::list::Item;
 use crate::tui::session::SessionHandle;
 use crate::tui::ui::{Message, Ui};
 
-const MOST_LISTED: usize = 1000;
+const MAX_LISTED: usize = 1000;
 
 /// What the command line asked to start with.
 #[derive(Clone)]
@@ -115,7 +115,7 @@ impl Listing<'_> {
             items.push(Item::new(title, updated.map(age).unwrap_or_default()));
             self.starts.push(Start::Resume(id));
         }
-        let goes_on = !page.sessions.is_empty() && self.starts.len() < MOST_LISTED;
+        let goes_on = !page.sessions.is_empty() && self.starts.len() < MAX_LISTED;
         self.cursor = page.next_cursor.filter(|_| goes_on);
         if self.cursor.is_none() {
             items.push(Item::new("Start a new session", ""));

@@ -77,6 +77,8 @@ async fn page(handle: &SessionHandle, subagent: &Subagent, look: &Look) -> Resul
         GetSubagentTranscript { session_id: handle.id.clone(), subagent_id: subagent.id.clone() };
     let updates = handle.agent.request(request).await?.updates;
     let mut transcript = Transcript::new(handle.cwd.clone());
-    updates.into_iter().for_each(|update| transcript.apply(update, look));
+    for update in updates {
+        transcript.apply(update, look);
+    }
     Ok(transcript.into_entries(look))
 }

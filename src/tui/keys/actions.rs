@@ -22,12 +22,12 @@ pub enum Action {
     /// Deletes, or quits if there is nothing to delete.
     EndOfInput,
     Edit(Edit),
-    Go(Navigation),
+    Navigate(Navigation),
     /// An extension's shortcut, by its place among them.
     Extension(usize),
 }
 
-/// Among a daemon's sessions.
+/// A move among a daemon's sessions.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Navigation {
     Detach,
@@ -55,12 +55,12 @@ pub const TABLE: &[(Action, &str, &[&str], &str)] = {
         (A::CycleMode, "mode", &["ctrl+o"], "Next approval mode"),
         (A::PasteImage, "paste-image", &["ctrl+v"], "Attach the clipboard's image"),
         (A::SearchHistory, "history", &["ctrl+r"], "Search earlier prompts"),
-        (A::Go(Navigation::Detach), "detach", &["ctrl+] d"], "Leave, and let the session go on in the daemon"),
-        (A::Go(Navigation::Switch), "sessions", &["ctrl+] s"], "Switch to another of the daemon's sessions"),
-        (A::Go(Navigation::New), "new", &["ctrl+] c"], "Start another session in this folder"),
-        (A::Go(Navigation::Next), "next", &["ctrl+] n"], "The daemon's next session"),
-        (A::Go(Navigation::Previous), "previous", &["ctrl+] p"], "The daemon's previous session"),
-        (A::Go(Navigation::SwitchHost), "hosts", &["ctrl+] w"], "Switch to a session on any paired host"),
+        (A::Navigate(Navigation::Detach), "detach", &["ctrl+] d"], "Leave, and let the session go on in the daemon"),
+        (A::Navigate(Navigation::Switch), "sessions", &["ctrl+] s"], "Switch to another of the daemon's sessions"),
+        (A::Navigate(Navigation::New), "new", &["ctrl+] c"], "Start another session in this folder"),
+        (A::Navigate(Navigation::Next), "next", &["ctrl+] n"], "The daemon's next session"),
+        (A::Navigate(Navigation::Previous), "previous", &["ctrl+] p"], "The daemon's previous session"),
+        (A::Navigate(Navigation::SwitchHost), "hosts", &["ctrl+] w"], "Switch to a session on any paired host"),
         (A::Up, "up", &["up", "ctrl+p"], "Row above, or earlier prompt"),
         (A::Down, "down", &["down", "ctrl+n"], "Row below, or later prompt"),
         (A::Suspend, "suspend", &["ctrl+z"], "Suspend to the shell"),

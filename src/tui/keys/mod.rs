@@ -76,8 +76,11 @@ impl Keymap {
         self.bindings.retain(|binding| !matches!(binding.action, Action::Extension(_)));
         for (index, shortcut) in shortcuts.iter().enumerate() {
             let is_free = |new: &Binding| !self.bindings.iter().any(|old| old.clashes_with(new));
-            let binding = bind(Action::Extension(index), &shortcut.key).ok().filter(is_free);
-            self.bindings.extend(binding);
+            if let Some(binding) =
+                bind(Action::Extension(index), &shortcut.key).ok().filter(is_free)
+            {
+                self.bindings.push(binding);
+            }
         }
     }
 
@@ -94,9 +97,9 @@ impl Keymap {
     }
 
     /// Whether the last key began a chord that leaves the session.
-    pub fn may_go(&self) -> bool {
+    pub fn is_in_navigation_chord(&self) -> bool {
         let has_begun = |b: &Binding| b.strokes.first() == self.pending.as_ref();
-        self.bindings.iter().any(|b| matches!(b.action, Action::Go(_)) && has_begun(b))
+        self.bindings.iter().any(|b| matches!(b.action, Action::Navigate(_)) && has_begun(b))
     }
 
     /// The last key was used up, and begins no chord.

@@ -11,7 +11,7 @@ use super::{Look, Row, Span};
 use crate::base::diff::{Change, ChangeTag, LineDiff};
 
 /// After this the diff is coarser, but still whole.
-const PATIENCE: Duration = Duration::from_millis(50);
+const TIMEOUT: Duration = Duration::from_millis(50);
 
 #[derive(Clone, PartialEq)]
 pub struct Diff {
@@ -28,7 +28,7 @@ struct Line {
 
 impl Diff {
     pub fn new(path: String, old: &str, new: &str) -> Self {
-        let diff = LineDiff::within(PATIENCE, old, new);
+        let diff = LineDiff::within(TIMEOUT, old, new);
         let line = |change: Change<&str>| Line {
             tag: change.tag(),
             number: change.new_index().or(change.old_index()).unwrap_or_default() + 1,

@@ -49,7 +49,7 @@ impl Markdown {
             }
         }
         if self.partial.len() > LONGEST_LINE {
-            self.settle(look);
+            self.finish_stable_rows(look);
         }
         if self.partial.len() > LONGEST_LINE {
             self.end_line(look);
@@ -58,7 +58,7 @@ impl Markdown {
 
     /// The rows that can no longer change.
     pub fn take_finished(&mut self, look: &Look) -> Vec<Row> {
-        self.settle(look);
+        self.finish_stable_rows(look);
         std::mem::take(&mut self.finished)
     }
 
@@ -77,7 +77,8 @@ impl Markdown {
         let text = line.trim();
         if let Some(fence) = &mut self.fence {
             if text.starts_with(&fence.marks) && fence_marks(text) == Some(text) {
-                (self.fence, self.owes_gap) = (None, true);
+                self.fence = None;
+                self.owes_gap = true;
             } else {
                 let spans = fence.highlighter.line(line, &look.theme);
                 self.emit(layout::hang("    ".into(), spans, look.width, Wrap::Words));
@@ -92,8 +93,8 @@ impl Markdown {
                 let language =
                     text.trim_start_matches(['`', '~', ' ']).split([' ', ',', ':']).next();
                 let highlighter = Highlighter::new(language.unwrap_or_default());
-                (self.fence, self.owes_gap) =
-                    (Some(Fence { marks: marks.into(), highlighter }), true);
+                self.fence = Some(Fence { marks: marks.into(), highlighter });
+                self.owes_gap = true;
             } else if text.is_empty() {
                 self.owes_gap = true;
             } else {
@@ -107,7 +108,9 @@ impl Markdown {
             let heading: Vec<_> = self.table.iter().take(2).cloned().collect();
             let is_table = table::rows(&heading, look).is_some();
             self.end_table(look);
-            self.table.extend(heading.into_iter().filter(|_| is_table));
+            if is_table {
+                self.table = heading;
+            }
         }
         self.table.push(text.into());
     }
@@ -150,7 +153,7 @@ impl Markdown {
     }
 
     /// Finishes all but the last row of a long paragraph, if what follows cannot change them.
-    fn settle(&mut self, look: &Look) {
+    fn finish_stable_rows(&mut self, look: &Look) {
         let is_prose =
             self.fence.is_none() && self.table.is_empty() && !self.partial.starts_with('|');
         if !is_prose || self.partial.len() < LIVE_ROWS * look.width {
@@ -161,11 +164,11 @@ impl Markdown {
         let may_open_markup = |span: &Span| span.content.contains(['*', '`', '[']);
         let is_open = rows.iter().flat_map(|row| &row.spans).any(may_open_markup);
         let is_plain = last.spans.iter().all(|span| span.style == Default::default());
-        let settled = self.partial.trim_end().strip_suffix(&last.to_string()).map(str::len);
-        if let Some(settled) =
-            settled.filter(|_| is_plain && (!is_open || rows.len() > 4 * LIVE_ROWS))
+        let stable = self.partial.trim_end().strip_suffix(&last.to_string()).map(str::len);
+        if let Some(stable) =
+            stable.filter(|_| is_plain && (!is_open || rows.len() > 4 * LIVE_ROWS))
         {
-            self.partial.drain(..settled);
+            self.partial.drain(..stable);
             self.hanging = Some(parsed.hanging.clone());
             self.emit_prose(parsed, rows, look);
         }

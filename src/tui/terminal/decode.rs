@@ -13,19 +13,19 @@ const PASTE_END: &[u8] = b"\x1b[201~";
 const LONGEST_SEQUENCE: usize = 64;
 
 #[derive(Debug, PartialEq)]
-pub enum Event {
+pub enum TerminalEvent {
     Key(KeyEvent),
     Paste(String),
     Resized,
     Focus(bool),
     Background(Rgb),
     Suspend,
-    /// By this signal.
+    /// kit was told to end, by the signal of this number.
     Ended(i32),
 }
 
 /// How many bytes belong together, and what they mean, if anything.
-type Decoded = (usize, Option<Event>);
+type Decoded = (usize, Option<TerminalEvent>);
 
 #[derive(Default)]
 pub struct Decoder {
@@ -44,7 +44,7 @@ impl Decoder {
     }
 
     /// The next event whose bytes have all arrived.
-    pub fn pop(&mut self) -> Option<Event> {
+    pub fn pop(&mut self) -> Option<TerminalEvent> {
         loop {
             let is_paste = self.pending.starts_with(PASTE_START);
             let (length, event) = if is_paste { self.paste() } else { decode(&self.pending) }?;
@@ -56,8 +56,11 @@ impl Decoder {
     }
 
     /// Nothing more has been sent, so an escape byte on its own is the key.
-    pub fn pause(&mut self) -> Option<Event> {
-        (self.pending == [ESC]).then(|| self.pending.clear())?;
+    pub fn pause(&mut self) -> Option<TerminalEvent> {
+        if self.pending != [ESC] {
+            return None;
+        }
+        self.pending.clear();
         key(KeyCode::Esc, Held::NONE)
     }
 
@@ -68,12 +71,12 @@ impl Decoder {
             return None;
         };
         let text = String::from_utf8_lossy(self.pending.get(PASTE_START.len()..from + end)?);
-        Some((from + end + PASTE_END.len(), Some(Event::Paste(text.into()))))
+        Some((from + end + PASTE_END.len(), Some(TerminalEvent::Paste(text.into()))))
     }
 }
 
-fn key(code: KeyCode, held: Held) -> Option<Event> {
-    Some(Event::Key(KeyEvent::new(code, held)))
+fn key(code: KeyCode, held: Held) -> Option<TerminalEvent> {
+    Some(TerminalEvent::Key(KeyEvent::new(code, held)))
 }
 
 /// `None` until more bytes have come.
@@ -97,7 +100,7 @@ fn decode(bytes: &[u8]) -> Option<Decoded> {
                 [0x07, ..] => 1,
                 _ => 0,
             };
-            Some((answer.len() + 2 + ending, background(answer).map(Event::Background)))
+            Some((answer.len() + 2 + ending, background(answer).map(TerminalEvent::Background)))
         }
         [ESC, b'O', last, ..] if lettered(*last).is_some() => Some((3, control("", *last))),
         [ESC, rest @ ..] => character(rest, Held::ALT).map(|(length, key)| (length + 1, key)),
@@ -129,14 +132,14 @@ fn character(bytes: &[u8], held: Held) -> Option<Decoded> {
 }
 
 /// `ESC [ numbers last`, as xterm and the Kitty keyboard protocol write it.
-fn control(numbers: &str, last: u8) -> Option<Event> {
+fn control(numbers: &str, last: u8) -> Option<TerminalEvent> {
     let number = |index| numbers.split(';').nth(index)?.split(':').next()?.parse::<u32>().ok();
     let bits = number(1).unwrap_or(1).saturating_sub(1);
     let flags = [Held::SHIFT, Held::ALT, Held::CONTROL, Held::SUPER, Held::HYPER, Held::META];
     let held = (0..).zip(flags).filter(|(bit, _)| bits & (1 << bit) != 0).map(|(_, flag)| flag);
     let held: Held = held.collect();
     let code = match (last, number(0)) {
-        (b'I' | b'O', None) => return Some(Event::Focus(last == b'I')),
+        (b'I' | b'O', None) => return Some(TerminalEvent::Focus(last == b'I')),
         (b'Z', _) => return key(KeyCode::BackTab, held | Held::SHIFT),
         (b'u', Some(point)) => coded(point),
         (b'~', Some(27)) => coded(number(2)?),

@@ -3,7 +3,7 @@
 
 use tokio::task::JoinHandle;
 
-use super::decode::{Decoder, Event};
+use super::decode::{Decoder, TerminalEvent};
 use crate::platform::terminal;
 
 #[derive(Default)]
@@ -16,14 +16,14 @@ pub struct Input {
 
 impl Input {
     /// Dropping the future loses nothing.
-    pub async fn next(&mut self) -> Event {
+    pub async fn next(&mut self) -> TerminalEvent {
         loop {
             if let Some(event) = self.decoder.pop() {
                 return event;
             }
             let mut bytes = [0; 4096];
             let Ok(count) = terminal::read_typed(&mut bytes) else {
-                return Event::Ended(terminal::HANG_UP);
+                return TerminalEvent::Ended(terminal::HANG_UP);
             };
             if count > 0 {
                 self.decoder.push(&bytes[..count]);

@@ -17,7 +17,7 @@ pub use ansi::Colours;
 use anyhow::{Context, Result, ensure};
 
 use crossterm::clipboard::CopyToClipboard;
-pub use decode::Event;
+pub use decode::TerminalEvent;
 pub use frame::Frame;
 use input::Input;
 use screen::Screen;
@@ -62,7 +62,7 @@ impl Terminal {
         self.screen.room()
     }
 
-    pub async fn next(&mut self) -> Event {
+    pub async fn next(&mut self) -> TerminalEvent {
         let signal = tokio::select! {
             event = self.input.next() => return event,
             signal = self.signals.next() => signal,
@@ -70,11 +70,11 @@ impl Terminal {
         match signal {
             Signal::Resize => {
                 self.measure();
-                Event::Resized
+                TerminalEvent::Resized
             }
-            Signal::Suspend => Event::Suspend,
-            Signal::Interrupt => Event::Ended(terminal::INTERRUPT),
-            Signal::End(number) => Event::Ended(number),
+            Signal::Suspend => TerminalEvent::Suspend,
+            Signal::Interrupt => TerminalEvent::Ended(terminal::INTERRUPT),
+            Signal::End(number) => TerminalEvent::Ended(number),
         }
     }
 
@@ -122,7 +122,7 @@ impl Terminal {
     }
 
     /// Gives the terminal to a program until it ends.
-    pub async fn lend(&mut self, mut program: tokio::process::Command) -> Result<()> {
+    pub async fn run_in_foreground(&mut self, mut program: tokio::process::Command) -> Result<()> {
         self.release();
         let mut child = program.kill_on_drop(true).spawn()?;
         let status = loop {

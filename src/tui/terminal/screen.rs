@@ -52,7 +52,8 @@ impl Screen {
         if (self.columns, self.rows) == (columns.into(), rows.into()) {
             return;
         }
-        (self.columns, self.rows) = (columns.into(), rows.into());
+        self.columns = columns.into();
+        self.rows = rows.into();
         self.is_stale = true;
         if let Some((row, column)) = self.shown.cursor.filter(|_| self.rewraps) {
             let above = self.shown.rows.iter().take(row);
@@ -63,7 +64,9 @@ impl Screen {
 
     /// Something else has written to the terminal: the next frame starts where the cursor is.
     pub fn forget(&mut self) {
-        (self.shown, self.depth, self.is_stale) = (Frame::default(), 0, true);
+        self.shown = Frame::default();
+        self.depth = 0;
+        self.is_stale = true;
     }
 
     pub fn draw(&mut self, finished: Vec<Row>, mut frame: Frame, output: &mut String) {

@@ -4,9 +4,9 @@ use conformance::testing::seeded;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers as Held};
 use proptest::prelude::*;
 
-use super::decode::{Decoder, Event};
+use super::decode::{Decoder, TerminalEvent};
 
-fn decoded<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Vec<Event> {
+fn decoded<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Vec<TerminalEvent> {
     let (mut decoder, mut events) = (Decoder::default(), Vec::new());
     for part in parts {
         decoder.push(part);
@@ -16,8 +16,8 @@ fn decoded<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Vec<Event> {
     events
 }
 
-fn key(code: KeyCode, held: Held) -> Event {
-    Event::Key(KeyEvent::new(code, held))
+fn key(code: KeyCode, held: Held) -> TerminalEvent {
+    TerminalEvent::Key(KeyEvent::new(code, held))
 }
 
 #[test]

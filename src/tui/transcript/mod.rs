@@ -62,9 +62,13 @@ impl Transcript {
 
     pub fn apply(&mut self, update: SessionUpdate, look: &Look) {
         match update {
-            SessionUpdate::UserMessageChunk(chunk) => self.hear(Speaker::User, chunk, look),
-            SessionUpdate::AgentMessageChunk(chunk) => self.hear(Speaker::Agent, chunk, look),
-            SessionUpdate::AgentThoughtChunk(chunk) => self.hear(Speaker::Thought, chunk, look),
+            SessionUpdate::UserMessageChunk(chunk) => self.append_chunk(Speaker::User, chunk, look),
+            SessionUpdate::AgentMessageChunk(chunk) => {
+                self.append_chunk(Speaker::Agent, chunk, look)
+            }
+            SessionUpdate::AgentThoughtChunk(chunk) => {
+                self.append_chunk(Speaker::Thought, chunk, look)
+            }
             SessionUpdate::ToolCall(call) => self.update_card(call.into(), look),
             SessionUpdate::ToolCallUpdate(update) => self.update_card(update, look),
             SessionUpdate::Plan(plan) => {
@@ -101,20 +105,23 @@ impl Transcript {
 
     pub fn decide(&mut self, id: &acp::ToolCallId, decision: Decision) {
         if let Some(card) = self.cards.iter_mut().find(|card| card.id == *id) {
-            (card.halt, card.note) = (decision.is_rejected.then_some("rejected"), decision.note);
+            card.stop_reason = decision.is_rejected.then_some("rejected");
+            card.note = decision.note;
         }
     }
 
     /// The calls that fail from here on did so because the user cancelled them.
     pub fn cancel(&mut self) {
-        self.cards.iter_mut().for_each(|card| _ = card.halt.get_or_insert("cancelled"));
+        for card in &mut self.cards {
+            card.stop_reason.get_or_insert("cancelled");
+        }
     }
 
     /// Finishes everything that is still live.
     pub fn end_turn(&mut self, look: &Look) {
         self.end_stream(look);
         for mut card in std::mem::take(&mut self.cards) {
-            card.halt.get_or_insert("stopped");
+            card.stop_reason.get_or_insert("stopped");
             self.end_card(card, look);
         }
         self.end_plan(look);
@@ -180,7 +187,7 @@ impl Transcript {
         self.entries.into_iter().chain(running).collect()
     }
 
-    fn hear(&mut self, speaker: Speaker, chunk: acp::ContentChunk, look: &Look) {
+    fn append_chunk(&mut self, speaker: Speaker, chunk: acp::ContentChunk, look: &Look) {
         let continues = |s: &Stream| s.speaker == speaker && s.id == chunk.message_id;
         if !self.stream.as_ref().is_some_and(continues) {
             self.end_stream(look);
@@ -223,7 +230,7 @@ impl Transcript {
     fn update_card(&mut self, update: acp::ToolCallUpdate, look: &Look) {
         let index = match self.cards.iter().position(|card| card.id == update.tool_call_id) {
             Some(index) => index,
-            // A late word on a call that has been printed.
+            // The call has ended and been printed, so a late update has nothing to change.
             None if update.fields.title.is_none() => return,
             None => {
                 self.end_stream(look);
@@ -274,7 +281,8 @@ impl Transcript {
         if !(self.ends_tight && is_tool) {
             self.finished.push(Row::default());
         }
-        (self.ends_tight, self.ends_with_preview) = (is_tool && rows.len() == 1, None);
+        self.ends_tight = is_tool && rows.len() == 1;
+        self.ends_with_preview = None;
         self.finished.extend(rows);
     }
 

@@ -29,7 +29,7 @@ pub struct Card {
     /// It was printed whole for approval, with this content.
     previewed: Option<String>,
     /// Why it did not run to its end, if the agent would only say that it failed.
-    pub halt: Option<&'static str>,
+    pub stop_reason: Option<&'static str>,
     /// What the user told the model along with their decision.
     pub note: Option<String>,
 }
@@ -48,7 +48,7 @@ impl Card {
             terminal: Output::default(),
             exit_code: None,
             previewed: None,
-            halt: None,
+            stop_reason: None,
             note: None,
         }
     }
@@ -57,8 +57,8 @@ impl Card {
         let fields = update.fields;
         self.kind = fields.kind.unwrap_or(self.kind);
         self.status = fields.status.unwrap_or(self.status);
-        let is_telling = |input: &Value| input.as_object().is_none_or(|fields| !fields.is_empty());
-        self.input = fields.raw_input.filter(is_telling).or(self.input.take());
+        let has_content = |input: &Value| input.as_object().is_none_or(|fields| !fields.is_empty());
+        self.input = fields.raw_input.filter(has_content).or(self.input.take());
         self.name = fields.name.or(self.name.take());
         if let Some(title) = fields.title {
             self.title = title;
@@ -79,7 +79,8 @@ impl Card {
                     _ => {}
                 }
             }
-            (self.content, self.diffs) = (texts.join("\n"), diffs);
+            self.content = texts.join("\n");
+            self.diffs = diffs;
         }
         let meta = Value::Object(update.meta.unwrap_or_default());
         self.terminal.push(meta["terminal_output"]["data"].as_str().unwrap_or_default());
@@ -90,7 +91,7 @@ impl Card {
         matches!(self.status, Status::Completed | Status::Failed)
     }
 
-    /// The plan itself shows what the call did.
+    /// Such a call gets no card, since the plan itself is shown.
     pub fn only_set_the_plan(&self) -> bool {
         self.name.as_deref() == Some("update_plan") && self.status != Status::Failed
     }
@@ -117,12 +118,12 @@ impl Card {
         }
     }
 
-    fn verdict(&self) -> Option<String> {
+    fn status_text(&self) -> Option<String> {
         match (self.status, self.exit_code) {
             (_, Some(code)) if code != 0 => Some(format!("exit code {code}")),
             (Status::Completed, _) => None,
-            (Status::Failed, _) => Some(self.halt.unwrap_or("failed").into()),
-            _ => Some(self.halt.unwrap_or("running").into()),
+            (Status::Failed, _) => Some(self.stop_reason.unwrap_or("failed").into()),
+            _ => Some(self.stop_reason.unwrap_or("running").into()),
         }
     }
 }

@@ -65,7 +65,7 @@ impl Card {
     /// What follows directly on the preview.
     pub fn outcome(&self, look: &Look) -> Vec<Row> {
         let mut rows = self.result(Detail::Brief, look);
-        let word = self.verdict().unwrap_or_else(|| "done".into());
+        let word = self.status_text().unwrap_or_else(|| "done".into());
         rows.push(vec!["  ".into(), self.marker(look), look.muted(word)].into());
         rows.extend(self.note(look));
         rows
@@ -81,25 +81,25 @@ impl Card {
             rows.extend(self.changes(diff_lines, look));
         }
         rows.extend(self.result(detail, look));
-        let verdict = self
-            .verdict()
-            .filter(|_| self.exit_code.is_some() || self.halt.is_some() || !self.has_ended());
-        rows.extend(verdict.map(|word| look.muted(format!("  └ {word}")).into()));
+        let status_text = self.status_text().filter(|_| {
+            self.exit_code.is_some() || self.stop_reason.is_some() || !self.has_ended()
+        });
+        rows.extend(status_text.map(|word| look.muted(format!("  └ {word}")).into()));
         rows.extend(self.note(look));
         rows
     }
 
     fn marker(&self, look: &Look) -> Span {
-        match self.verdict() {
+        match self.status_text() {
             None => Span::styled("✓ ", look.theme.success),
-            Some(_) if self.has_ended() && self.halt.is_none() => {
+            Some(_) if self.has_ended() && self.stop_reason.is_none() => {
                 Span::styled("✗ ", look.theme.error)
             }
             Some(_) => look.muted("○ "),
         }
     }
 
-    fn heading(&self, marker: Span, most_rows: usize, look: &Look) -> Vec<Row> {
+    fn heading(&self, marker: Span, max_rows: usize, look: &Look) -> Vec<Row> {
         let theme = &look.theme;
         let (command, title) = (self.command(), self.title.trim());
         let mut spans = match &command {
@@ -117,8 +117,8 @@ impl Card {
             spans.extend(lines.join(&Span::raw("\n")));
         }
         let wrap = if self.kind == ToolKind::Execute { Wrap::Anywhere } else { Wrap::Words };
-        spans.extend(tally(&self.diffs, look));
-        first(layout::hang(marker, spans, look.width, wrap), most_rows, look)
+        spans.extend(line_counts(&self.diffs, look));
+        first(layout::hang(marker, spans, look.width, wrap), max_rows, look)
     }
 
     fn note(&self, look: &Look) -> Vec<Row> {
@@ -127,15 +127,15 @@ impl Card {
         self.note.clone().map(rows).unwrap_or_default()
     }
 
-    fn changes(&self, most_lines: usize, look: &Look) -> Vec<Row> {
+    fn changes(&self, max_lines: usize, look: &Look) -> Vec<Row> {
         let mut rows = Vec::new();
         for diff in &self.diffs {
             if self.diffs.len() > 1 || !self.title.contains(&diff.path) {
                 let path = Span::styled(diff.path.clone(), Style::new().bold());
                 rows.extend(layout::hang("  ".into(), vec![path], look.width, Wrap::Anywhere));
             }
-            rows.extend(diff.rows(look).take(most_lines).flatten());
-            if let Some(hidden @ 1..) = diff.line_count().checked_sub(most_lines) {
+            rows.extend(diff.rows(look).take(max_lines).flatten());
+            if let Some(hidden @ 1..) = diff.line_count().checked_sub(max_lines) {
                 rows.push(look.muted(format!("  ┆ {}", text::count(hidden, "more line"))).into());
             }
         }
@@ -144,7 +144,7 @@ impl Card {
 
     /// What was read or found is for the model; the user can unfold it.
     fn result(&self, detail: Detail, look: &Look) -> Vec<Row> {
-        if self.halt.is_some() && self.status == Status::Failed && self.terminal.is_empty() {
+        if self.stop_reason.is_some() && self.status == Status::Failed && self.terminal.is_empty() {
             return Vec::new();
         }
         let is_for_model = !matches!(self.kind, ToolKind::Execute | ToolKind::Other);
@@ -206,8 +206,8 @@ fn first(mut rows: Vec<Row>, count: usize, look: &Look) -> Vec<Row> {
     rows
 }
 
-/// "+3 -1"
-fn tally(diffs: &[Diff], look: &Look) -> Vec<Span> {
+/// The lines added and removed, as in "+3 -1".
+fn line_counts(diffs: &[Diff], look: &Look) -> Vec<Span> {
     let sides =
         [(ChangeTag::Insert, '+', look.theme.success), (ChangeTag::Delete, '-', look.theme.error)];
     let side = |(tag, sign, style)| {

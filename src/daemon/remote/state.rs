@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::{Environment, files, text};
 
-/// A file that holds one value.
-pub(super) trait Record: Serialize + DeserializeOwned + Default {
+/// A JSON file in the daemon's folder.
+pub(super) trait StateFile: Serialize + DeserializeOwned + Default {
     const FILE: &str;
 
     fn read(env: &Environment) -> Result<Self> {
@@ -20,9 +20,9 @@ pub(super) trait Record: Serialize + DeserializeOwned + Default {
     fn update<T>(env: &Environment, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let mut outcome = None;
         files::update(&env.daemon_dir().join(Self::FILE), |stored| {
-            let mut record = Self::parse(env, stored)?;
-            outcome = Some(change(&mut record)?);
-            Ok(serde_json::to_string(&record)? + "\n")
+            let mut state = Self::parse(env, stored)?;
+            outcome = Some(change(&mut state)?);
+            Ok(serde_json::to_string(&state)? + "\n")
         })?;
         outcome.context("the file was not changed")
     }
@@ -39,7 +39,7 @@ pub(super) trait Record: Serialize + DeserializeOwned + Default {
 
 /// This machine as a host.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Hosting {
+pub(super) struct HostState {
     pub key: [u8; 32],
     /// The port is kept, since a client without a relay has no way to learn a new one.
     pub listen: SocketAddr,
@@ -55,7 +55,7 @@ pub struct Client {
 
 /// This machine as a client.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Visiting {
+pub(super) struct ClientState {
     pub key: [u8; 32],
     pub hosts: Vec<SavedHost>,
 }
@@ -69,15 +69,15 @@ pub struct SavedHost {
     pub addresses: Vec<SocketAddr>,
 }
 
-impl Record for Hosting {
+impl StateFile for HostState {
     const FILE: &str = "host.json";
 }
 
-impl Record for Visiting {
+impl StateFile for ClientState {
     const FILE: &str = "client.json";
 }
 
-impl Default for Hosting {
+impl Default for HostState {
     fn default() -> Self {
         Self {
             key: SecretKey::generate().to_bytes(),
@@ -88,23 +88,23 @@ impl Default for Hosting {
     }
 }
 
-impl Default for Visiting {
+impl Default for ClientState {
     fn default() -> Self {
         Self { key: SecretKey::generate().to_bytes(), hosts: Vec::new() }
     }
 }
 
 pub fn clients(env: &Environment) -> Result<Vec<Client>> {
-    Ok(Hosting::read(env)?.clients)
+    Ok(HostState::read(env)?.clients)
 }
 
 pub fn hosts(env: &Environment) -> Result<Vec<SavedHost>> {
-    Ok(Visiting::read(env)?.hosts)
+    Ok(ClientState::read(env)?.hosts)
 }
 
 /// What the host will show when this machine asks to pair.
 pub fn own_fingerprint(env: &Environment) -> Result<String> {
-    Visiting::update(env, |own| Ok(fingerprint(&SecretKey::from_bytes(&own.key).public())))
+    ClientState::update(env, |own| Ok(fingerprint(&SecretKey::from_bytes(&own.key).public())))
 }
 
 pub fn fingerprint(key: &PublicKey) -> String {
@@ -112,9 +112,9 @@ pub fn fingerprint(key: &PublicKey) -> String {
 }
 
 pub fn revoke(env: &Environment, wanted: &str) -> Result<Client> {
-    Hosting::update(env, |hosting| {
+    HostState::update(env, |state| {
         let is_it = |client: &mut Client| fingerprint(&client.key).eq_ignore_ascii_case(wanted);
-        let revoked = hosting.clients.extract_if(.., is_it).next();
+        let revoked = state.clients.extract_if(.., is_it).next();
         revoked.with_context(|| {
             format!("no client has the fingerprint {wanted:?}; `kit daemon pair --list` lists them")
         })
@@ -122,14 +122,14 @@ pub fn revoke(env: &Environment, wanted: &str) -> Result<Client> {
 }
 
 pub fn forget(env: &Environment, name: &str) -> Result<()> {
-    Visiting::update(env, |own| {
+    ClientState::update(env, |own| {
         let id = own.host(name)?.id;
         own.hosts.retain(|host| host.id != id);
         Ok(())
     })
 }
 
-impl Visiting {
+impl ClientState {
     pub fn host(&self, name: &str) -> Result<&SavedHost> {
         match self.hosts.iter().find(|host| host.name.eq_ignore_ascii_case(name)) {
             Some(host) => Ok(host),
