@@ -45,7 +45,7 @@ impl Model {
             };
             let (reason, cause) = (error.describe(self), error.cause());
             if let Some(workaround) = Workaround::for_error(&prompt, &error) {
-                debug!(reason, ?workaround, "retrying with a changed request");
+                debug!(reason = error.summary(), ?workaround, "retrying with a changed request");
                 let reason = format!("{reason} {}", workaround.explain());
                 listener.on_update(ReplyUpdate::Retrying { reason, wait: Duration::ZERO }).await?;
                 workarounds.push(workaround);
@@ -55,10 +55,10 @@ impl Model {
             let wait = waits.next().map(|backoff| error.retry_after.unwrap_or(backoff));
             let Some(wait) = wait.filter(|it| cause == Cause::Transient && *it <= LONGEST_WAIT)
             else {
-                debug!(reason, ?cause, "giving up");
+                debug!(reason = error.summary(), ?cause, "giving up");
                 return Err(error.into_failure(self));
             };
-            debug!(reason, ?wait, "retrying");
+            debug!(reason = error.summary(), ?wait, "retrying");
             listener.on_update(ReplyUpdate::Retrying { reason, wait }).await?;
             tokio::time::sleep(wait).await;
         };

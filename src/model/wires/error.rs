@@ -110,11 +110,10 @@ impl ProviderError {
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
         let mut parsed = Self::from_error(&serde_json::from_str(body).unwrap_or(body.into()));
         parsed.status = Some(status);
-        parsed.retry_after = (header("retry-after-ms")
-            .and_then(parse_seconds)
-            .map(|wait| wait / 1000))
-        .or_else(|| header("retry-after").and_then(|wait| parse_seconds(wait).or(time_until(wait))))
-        .or(parsed.retry_after);
+        let in_millis = header("retry-after-ms").and_then(parse_seconds).map(|wait| wait / 1000);
+        let in_seconds = header("retry-after").and_then(parse_seconds);
+        let as_date = header("retry-after").and_then(time_until);
+        parsed.retry_after = in_millis.or(in_seconds).or(as_date).or(parsed.retry_after);
         parsed.known_cause = match (header("x-should-retry"), parsed.cause()) {
             (Some("true"), Cause::Invalid) => Some(Cause::Transient),
             (Some("false"), Cause::Transient) => Some(Cause::Down),
@@ -140,7 +139,7 @@ impl ProviderError {
         }
     }
 
-    /// Providers quote the key that they were sent.
+    /// Removes the key from the message, since some providers quote the one that they were sent.
     pub fn without_key(mut self, token: Option<&str>) -> Self {
         // A placeholder such as "x" is no secret, and would match everywhere.
         if let Some(token) = token.map(str::trim).filter(|token| token.len() > 3) {
@@ -170,7 +169,8 @@ impl ProviderError {
         })
     }
 
-    /// Servers word this in any way at all, and media left in would fail every later request.
+    /// Errs towards yes: servers word this in many ways, and rejected media that stayed in the
+    /// history would fail every later request.
     pub fn may_blame_media(&self) -> bool {
         match self.status {
             Some(413) => true,
@@ -181,7 +181,7 @@ impl ProviderError {
         }
     }
 
-    /// llama-server's answer when a weak model rambles on after a call.
+    /// Whether this is llama-server's error for a model that writes prose after a call.
     pub fn blames_output(&self) -> bool {
         self.mentions(&["failed to parse input at pos"])
     }
@@ -194,7 +194,7 @@ impl ProviderError {
         self.mentions(THINKING_OPTION)
     }
 
-    /// Any field of the request may be at fault.
+    /// Whether the request was rejected in a way that any of its fields could have caused.
     pub fn is_bad_request(&self) -> bool {
         matches!(self.status, Some(400 | 422)) && self.cause() == Cause::Invalid
     }
@@ -219,6 +219,11 @@ impl ProviderError {
             let (_, rest) = self.full_text.split_once(phrase)?;
             rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
         })
+    }
+
+    /// For the log, which must not hold a provider's own words: they can quote the request.
+    pub fn summary(&self) -> &str {
+        if self.full_text.is_empty() { &self.message } else { "the provider reported an error" }
     }
 
     pub fn describe(&self, model: &Model) -> String {

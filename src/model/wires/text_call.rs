@@ -12,13 +12,13 @@ const FIRST_KEYS: [&str; 5] = ["name", "type", "function", "arguments", "paramet
 
 /// Whether more text could make this a call.
 pub fn may_start(text: &str) -> bool {
-    const ENOUGH: usize = 256;
-    let start: String = head(text, ENOUGH).split_whitespace().collect();
-    let agree = |a: &str, b: &str| a.starts_with(b) || (b.starts_with(a) && text.len() < ENOUGH);
-    let start = start.replace('\'', "\"");
+    const LOOKAHEAD: usize = 256;
+    let start = head(text, LOOKAHEAD).replace(char::is_whitespace, "").replace('\'', "\"");
+    let fits = |opening: &str| {
+        start.starts_with(opening) || (opening.starts_with(&start) && text.len() < LOOKAHEAD)
+    };
     let mut openers = WRAPPERS.iter().map(|(opener, _)| *opener).chain([""]);
-    openers
-        .any(|opener| FIRST_KEYS.iter().any(|key| agree(&start, &format!("{opener}{{\"{key}\""))))
+    openers.any(|opener| FIRST_KEYS.iter().any(|key| fits(&format!("{opener}{{\"{key}\""))))
 }
 
 /// The name and arguments, if the text is one call to one of the tools.

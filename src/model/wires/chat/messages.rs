@@ -13,13 +13,15 @@ use super::REASONING_FIELDS;
 use crate::model::Media;
 use crate::model::wires::Prompt;
 use crate::model::wires::body::{Joined, TextOrParts, file_name};
-use crate::model::wires::history::{Content, Item, ReplyBlock};
+use crate::model::wires::history::{CallResult, Content, Item, ReplyBlock};
+
+type UserContent<'a> = TextOrParts<'a, Part<'a>>;
 
 #[derive(Serialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
 pub enum Message<'a> {
     System { content: &'a str },
-    User { content: TextOrParts<'a, Part<'a>> },
+    User { content: UserContent<'a> },
     Assistant(Reply<'a>),
     Tool { tool_call_id: Cow<'a, str>, content: Joined<'a> },
 }
@@ -76,38 +78,40 @@ pub fn messages<'a>(prompt: &'a Prompt) -> Vec<Message<'a>> {
         messages.push(Message::System { content });
     }
     for item in &prompt.history.items {
-        let content = match item {
-            Item::User(contents) => TextOrParts::new(contents, content_part),
-            Item::Assistant(blocks) => {
-                messages.push(Message::Assistant(reply(prompt, blocks)));
-                continue;
+        match item {
+            Item::User(contents) => {
+                push_user(&mut messages, TextOrParts::new(contents, content_part), prompt)
             }
-            Item::Results(results) => {
-                // A result holds only text, so its media follow in a message from the user.
-                let mut attachments = Vec::new();
-                for (result, contents) in results {
-                    let tool_call_id = call_id(prompt, &result.call_id);
-                    for media in contents.iter().filter_map(Content::media) {
-                        let label = format!("Attached to the result of {tool_call_id}:");
-                        attachments.extend([text_part(label.into()), media_part(media)]);
-                    }
-                    messages
-                        .push(Message::Tool { tool_call_id, content: Joined::text_of(contents) });
-                }
-                if attachments.is_empty() {
-                    continue;
-                }
-                TextOrParts::Parts(attachments)
-            }
-        };
-        // Mistral rejects a user's message that follows a result.
-        if is_mistral(prompt) && matches!(messages.last(), Some(Message::Tool { .. })) {
-            let content = Joined::concat(["Noted."]);
-            messages.push(Message::Assistant(Reply { content, ..Reply::default() }));
+            Item::Assistant(blocks) => messages.push(Message::Assistant(reply(prompt, blocks))),
+            Item::Results(results) => push_results(&mut messages, results, prompt),
         }
-        messages.push(Message::User { content });
     }
     messages
+}
+
+fn push_user<'a>(messages: &mut Vec<Message<'a>>, content: UserContent<'a>, prompt: &Prompt) {
+    // Mistral rejects a user's message that follows a result.
+    if is_mistral(prompt) && matches!(messages.last(), Some(Message::Tool { .. })) {
+        let content = Joined::concat(["Noted."]);
+        messages.push(Message::Assistant(Reply { content, ..Reply::default() }));
+    }
+    messages.push(Message::User { content });
+}
+
+/// A result holds only text, so its media follow in a message from the user.
+fn push_results<'a>(messages: &mut Vec<Message<'a>>, results: &'a [CallResult], prompt: &Prompt) {
+    let mut attachments = Vec::new();
+    for (result, contents) in results {
+        let tool_call_id = call_id(prompt, &result.call_id);
+        for media in contents.iter().filter_map(Content::media) {
+            let label = format!("Attached to the result of {tool_call_id}:");
+            attachments.extend([text_part(label.into()), media_part(media)]);
+        }
+        messages.push(Message::Tool { tool_call_id, content: Joined::text_of(contents) });
+    }
+    if !attachments.is_empty() {
+        push_user(messages, TextOrParts::Parts(attachments), prompt);
+    }
 }
 
 fn reply<'a>(prompt: &Prompt, blocks: &'a [ReplyBlock]) -> Reply<'a> {
