@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::diff::{ChangeTag, LineDiff};
-use super::text;
+use super::{Mask, text};
 
 proptest! {
     #![proptest_config(seeded())]
@@ -29,10 +29,31 @@ proptest! {
     }
 
     #[test]
+    fn chunks_that_cannot_wait_reveal_at_most_half_of_a_key(lengths in prop::collection::vec(1..20usize, 30)) {
+        let key = "sk-ABCDEFGHIJKLM";
+        let (mask, text) = (Mask::new(&[key.into()]), format!("it is {key}, yes"));
+        let (mut rest, mut recent, mut written) = (text.as_str(), String::new(), String::new());
+        for length in lengths {
+            let (chunk, after) = rest.split_at(length.min(rest.len()));
+            written += &mask.apply(mask.truncate_chunk(chunk, &mut recent).unwrap_or(chunk.into()));
+            rest = after;
+        }
+        let revealed = key.chars().filter(|c| c.is_uppercase() && written.contains(*c)).count();
+        prop_assert!("sk-".len() + revealed <= key.len() / 2, "{written}");
+    }
+
+    #[test]
     fn a_diff_holds_every_line_of_both_texts_in_order(old in "[ab\r\n]{0,40}", new in "[ab\r\n]{0,40}") {
         let diff = LineDiff::new(&old, &new);
         let without = |tag| diff.changes().filter(|it| it.tag() != tag).map(|it| it.value()).collect::<String>();
         prop_assert_eq!(&without(ChangeTag::Insert), &old);
         prop_assert_eq!(&without(ChangeTag::Delete), &new);
     }
+}
+
+#[test]
+fn a_key_that_starts_with_another_is_masked_whole() {
+    let mut mask = Mask::new(&["sk-0123456789".into()]);
+    mask.add(&["sk-0123456789-longer".into()]);
+    assert_eq!(mask.apply("sk-0123456789-longer"), "[redacted]");
 }

@@ -113,6 +113,8 @@ fn chatgpt_signs_in_answers_and_signs_out() {
         sign_in();
         let visit = ask(&rig, &web, &[]);
         assert_eq!((&*visit.place, visit.key()), ("api.openai.com/v1/responses", Some("access")));
+        let namespace = &visit.json()["tools"][0];
+        assert_eq!([&namespace["type"], &namespace["tools"][0]["type"]], ["namespace", "function"]);
         succeed(&rig, &["auth", "logout", "openai"]);
         assert_eq!(web.visits().last().unwrap().form()["token"], "refresh");
         assert!(!rig.read(STORE).contains("access"));

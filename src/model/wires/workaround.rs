@@ -116,3 +116,15 @@ impl Workarounds {
         self.0.iter().any(|(_, it)| matches!(it, Workaround::DropTool(tool) if tool == name))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_names_in_stored_journals_are_understood() {
+        let stored = r#"["media", "reasoning", "reasoning_field", {"tool": "odd"}, "small_window",
+            "least_thinking", "usual_thinking"]"#;
+        serde_json::from_str::<Vec<Workaround>>(stored).unwrap();
+    }
+}
