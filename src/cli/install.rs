@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::terminal::{confirm, is_attended};
 use crate::base::text;
 use crate::client::console::print;
-use crate::customize::extensions::packages::{Package, Shelf};
+use crate::customize::extensions::packages::{Package, PackageStore};
 use crate::policy::project_of;
 use crate::protocol::Launch;
 
@@ -31,13 +31,13 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
-    let shelf = shelf(args.in_project, &launch)?;
+    let store = store(args.in_project, &launch)?;
     let (target, revision) = match args.target.rsplit_once('#') {
         Some((target, revision)) => (target, Some(revision)),
         None => (args.target.as_str(), None),
     };
     let url = address(target, &launch)?;
-    let place = shelf.place_of(&url)?;
+    let place = store.folder_for(&url)?;
     let name = place.file_name().unwrap_or_default().display();
     let old = Package::read(place.clone());
     let is_address = target.contains(['/', ':']);
@@ -53,7 +53,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
         "{name} is not installed; `kit extensions list` shows what is, and -l means the project's"
     );
     if args.uninstall {
-        shelf.remove(&place)?;
+        store.remove(&place)?;
         print(format!("Removed {name}."))?;
         return Ok(ExitCode::SUCCESS);
     }
@@ -62,7 +62,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
 
     let url = old.as_ref().map_or(&url, |old| &old.url);
     let revision = revision.or_else(|| old.as_ref()?.revision.as_deref());
-    let mut draft = shelf.fetch(url, revision, &launch.env).await?;
+    let mut draft = store.fetch(url, revision, &launch.env).await?;
     let offered = draft.package.offered_names();
     ensure!(!offered.is_empty(), "{url} has no .lua file, in extensions/ or at its top");
     let chosen = match &old {
@@ -79,13 +79,13 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn shelf(in_project: bool, launch: &Launch) -> Result<Shelf> {
+fn store(in_project: bool, launch: &Launch) -> Result<PackageStore> {
     if !in_project {
-        return Ok(Shelf::of_user(&launch.env));
+        return Ok(PackageStore::of_user(&launch.env));
     }
     let root = project_of(&launch.dir, &launch.env);
     ensure!(root != launch.env.home(), "your home folder is not a project; leave out -l");
-    Ok(Shelf::of_project(&root))
+    Ok(PackageStore::of_project(&root))
 }
 
 /// An address that means the same from any folder.

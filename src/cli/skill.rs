@@ -43,7 +43,7 @@ pub fn run(args: Args, launch: Launch) -> Result<ExitCode> {
 }
 
 fn install(launch: &Launch) -> Result<ExitCode> {
-    for skill in &skills::OWN {
+    for skill in &skills::BUNDLED {
         print(format!("Wrote {}", skill.install(&launch.env)?.display()))?;
     }
     Ok(ExitCode::SUCCESS)

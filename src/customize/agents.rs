@@ -38,7 +38,8 @@ struct Header {
     timeout: Option<String>,
 }
 
-/// The built-in agents, then the user's and the project's. Each replaces an earlier namesake.
+/// The built-in agents, then the user's and the project's. A later one replaces an earlier
+/// one of the same name.
 pub fn discover(
     config: &Config,
     project: Option<&Path>,
@@ -107,7 +108,7 @@ fn read(path: &Path) -> Result<AgentProfile> {
     })
 }
 
-/// `None` for `*`, which means every tool.
+/// kit's names for the tools in an agent's header. `None` if it has `*`, which means every tool.
 fn tools(written: &[String]) -> Option<Vec<String>> {
     let names = written.iter().flat_map(|list| list.split([',', ' '])).filter(|it| !it.is_empty());
     let mut tools: Vec<String> = names.map(|name| tool_names::ours(name).into()).collect();

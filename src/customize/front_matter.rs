@@ -34,7 +34,7 @@ pub fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<(T, String)
     let (header, body) = split(text)
         .with_context(|| format!("{}:1: the front matter has no closing `---`", path.display()))?;
     let document = match Document::parse(path, header.into()) {
-        Ok(document) if !has_false_comment(header) => document,
+        Ok(document) if !has_accidental_comment(header) => document,
         _ => Document::parse(path, quote_prose(header))?,
     };
     let (fields, _) =
@@ -64,13 +64,13 @@ pub fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into()
 }
 
-/// A name that can follow a slash.
+/// Makes a name usable as a slash command, by joining its words with hyphens.
 pub fn command_name(written: &str) -> String {
     let words = written.split(|c: char| c.is_whitespace() || c.is_control() || c == '/');
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
 }
 
-/// An `argument-hint`. YAML reads the usual `[file]` as a list.
+/// An `argument-hint` as text, since YAML reads the usual `[file]` as a list.
 pub fn hint(written: &Value) -> Option<String> {
     match written {
         Value::Null => None,
@@ -79,7 +79,7 @@ pub fn hint(written: &Value) -> Option<String> {
     }
 }
 
-/// The header keeps its opening line, so that its line numbers are the file's.
+/// Splits off the header, which keeps its opening line, so that its line numbers are the file's.
 fn split(text: &str) -> Option<(&str, &str)> {
     let mut lines = text.split_inclusive('\n').scan(0, |end, line| {
         *end += line.len();
@@ -106,7 +106,7 @@ fn quoted(entry: &str) -> Option<String> {
     };
     if !PROSE.iter().any(|known| same_name(known, key))
         || [('"', '"'), ('\'', '\''), ('[', ']'), ('{', '}')].iter().any(is_unclosed)
-        || (Document::parse(Path::new(""), entry.into()).is_ok() && !has_false_comment(entry))
+        || (Document::parse(Path::new(""), entry.into()).is_ok() && !has_accidental_comment(entry))
     {
         return None;
     }
@@ -115,7 +115,7 @@ fn quoted(entry: &str) -> Option<String> {
 }
 
 /// In `description: Fixes #123`, YAML would drop the number and all after it.
-fn has_false_comment(yaml: &str) -> bool {
+fn has_accidental_comment(yaml: &str) -> bool {
     let is_plain = yaml
         .split_once(':')
         .is_some_and(|(_, value)| !value.trim_start().starts_with(['"', '\'', '|', '>']));

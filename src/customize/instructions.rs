@@ -11,11 +11,11 @@ use parking_lot::Mutex;
 use crate::base::{Environment, files};
 use crate::policy::project_of;
 
-/// In each folder, the first that exists counts.
+/// In each folder, the first of these files that exists is read.
 const NAMES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
-/// Further down, a file with such a name is more likely a page of documentation.
-const NAMES_AT_THE_TOP: [&str; 5] =
-    ["AGENTS.md", "CLAUDE.md", "agents.md", "Agents.md", "claude.md"];
+/// The names read at start. Below the session's folder, a file named in lower case is more likely
+/// a page of documentation.
+const NAMES_AT_START: [&str; 5] = ["AGENTS.md", "CLAUDE.md", "agents.md", "Agents.md", "claude.md"];
 
 pub struct Instructions {
     users_folder: PathBuf,
@@ -32,22 +32,22 @@ impl Instructions {
         Self { users_folder, root, cwd, visited: Mutex::default() }
     }
 
-    /// The user's, then those from the project's root down to the session's folder. The
-    /// other folders' are read afresh from now on too.
+    /// Reads the user's instructions, then those from the project's root down to the session's
+    /// folder. It also forgets the other folders', so that they are read again.
     pub fn at_start(&self) -> Vec<Result<String>> {
         self.visited.lock().clear();
         let mut found: Vec<_> = self
             .in_project(&self.cwd)
             .filter(|folder| *folder != self.users_folder)
-            .map(|folder| find(folder, &NAMES_AT_THE_TOP).map(|path| read_projects(&path)))
-            .chain([find(&self.users_folder, &NAMES_AT_THE_TOP).map(|path| read(&path))])
+            .map(|folder| find(folder, &NAMES_AT_START).map(|path| read_in_project(&path)))
+            .chain([find(&self.users_folder, &NAMES_AT_START).map(|path| read(&path))])
             .filter_map(|section| section?.transpose())
             .collect();
         found.reverse();
         found
     }
 
-    /// Those of the project's other folders, down to `path`.
+    /// The instructions of the folders that lead to `path` and were not read at start.
     pub fn down_to(&self, path: &Path) -> Vec<String> {
         let mut visited = self.visited.lock();
         let Some(parent) = path.parent() else { return Vec::new() };
@@ -56,7 +56,7 @@ impl Instructions {
         }
         let innermost = if visited.contains_key(path) || path.is_dir() { path } else { parent };
         let section_of = |folder: &Path| {
-            let section = read_projects(&find(folder, &NAMES)?);
+            let section = read_in_project(&find(folder, &NAMES)?);
             section.unwrap_or_else(|error| Some(format!("Instructions skipped: {error:#}")))
         };
         let mut found: Vec<_> = self
@@ -77,8 +77,8 @@ fn find(folder: &Path, names: &[&str]) -> Option<PathBuf> {
     names.iter().map(|name| folder.join(name)).find(|path| path.is_file())
 }
 
-/// These need no trust, so a link must not be a way to send the model a private file.
-fn read_projects(path: &Path) -> Result<Option<String>> {
+/// A project's instructions load without trust, so a link must not lead to a private file.
+fn read_in_project(path: &Path) -> Result<Option<String>> {
     let target = fs::canonicalize(path)?;
     ensure!(
         target.extension().is_some_and(|it| it == "md" || it == "mdc" || it == "markdown"),

@@ -27,7 +27,7 @@ use crate::tools::Tool;
 
 pub struct Customizations {
     pub hooks: hooks::Hooks,
-    /// Found, and not yet started.
+    /// The extensions that were found. The session starts them.
     pub extensions: Vec<extensions::Source>,
     /// `general` and `explore`, then the user's and the project's.
     pub agents: Vec<AgentProfile>,
@@ -127,7 +127,7 @@ impl Customizations {
         vec![Arc::new(ActivateSkill(self.skills_for_model.clone()))]
     }
 
-    /// Templates, then skills, less the ones whose name is taken.
+    /// The slash commands of the templates and skills, without those whose name is taken.
     pub fn commands(&self) -> Vec<CommandInfo> {
         let templates = self.templates.iter().map(|template| CommandInfo {
             name: template.name.clone(),
@@ -144,7 +144,7 @@ impl Customizations {
         templates.chain(skills).collect()
     }
 
-    /// `None` if there is no such command.
+    /// The prompt for a template or skill command. `None` if there is no such command.
     pub fn expand(&self, command: &str, arguments: &str) -> Option<Result<Expansion>> {
         if let Some(template) = self.templates.iter().find(|template| template.name == command) {
             let text = placeholders::fill(&template.body, arguments);

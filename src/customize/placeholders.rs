@@ -9,7 +9,7 @@ enum Placeholder {
     /// `$@` and `$ARGUMENTS`, or `$+`, which needs at least one.
     All { required: bool },
     /// `$N`, `${@:N}` and `${@:N:L}`, counting from 1.
-    Some { first: usize, count: usize },
+    Slice { first: usize, count: usize },
 }
 
 /// An argument is never searched for placeholders itself. If the template has none, the
@@ -32,7 +32,7 @@ pub fn fill(template: &str, arguments: &str) -> Result<String> {
                 // Pasted code or logs keep their lines.
                 if arguments.contains('\n') { arguments.into() } else { words.join(" ") }
             }
-            Placeholder::Some { first, count } => {
+            Placeholder::Slice { first, count } => {
                 words.iter().skip(first - 1).take(count).copied().collect::<Vec<_>>().join(" ")
             }
         });
@@ -68,7 +68,7 @@ fn parse(text: &str) -> Option<(Placeholder, &str)> {
     } else {
         number(text).map(|(first, rest)| (first, 1, rest))?
     };
-    (first > 0).then_some((Placeholder::Some { first, count }, rest))
+    (first > 0).then_some((Placeholder::Slice { first, count }, rest))
 }
 
 fn number(text: &str) -> Option<(usize, &str)> {

@@ -86,6 +86,12 @@ pub fn discover(
         }
         return Ok(vec![Template::read(path)?]);
     }
-    let mut skip = |error| warnings.push(format!("Template skipped: {error:#}"));
-    Ok(files.values().filter_map(|path| Template::read(path).map_err(&mut skip).ok()).collect())
+    let mut templates = Vec::new();
+    for path in files.values() {
+        match Template::read(path) {
+            Ok(template) => templates.push(template),
+            Err(error) => warnings.push(format!("Template skipped: {error:#}")),
+        }
+    }
+    Ok(templates)
 }

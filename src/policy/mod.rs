@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use parking_lot::RwLock;
-pub use paths::{project_of, resolve};
+pub use paths::{project_of, resolve, without_dots};
 use places::Places;
 pub use rules::check_rule;
 use rules::{List, Rule, Rules};

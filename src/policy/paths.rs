@@ -132,7 +132,7 @@ impl PathPattern {
         };
         let bases = if !restricts {
             // A repository's links must not stretch what the user allowed.
-            let base = lexical(&from(&anchors.project));
+            let base = without_dots(&from(&anchors.project));
             let is_in_project =
                 base.starts_with(&anchors.project) && anchors.project != anchors.home;
             vec![if is_in_project { base } else { followed(&base) }]
@@ -164,7 +164,7 @@ impl PathPattern {
 }
 
 /// `path` without its `.` and `..`, whatever links it holds.
-fn lexical(path: &Path) -> PathBuf {
+pub fn without_dots(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for component in path.components() {
         match component {

@@ -110,6 +110,117 @@ fn a_guard_that_refuses_or_gives_no_answer_blocks_the_call() {
     assert!(!rig.path("ran").exists());
 }
 
+/// Ways to print a refusal, each with what is then reported.
+const REFUSALS: [(&str, &str); 16] = [
+    ("checking\n{\n  \"decision\": \"block\",\n  \"reason\": \"no way\"\n}\n", "no way"),
+    ("{\"decision\": \"block\", \"reason\": \"no way\"}\ndone\n", "no way"),
+    ("checking... {\"decision\": \"block\", \"reason\": \"no way\"} done", "no way"),
+    (
+        "\u{feff}a\r\n\u{feff}{\r\n\"decision\": \"block\",\r\n\"reason\": \"no way\"\r\n}\r\n",
+        "no way",
+    ),
+    (
+        "{\"level\": \"info\"}\n{\"Permission_Decision\": \"deny\", \"reason\": \"no way\"}",
+        "no way",
+    ),
+    ("{oops\n{\"decision\": \"block\", \"reason\": \"no way\"}", "no way"),
+    ("{\"decision\": \"block\", \"reason\": \"no way\"}\n{\"decision\": \"allow\"}", "no way"),
+    ("checking\n{\n  \"decision\": \"blo", "not valid JSON"),
+    ("checking\n{\"reason\": \"no way\", \"decision\"", "not valid JSON"),
+    ("checking\n{\"decision\": \"block\",}\ndone", "not valid JSON"),
+    ("{\"reason\": \"a \"quoted\" word\", \"decision\": \"block\"}", "not valid JSON"),
+    ("checking\n{'decision': 'block'}", "not valid JSON"),
+    ("checking\n{reason: no, decision: block}", "not valid JSON"),
+    ("checking\n{\\\"decision\\\": \\\"block\\\"}", "not valid JSON"),
+    ("checking\n{\"hookSpecificOutput\": {\"permissionDecision\": \"allow\"}", "not valid JSON"),
+    ("checking\n{\"decision\": \"maybe\"}\ndone", "expected one of"),
+];
+
+#[test]
+fn a_refusal_blocks_a_call_however_it_is_printed() {
+    for command in ["cat verdict", "cat verdict; exit 1"] {
+        let rig = rig_with(&[("PreToolUse", "Bash", command)]);
+        let mut session = rig.session(AUTO);
+        for (printed, expected) in [&REFUSALS[..], &[("checking\n{\"deci", "not valid")]].concat() {
+            rig.write("verdict", printed);
+            assert_has(touch(&mut session), expected);
+            assert!(!rig.path("ran").exists(), "{printed}");
+        }
+    }
+}
+
+#[test]
+fn a_refusal_drops_a_prompt_however_it_is_printed() {
+    let rig = rig_with(&[("UserPromptSubmit", "", "cat verdict")]);
+    let mut session = rig.session(&[]);
+    for (printed, expected) in REFUSALS {
+        rig.write("verdict", printed);
+        assert_has(format!("{:?}", session.prompt("hi")), expected);
+        assert!(rig.model.requests().is_empty(), "{printed}");
+    }
+}
+
+#[test]
+fn a_broken_verdict_blocks_the_later_events_too_and_a_stop_only_once() {
+    let events = ["PostToolUse", "SubagentStop", "Stop", "PreCompact"];
+    let rig = rig_with(&events.map(|event| (event, "", "echo checking; echo {decision: block}")));
+    rig.model.say([Reply::call("subagent", json!({"task": "look"}))]);
+    rig.model.otherwise(|_| Reply::text("Done. ".repeat(500)));
+    let mut session = rig.session(AUTO);
+    session.prompt("first");
+    let requests = rig.model.requests();
+    assert_eq!(requests.len(), 5);
+    for (request, event) in requests[2..].iter().zip(["SubagentStop", "PostToolUse", "Stop"]) {
+        assert!(request.mentions(&format!("The {event} hook")), "{event}");
+    }
+    session.prompt("second");
+    assert_has(format!("{:?}", session.prompt("/compact tests")), "a hook blocked compaction");
+}
+
+#[test]
+fn a_verdict_amid_other_output_can_only_restrict() {
+    let rig = rig_with(&[("PreToolUse", "Bash", "cat verdict")]);
+    let mut session = rig.session(&[]);
+    let mut run = |printed: String| {
+        rig.write("verdict", printed);
+        let call = Reply::call("shell", json!({"command": "echo old"}));
+        let questions = session.converse("go", [call, Reply::text("Done.")]).questions().len();
+        (questions, rig.model.last_request().tool_results().pop().unwrap())
+    };
+    let allow = json!({"decision": "allow"});
+    assert_eq!(run(format!("checking\n{allow:#}")).0, 0);
+    assert_eq!(run(format!("{allow:#}\ndone")).0, 0);
+    assert_eq!(run(format!("checking\n{allow}\ndone")).0, 1);
+    assert_eq!(run(format!("checking echo {allow}")).0, 1);
+    let rewrite = json!({"updatedInput": {"command": "echo new"}});
+    assert_has(run(format!("checking\n{rewrite:#}")).1, "new");
+    assert_has(run(format!("checking\n{rewrite}\ndone")).1, "A hook blocked this call");
+}
+
+#[test]
+fn output_that_is_no_verdict_blocks_nothing_and_reaches_the_model() {
+    let rig = rig_with(&[("UserPromptSubmit", "", "cat notes"), ("PreToolUse", "", "cat notes -")]);
+    rig.write("notes", "Config: {\"a\": {\"decision\": 1}}\nloop { a(), continue }\nlast words\n");
+    touch(&mut rig.session(AUTO));
+    assert!(rig.path("ran").exists() && rig.model.last_request().mentions("last words"));
+}
+
+#[test]
+fn a_verdict_past_the_limit_of_output_blocks_the_call() {
+    let flood = format!("head -c 17000000 /dev/zero; {}", answer(json!({"decision": "block"})));
+    let rig = rig_with(&[("PreToolUse", "Bash", &flood)]);
+    assert_has(touch(&mut rig.session(AUTO)), "limit of 16 MiB");
+}
+
+#[test]
+fn debug_logs_each_hook_without_its_arguments() {
+    let rig = rig_with(&[("PreToolUse", "Bash", "test hunter2 && exit 2")]);
+    rig.model.say([Reply::call("shell", json!({"command": "true"})), Reply::text("Done.")]);
+    let log = rig.run(&["--debug", "--quiet", "-p", "go"]).stderr;
+    assert_has(&log, r#"hook ran event=PreToolUse program="test" outcome="blocked" elapsed="#);
+    assert!(!log.contains("hunter2"), "{log}");
+}
+
 #[test]
 fn a_hook_that_fails_floods_or_lingers_lets_the_call_run() {
     for command in ["exit 1", "head -c 3000000 /dev/zero >&2; echo noise", "sleep 60 &"] {

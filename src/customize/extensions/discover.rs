@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::packages::Shelf;
+use super::packages::PackageStore;
 use crate::config::Config;
 use crate::customize::front_matter::{entries, stem};
 
@@ -49,11 +49,12 @@ pub fn discover(
     if settings.no_extensions || settings.bare {
         return Ok(Vec::new());
     }
-    let projects = project.map(|root| (Scope::Project, root.join(".kit"), Shelf::of_project(root)));
-    let users = (Scope::User, env.config_dir(), Shelf::of_user(env));
+    let projects =
+        project.map(|root| (Scope::Project, root.join(".kit"), PackageStore::of_project(root)));
+    let users = (Scope::User, env.config_dir(), PackageStore::of_user(env));
     let mut found = Vec::new();
-    for (scope, folder, shelf) in projects.into_iter().chain([users]) {
-        for package in shelf.packages() {
+    for (scope, folder, store) in projects.into_iter().chain([users]) {
+        for package in store.packages() {
             match package {
                 Ok(package) => found.extend(package.files().map(|file| Source {
                     origin: Some(package.origin()),

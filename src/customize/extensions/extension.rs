@@ -1,11 +1,13 @@
 //! One running extension: what it offers and shows, and calls to its functions.
 
+use std::time::Instant;
+
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use parking_lot::Mutex;
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::link::{Link, Step};
+use super::child::{ExtensionProcess, Step};
 use super::messages::{Command, Handler, Input, LOAD, Offer, Request, Shortcut, ToolOffer};
 use super::{Host, Source, Spawn};
 use crate::base::text;
@@ -22,7 +24,7 @@ pub struct Extension {
     pub source: Source,
     pub offers: Offers,
     shown: Mutex<Shown>,
-    link: Link,
+    process: ExtensionProcess,
 }
 
 #[derive(Default)]
@@ -48,48 +50,65 @@ pub struct Shown {
 impl Extension {
     /// Starts its process, and runs its file there.
     pub async fn load(source: &Source, spawn: Spawn<'_>, host: &dyn Host) -> Result<Self> {
+        let started = Instant::now();
         let loading = async {
-            let link = Link::open(&source.path, spawn)?;
+            let process = ExtensionProcess::spawn(&source.path, spawn)?;
             let (source, mut offers) = (source.clone(), Offers::default());
-            let loaded = Self { source, offers: Offers::default(), shown: Mutex::default(), link };
-            loaded.attend(LOAD, RawValue::NULL.to_owned().into(), host, Some(&mut offers)).await?;
+            let loaded =
+                Self { source, offers: Offers::default(), shown: Mutex::default(), process };
+            loaded
+                .run_handler(LOAD, RawValue::NULL.to_owned().into(), host, Some(&mut offers))
+                .await?;
             anyhow::Ok(Self { offers, ..loaded })
         };
-        loading.await.map_err(|error| {
+        let loaded = loading.await;
+        let (extension, ok) = (&source.name, loaded.is_ok());
+        tracing::debug!(extension, ok, elapsed = ?started.elapsed(), "extension loaded");
+        loaded.map_err(|error| {
             anyhow!("The extension {} did not load: {error:#}", source.path.display())
         })
     }
 
-    /// Runs one of its functions. The error names the extension.
+    /// Runs the function of one of its tools or commands. The error names the extension.
     pub async fn call(&self, handler: Handler, input: Value, host: &dyn Host) -> Result<Value> {
         let input = to_raw_value(&input)?.into();
-        self.attend(handler, input, host, None).await.map_err(|error| match self.why_stopped() {
+        let started = Instant::now();
+        let returned = self.run_handler(handler, input, host, None).await;
+        tracing::debug!(
+            extension = self.source.name,
+            tool = self.offers.tools.iter().find(|it| it.handler == handler).map(|it| &it.name),
+            command = self.offers.commands.iter().find(|it| it.handler == handler).map(|it| &it.name),
+            ok = returned.is_ok(),
+            elapsed = ?started.elapsed(),
+            "extension function ran"
+        );
+        returned.map_err(|error| match self.why_stopped() {
             Some(why) => self.stop(why, host),
             None => anyhow!("The extension {} failed: {error}", self.source.name),
         })
     }
 
-    /// Runs one of its functions, which must not fail: `understand` reads what it returns.
+    /// Runs a listener, and has `parse` read what it returns. Any error stops the extension.
     pub(super) async fn call_or_stop<T>(
         &self,
         handler: Handler,
         input: Input,
         host: &dyn Host,
-        understand: impl FnOnce(Value) -> Result<T>,
+        parse: impl FnOnce(Value) -> Result<T>,
     ) -> Result<T> {
-        let returned = self.attend(handler, input, host, None).await;
-        returned.and_then(understand).map_err(|error| self.stop(format!("{error:#}"), host))
+        let returned = self.run_handler(handler, input, host, None).await;
+        returned.and_then(parse).map_err(|error| self.stop(format!("{error:#}"), host))
     }
 
     pub fn why_stopped(&self) -> Option<String> {
-        self.link.why_stopped()
+        self.process.why_stopped()
     }
 
     pub fn shown(&self) -> Shown {
         self.shown.lock().clone()
     }
 
-    /// Such as `on PreToolUse`, `tool notes` and `/todo`.
+    /// Lists what it adds, as in `on PreToolUse, tool notes, /todo`.
     pub fn summary(&self) -> String {
         let Offers { listeners, tools, commands, shortcuts } = &self.offers;
         let mut parts: Vec<_> = listeners.iter().map(|it| format!("on {:?}", it.event)).collect();
@@ -103,21 +122,21 @@ impl Extension {
     fn stop(&self, why: String, host: &dyn Host) -> Error {
         let name = &self.source.name;
         let error = anyhow!("The extension {name} was stopped: {why}. Fix it, then /reload-ext.");
-        self.link.stop(why);
+        self.process.stop(why);
         *self.shown.lock() = Shown { status: Some(format!("{name} stopped")), widget: Vec::new() };
         host.redraw();
         error
     }
 
     /// Serves a function's requests until it returns. `offers` is given while the file loads.
-    async fn attend(
+    async fn run_handler(
         &self,
         handler: Handler,
         input: Input,
         host: &dyn Host,
         mut offers: Option<&mut Offers>,
     ) -> Result<Value> {
-        let mut run = self.link.start(handler, input);
+        let mut run = self.process.start(handler, input);
         loop {
             let request = match run.next().await {
                 Some(Step::Request(request)) => request,

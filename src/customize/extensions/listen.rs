@@ -1,4 +1,7 @@
-//! Extensions hear the same events as hooks, and answer in the same terms.
+//! Sends an event to the extensions' listeners and to the hooks. Both get the same events, and
+//! answer with the same fields.
+
+use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
@@ -10,14 +13,14 @@ use super::{Extension, Extensions, Host, Scope};
 use crate::customize::hooks::{EventName, HookEvent, HookSession, Hooks, Outcome, Permission};
 
 tokio::task_local! {
-    /// The extensions whose listeners have caused the work in hand. They do not hear of it, or one
-    /// that runs a command after each command would never finish.
+    /// The indexes of the extensions whose listeners caused the current work. They are not told of
+    /// it, or one that runs a command after each command would never finish.
     static CAUSES: Vec<usize>;
 }
 
 impl Extensions {
-    /// The project's extensions, then the hooks, then the user's extensions: what the user wrote
-    /// judges an event as the project has left it.
+    /// Runs the project's extensions, then the hooks, then the user's extensions, so that what the
+    /// user wrote judges an event as the project has left it.
     pub async fn fire(
         &self,
         hooks: &Hooks,
@@ -28,57 +31,61 @@ impl Extensions {
         if self.0.is_empty() {
             return hooks.fire(event, session).await;
         }
-        let mut round =
-            Round { hooks, event, session, host, outcome: Outcome::default(), payload: None };
+        let mut dispatch =
+            Dispatch { hooks, event, session, host, outcome: Outcome::default(), payload: None };
         Box::pin(async {
-            round.tell(self, true).await;
-            if !round.outcome.ends(event.name()) {
-                let answer =
-                    hooks.fire(event.with(round.outcome.rewritten.as_ref()), session).await;
-                round.absorb(answer);
+            dispatch.run_listeners(self, Scope::Project).await;
+            if !dispatch.outcome.is_final(event.name()) {
+                let answer = hooks
+                    .fire(event.rewritten_as(dispatch.outcome.rewritten.as_ref()), session)
+                    .await;
+                dispatch.merge(answer);
             }
-            round.tell(self, false).await;
+            dispatch.run_listeners(self, Scope::User).await;
         })
         .await;
-        round.outcome
+        dispatch.outcome
     }
 }
 
-/// One event on its way past the listeners.
-struct Round<'a> {
+/// The state of one event while its listeners run.
+struct Dispatch<'a> {
     hooks: &'a Hooks,
     event: HookEvent<'a>,
     session: &'a HookSession<'a>,
     host: &'a dyn Host,
     outcome: Outcome,
-    /// Kept until a listener rewrites the event.
+    /// The event as JSON, cached until a listener rewrites it.
     payload: Option<(Value, Input)>,
 }
 
-impl Round<'_> {
-    async fn tell(&mut self, extensions: &Extensions, of_project: bool) {
+impl Dispatch<'_> {
+    async fn run_listeners(&mut self, extensions: &Extensions, scope: Scope) {
         let causes = CAUSES.try_with(Vec::clone).unwrap_or_default();
         for (index, extension) in extensions.0.iter().enumerate() {
-            if (extension.source.scope == Scope::Project) != of_project || causes.contains(&index) {
+            if extension.source.scope != scope || causes.contains(&index) {
                 continue;
             }
             for listener in &extension.offers.listeners {
-                if self.concerns(listener) && !self.outcome.ends(listener.event) {
+                if self.matches(listener) && !self.outcome.is_final(listener.event) {
                     let causes = [&causes[..], &[index]].concat();
-                    let mut answer = CAUSES.scope(causes, self.ask(extension, listener)).await;
-                    answer.permission.take_if(|it| *it == Permission::Allow && of_project);
-                    self.absorb(answer);
+                    let mut answer =
+                        CAUSES.scope(causes, self.run_listener(extension, listener)).await;
+                    if scope == Scope::Project {
+                        answer.ignore_allow();
+                    }
+                    self.merge(answer);
                 }
             }
         }
     }
 
-    fn concerns(&self, listener: &Listener) -> bool {
+    fn matches(&self, listener: &Listener) -> bool {
         listener.event == self.event.name()
-            && self.event.subject().is_none_or(|it| listener.matcher.spelling_of(it).is_some())
+            && self.event.subject().is_none_or(|it| listener.matcher.matching_name(it).is_some())
     }
 
-    async fn ask(&mut self, extension: &Extension, listener: &Listener) -> Outcome {
+    async fn run_listener(&mut self, extension: &Extension, listener: &Listener) -> Outcome {
         if extension.why_stopped().is_some() {
             // The user stands in for a guard that has stopped.
             let is_guard = listener.event == EventName::PreToolUse;
@@ -87,38 +94,48 @@ impl Round<'_> {
                 ..Outcome::default()
             };
         }
-        let (host, event) = (self.host, listener.event);
+        let (host, event, started) = (self.host, listener.event, Instant::now());
         let answer = async {
             let (payload, input) = self.payload()?;
-            let understand = |reply| understand(event, &reply);
-            let outcome = extension.call_or_stop(listener.handler, input.clone(), host, understand);
-            anyhow::Ok(outcome.await?.restored(payload))
+            let parse = |reply| parse_reply(event, &reply);
+            let outcome = extension.call_or_stop(listener.handler, input.clone(), host, parse);
+            anyhow::Ok(outcome.await?.with_native_arguments(payload))
         };
-        answer.await.unwrap_or_else(|error| Outcome::unanswered(event, &error.to_string()))
+        let answer = answer.await;
+        tracing::debug!(
+            ?event,
+            extension = extension.source.name,
+            outcome = answer.as_ref().map_or("failed", Outcome::label),
+            elapsed = ?started.elapsed(),
+            "extension listener ran"
+        );
+        answer.unwrap_or_else(|error| Outcome::failed(event, &error.to_string()))
     }
 
     fn payload(&mut self) -> Result<&(Value, Input)> {
-        let made = match self.payload.take() {
-            Some(made) => made,
+        let cached = match self.payload.take() {
+            Some(cached) => cached,
             None => {
-                let event = self.event.with(self.outcome.rewritten.as_ref());
+                let event = self.event.rewritten_as(self.outcome.rewritten.as_ref());
                 let tool = event.subject().unwrap_or_default();
                 let payload = self.hooks.payload(event, tool, self.session);
                 let input = to_raw_value(&payload)?.into();
                 (payload, input)
             }
         };
-        Ok(self.payload.insert(made))
+        Ok(self.payload.insert(cached))
     }
 
-    fn absorb(&mut self, answer: Outcome) {
-        self.payload.take_if(|_| answer.rewritten.is_some());
-        self.outcome.absorb(answer);
+    fn merge(&mut self, answer: Outcome) {
+        if answer.rewritten.is_some() {
+            self.payload = None;
+        }
+        self.outcome.merge(answer);
     }
 }
 
 /// A misspelt field is an error, since it may have been meant to block.
-fn understand(event: EventName, reply: &Value) -> Result<Outcome> {
+fn parse_reply(event: EventName, reply: &Value) -> Result<Outcome> {
     match reply {
         Value::Null => Ok(Outcome::default()),
         Value::Object(_) => Outcome::of_reply(event, reply)

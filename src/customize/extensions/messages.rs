@@ -23,7 +23,7 @@ pub type Returned = Result<Value, String>;
 #[derive(Serialize, Deserialize)]
 pub enum ToLua {
     Start(RunId, Handler, Input),
-    /// To the run's latest request.
+    /// Answers the run's latest request.
     Reply(RunId, Returned),
     /// Nobody waits for the run any more, so all its requests fail.
     Cancel(RunId),

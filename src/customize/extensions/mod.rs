@@ -1,9 +1,9 @@
 //! Lua extensions. Each runs in a child of the server, because only a process can be stopped
 //! wherever it is stuck. `lua` is the child's side, and all the rest is the server's.
 
+mod child;
 mod discover;
 mod extension;
-mod link;
 mod listen;
 mod lua;
 mod messages;
@@ -24,7 +24,7 @@ use super::CommandInfo;
 use super::hooks::may_hold_guard;
 use crate::workspace::process::{Child, Program};
 
-/// Followed by an extension's name and a key of its own, it names a value in the journal.
+/// An extension's stored values are in the journal under this prefix, its name and its own key.
 pub const STATE_KEY: &str = "extension:";
 
 /// Starts a program through the supervisor.
@@ -33,10 +33,10 @@ pub type Spawn<'a> = &'a (dyn Fn(Program) -> Result<Child> + Sync);
 /// The session, as an extension sees it.
 #[async_trait]
 pub trait Host: Sync {
-    /// An error is raised in the extension.
+    /// Does what an extension asks. An error is raised in its Lua code.
     async fn serve(&self, extension: &str, service: Service) -> Result<Value>;
 
-    /// What some extension shows has changed.
+    /// Called when an extension's status or widget has changed.
     fn redraw(&self);
 }
 
@@ -44,7 +44,8 @@ pub trait Host: Sync {
 pub struct Extensions(Vec<Arc<Extension>>);
 
 impl Extensions {
-    /// One that fails to load becomes a warning. `taken` are the built-in commands' names.
+    /// Loads them side by side. One that fails becomes a warning.
+    /// `taken` are the built-in commands' names.
     pub async fn start(
         sources: &[Source],
         spawn: Spawn<'_>,
@@ -56,15 +57,21 @@ impl Extensions {
         let mut claimed: HashSet<_> = taken.iter().map(|name| format!("command /{name}")).collect();
         // The user's come last, and have the first claim to a name.
         for extension in futures::future::join_all(loading).await.into_iter().rev() {
-            let Ok(mut extension) = extension.map_err(|it| warnings.push(format!("{it:#}"))) else {
-                continue;
+            let mut extension = match extension {
+                Ok(extension) => extension,
+                Err(error) => {
+                    warnings.push(format!("{error:#}"));
+                    continue;
+                }
             };
             let mut claim = |what: String| {
                 let is_free = claimed.insert(what.clone());
-                let name = &extension.source.name;
-                warnings.extend((!is_free).then(|| {
-                    format!("There is already a {what}; rename the one in the extension {name}.")
-                }));
+                if !is_free {
+                    let name = &extension.source.name;
+                    warnings.push(format!(
+                        "There is already a {what}; rename the one in the extension {name}."
+                    ));
+                }
                 is_free
             };
             extension.offers.tools.retain(|it| claim(format!("tool {}", it.name)));

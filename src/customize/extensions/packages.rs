@@ -18,7 +18,7 @@ const RECORD: &str = "installed.json";
 const FILES: &str = "files";
 
 /// A folder of packages.
-pub struct Shelf(PathBuf);
+pub struct PackageStore(PathBuf);
 
 pub struct Package {
     folder: PathBuf,
@@ -36,12 +36,12 @@ pub struct Record {
 }
 
 /// A package that has been fetched, and is not installed yet. Dropping it leaves no trace.
-pub struct Draft {
+pub struct StagedPackage {
     pub package: Package,
     staging: TempDir,
 }
 
-impl Shelf {
+impl PackageStore {
     pub fn of_user(env: &Environment) -> Self {
         Self(env.data_dir().join("git"))
     }
@@ -51,20 +51,21 @@ impl Shelf {
     }
 
     pub fn packages(&self) -> impl Iterator<Item = Result<Package>> {
-        let folders = entries(&self.0).into_iter().filter(|it| it.is_dir() && is_surveyed(it));
+        let folders =
+            entries(&self.0).into_iter().filter(|it| it.is_dir() && is_covered_by_trust(it));
         folders.map(Package::read)
     }
 
     /// Where the package of this name, or from this address, belongs.
-    pub fn place_of(&self, target: &str) -> Result<PathBuf> {
+    pub fn folder_for(&self, target: &str) -> Result<PathBuf> {
         let path = target.trim_end_matches("/.git").trim_end_matches('/');
         let name = path.rsplit(['/', ':']).next().unwrap_or(path).trim_end_matches(".git");
-        let place = self.0.join(name);
+        let destination = self.0.join(name);
         ensure!(
-            !name.is_empty() && !name.starts_with('.') && is_surveyed(&place),
+            !name.is_empty() && !name.starts_with('.') && is_covered_by_trust(&destination),
             "{target} does not end in a name that a package can have"
         );
-        Ok(place)
+        Ok(destination)
     }
 
     /// Runs nothing of the repository's: no hook, submodule, link or Lua.
@@ -73,7 +74,7 @@ impl Shelf {
         url: &str,
         revision: Option<&str>,
         env: &Environment,
-    ) -> Result<Draft> {
+    ) -> Result<StagedPackage> {
         let staging = self.staging()?;
         let folder = staging.path().join("new");
         fs::create_dir_all(folder.join(FILES))?;
@@ -85,13 +86,13 @@ impl Shelf {
         let commit = git(&["rev-parse", "HEAD"]).await?;
         let revision = revision.map(String::from);
         let record = Record { url: url.into(), revision, commit, extensions: Vec::new() };
-        Ok(Draft { package: Package { folder, record }, staging })
+        Ok(StagedPackage { package: Package { folder, record }, staging })
     }
 
-    pub fn remove(&self, place: &Path) -> Result<()> {
+    pub fn remove(&self, destination: &Path) -> Result<()> {
         let staging = self.staging()?;
-        fs::rename(place, staging.path().join("old"))
-            .with_context(|| format!("cannot remove {}", place.display()))
+        fs::rename(destination, staging.path().join("old"))
+            .with_context(|| format!("cannot remove {}", destination.display()))
     }
 
     /// Hidden, and beside the packages, so that one rename moves a whole package in or out.
@@ -134,25 +135,25 @@ impl Package {
     }
 }
 
-impl Draft {
-    /// If this fails, whatever was at `place` is still there.
-    pub fn install(&self, place: &Path) -> Result<()> {
+impl StagedPackage {
+    /// If this fails, whatever was at `destination` is still there.
+    pub fn install(&self, destination: &Path) -> Result<()> {
         let Package { folder, record } = &self.package;
         self.package.files().try_for_each(|file| check_syntax(&file))?;
         fs::write(folder.join(RECORD), serde_json::to_string_pretty(record)? + "\n")?;
         let old = self.staging.path().join("old");
         let replace = || {
-            if place.exists() {
-                fs::rename(place, &old)?;
+            if destination.exists() {
+                fs::rename(destination, &old)?;
             }
-            fs::rename(folder, place).inspect_err(|_| drop(fs::rename(&old, place)))
+            fs::rename(folder, destination).inspect_err(|_| drop(fs::rename(&old, destination)))
         };
-        replace().with_context(|| format!("cannot write {}", place.display()))
+        replace().with_context(|| format!("cannot write {}", destination.display()))
     }
 }
 
 /// A project's trust does not look into `node_modules`, so nothing may load from there.
-fn is_surveyed(folder: &Path) -> bool {
+fn is_covered_by_trust(folder: &Path) -> bool {
     !folder.ends_with("node_modules")
 }
 
@@ -181,9 +182,9 @@ async fn git(arguments: &[&str], staging: &Path, env: &Environment) -> Result<St
     let mut child = process::spawn(program, env)?;
     let (mut stdout, mut stderr) =
         child.stdout.take().zip(child.stderr.take()).context("no pipes")?;
-    let (mut printed, mut complaints) = (Vec::new(), Vec::new());
-    tokio::try_join!(stdout.read_to_end(&mut printed), stderr.read_to_end(&mut complaints))?;
-    let complaints = files::decode(&complaints);
-    ensure!(child.wait().await?.success(), "{}", text::printable(complaints.trim()));
+    let (mut printed, mut errors) = (Vec::new(), Vec::new());
+    tokio::try_join!(stdout.read_to_end(&mut printed), stderr.read_to_end(&mut errors))?;
+    let errors = files::decode(&errors);
+    ensure!(child.wait().await?.success(), "{}", text::printable(errors.trim()));
     Ok(files::decode(&printed).trim().into())
 }

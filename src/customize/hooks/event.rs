@@ -21,6 +21,13 @@ pub enum EventName {
     SessionEnd,
 }
 
+impl EventName {
+    /// Whether a listener's block has any effect on this event.
+    pub fn can_block(self) -> bool {
+        !matches!(self, Self::SessionStart | Self::Notification | Self::SessionEnd)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum HookEvent<'a> {
     /// `source` is `startup` or `resume`.
@@ -63,6 +70,7 @@ pub enum HookEvent<'a> {
     SessionEnd,
 }
 
+/// The facts about a session that every payload carries, and its way to start a hook.
 pub struct HookSession<'a> {
     pub id: &'a str,
     pub cwd: &'a Path,
@@ -86,7 +94,7 @@ impl<'a> HookEvent<'a> {
         }
     }
 
-    /// What a matcher is held against. Events that have nothing ignore matchers.
+    /// The name that a matcher is tested against. An event without one ignores matchers.
     pub fn subject(self) -> Option<&'a str> {
         match self {
             Self::PreToolUse { tool, .. } | Self::PostToolUse { tool, .. } => Some(tool),
@@ -98,7 +106,7 @@ impl<'a> HookEvent<'a> {
     }
 
     /// The event as an earlier listener has rewritten it.
-    pub fn with(mut self, rewritten: Option<&'a Value>) -> Self {
+    pub fn rewritten_as(mut self, rewritten: Option<&'a Value>) -> Self {
         match (&mut self, rewritten) {
             (Self::PreToolUse { input, .. }, Some(new)) => *input = new,
             (Self::UserPromptSubmit { prompt }, Some(Value::String(new))) => *prompt = new,

@@ -61,29 +61,29 @@ pub fn file_in(folder: &Path) -> Option<PathBuf> {
 
 #[derive(Default)]
 pub struct HookFile {
-    /// The ones that are sound.
+    /// The hooks that could be read.
     pub hooks: Vec<Hook>,
-    /// What the `PreToolUse` hooks that could not be read were to guard.
-    pub lost_guards: Vec<Matcher>,
+    /// The matchers of the `PreToolUse` hooks that could not be read.
+    pub broken_guards: Vec<Matcher>,
 }
 
-/// `problems` hears of each broken hook, with its file and line.
+/// Adds a line to `problems` for each broken hook, with its file and line.
 pub fn read(path: &Path, problems: &mut Vec<String>) -> HookFile {
     let mut reader = Reader::default();
     match Document::read(path) {
         Ok(Some(document)) => {
-            reader.file(&document.value);
+            reader.read_file(&document.value);
             problems.extend(Problem::summarize(&reader.problems, |it| document.describe(it)));
         }
         Ok(None) => {}
         Err(error) => {
             problems.push(format!("{error:#}; none of its hooks will run"));
             if may_hold_guard(path) {
-                reader.read.lost_guards.push(Matcher::Everything);
+                reader.file.broken_guards.push(Matcher::Everything);
             }
         }
     }
-    reader.read
+    reader.file
 }
 
 /// Whether a file of hooks or an extension that did not load may have been there to stop calls.
@@ -97,74 +97,79 @@ fn mentions_guard(text: &str) -> bool {
 
 #[derive(Default)]
 struct Reader {
-    read: HookFile,
+    file: HookFile,
     problems: Vec<Problem>,
 }
 
 impl Reader {
-    fn file(&mut self, value: &Value) {
-        let file = self.take::<File>(value, &[]).unwrap_or_default();
-        // As when the `hooks` key is missing, or holds a list.
+    fn read_file(&mut self, value: &Value) {
+        let file = self.decode::<File>(value, &[]).unwrap_or_default();
+        // A file whose `hooks` key is missing, or holds a list, may still have meant to guard.
         if file.hooks.is_empty() && !self.problems.is_empty() && mentions_guard(&value.to_string())
         {
-            self.lose(EventName::PreToolUse, &Matcher::Everything);
+            self.mark_broken(EventName::PreToolUse, &Matcher::Everything);
         }
         for (name, groups) in file.hooks {
             let keys = ["hooks", &name];
-            let Some(event) = self.take(&name.as_str().into(), &keys) else {
+            let Some(event) = self.decode(&name.as_str().into(), &keys) else {
                 if mentions_guard(&name) || text::nearest(&name, ["PreToolUse"]).is_some() {
-                    self.lose(EventName::PreToolUse, &Matcher::Everything);
+                    self.mark_broken(EventName::PreToolUse, &Matcher::Everything);
                 }
                 continue;
             };
-            for (at, group) in self.take::<Vec<Value>>(&groups, &keys).iter().flatten().enumerate()
+            for (at, group) in
+                self.decode::<Vec<Value>>(&groups, &keys).iter().flatten().enumerate()
             {
-                if self.group(event, group, &["hooks", &name, &at.to_string()]).is_none() {
-                    self.lose(event, &Matcher::Everything);
+                if self.read_group(event, group, &["hooks", &name, &at.to_string()]).is_none() {
+                    self.mark_broken(event, &Matcher::Everything);
                 }
             }
         }
     }
 
-    fn group(&mut self, event: EventName, value: &Value, keys: &[&str]) -> Option<()> {
-        let group: Group = self.take(value, keys)?;
+    fn read_group(&mut self, event: EventName, value: &Value, keys: &[&str]) -> Option<()> {
+        let group: Group = self.decode(value, keys)?;
         let invalid = |why| Problem::new(&["matcher"], why);
-        let matcher = self.note(Matcher::new(&group.matcher, event).map_err(invalid), keys)?;
+        let matcher = self.or_report(Matcher::new(&group.matcher, event).map_err(invalid), keys)?;
         for (at, entry) in group.hooks.iter().enumerate() {
             let at = at.to_string();
-            if self.entry(event, &matcher, entry, &[keys, &["hooks", &at]].concat()).is_none() {
-                self.lose(event, &matcher);
+            if self.read_entry(event, &matcher, entry, &[keys, &["hooks", &at]].concat()).is_none()
+            {
+                self.mark_broken(event, &matcher);
             }
         }
         Some(())
     }
 
-    fn entry(
+    fn read_entry(
         &mut self,
         event: EventName,
         matcher: &Matcher,
         value: &Value,
         keys: &[&str],
     ) -> Option<()> {
-        let Entry { command, timeout, .. } = self.take(value, keys)?;
+        let Entry { command, timeout, .. } = self.decode(value, keys)?;
         let seconds = timeout.filter(|seconds| *seconds != 0.0).unwrap_or(DEFAULT_TIMEOUT);
         let invalid = |_| Problem::new(&["timeout"], "expected seconds");
-        let timeout = self.note(Duration::try_from_secs_f64(seconds).map_err(invalid), keys)?;
-        self.read.hooks.push(Hook { event, matcher: matcher.clone(), command, timeout });
+        let timeout =
+            self.or_report(Duration::try_from_secs_f64(seconds).map_err(invalid), keys)?;
+        self.file.hooks.push(Hook { event, matcher: matcher.clone(), command, timeout });
         Some(())
     }
 
-    fn lose(&mut self, event: EventName, matcher: &Matcher) {
-        self.read.lost_guards.extend((event == EventName::PreToolUse).then(|| matcher.clone()));
+    fn mark_broken(&mut self, event: EventName, matcher: &Matcher) {
+        if event == EventName::PreToolUse {
+            self.file.broken_guards.push(matcher.clone());
+        }
     }
 
-    fn take<T: DeserializeOwned>(&mut self, value: &Value, keys: &[&str]) -> Option<T> {
-        let (taken, unknown) = self.note(decode(value), keys)?;
+    fn decode<T: DeserializeOwned>(&mut self, value: &Value, keys: &[&str]) -> Option<T> {
+        let (taken, unknown) = self.or_report(decode(value), keys)?;
         self.problems.extend(unknown.into_iter().map(|problem| problem.under(keys)));
         Some(taken)
     }
 
-    fn note<T>(&mut self, result: Result<T, Problem>, keys: &[&str]) -> Option<T> {
+    fn or_report<T>(&mut self, result: Result<T, Problem>, keys: &[&str]) -> Option<T> {
         let skipped = |it: Problem| Problem { cause: it.cause + "; it will not run", ..it };
         result.map_err(|problem| self.problems.push(skipped(problem).under(keys))).ok()
     }

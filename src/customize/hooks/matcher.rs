@@ -12,9 +12,9 @@ use crate::customize::tool_names;
 #[derive(Clone)]
 pub enum Matcher {
     Everything,
-    /// `Edit|Write`
+    /// A list such as `Edit|Write`.
     Names(Vec<String>),
-    /// The pattern as written, and then in either case.
+    /// A regular expression as written, and then the same ignoring case.
     Pattern(Box<[Regex; 2]>),
 }
 
@@ -27,9 +27,9 @@ impl Matcher {
             "" | "*" => Self::Everything,
             names if names.chars().all(is_plain) => {
                 let names = names.split(['|', ',', ' ']).filter(|name| !name.is_empty());
-                let mut slips =
+                let mut typos =
                     names.clone().filter_map(|it| Some((it, tool_names::misspelt(it)?)));
-                if is_for_tools && let Some((name, meant)) = slips.next() {
+                if is_for_tools && let Some((name, meant)) = typos.next() {
                     bail!("did you mean `{meant}`? For a tool named {name}, write `^{name}$`");
                 }
                 Self::Names(names.map(String::from).collect())
@@ -48,7 +48,7 @@ impl Matcher {
     }
 
     /// The name by which it matches `subject`, which is the one that its script will look for.
-    pub fn spelling_of(&self, subject: &str) -> Option<String> {
+    pub fn matching_name(&self, subject: &str) -> Option<String> {
         let spellings = tool_names::spellings(subject);
         let found = match self {
             Self::Everything => spellings.first(),

@@ -1,11 +1,12 @@
 //! Commands that run at set points of a session, and can block or rewrite what happens there.
 
 mod command;
-mod convention;
+mod compat;
 mod event;
 mod file;
 mod matcher;
 mod outcome;
+mod stdout;
 
 #[cfg(test)]
 mod tests;
@@ -26,7 +27,8 @@ use crate::policy::project_of;
 pub struct Hooks {
     projects: Vec<Hook>,
     users: Vec<Hook>,
-    lost_guards: Vec<Matcher>,
+    /// The matchers of `PreToolUse` hooks that could not be read. Their calls are blocked.
+    broken_guards: Vec<Matcher>,
     project_root: PathBuf,
     env: Environment,
 }
@@ -48,7 +50,7 @@ impl Hooks {
         let users = read_in(Some(config.env.config_dir()));
         warnings.extend(problems.iter().map(|problem| format!("Hooks: {problem}")));
         Self {
-            lost_guards: [projects.lost_guards, users.lost_guards].concat(),
+            broken_guards: [projects.broken_guards, users.broken_guards].concat(),
             projects: projects.hooks,
             users: users.hooks,
             project_root: project_of(cwd, &config.env),
@@ -60,10 +62,10 @@ impl Hooks {
         self.projects.iter().any(|hook| hook.event == event.name())
     }
 
-    /// Costs nothing when no hook listens.
+    /// Runs the hooks that match the event, one after another, and merges their answers.
     pub async fn fire(&self, event: HookEvent<'_>, session: &HookSession<'_>) -> Outcome {
         if let HookEvent::PreToolUse { tool, .. } = event
-            && self.lost_guards.iter().any(|guard| guard.spelling_of(tool).is_some())
+            && self.broken_guards.iter().any(|guard| guard.matching_name(tool).is_some())
         {
             let reason = "a PreToolUse hook is broken, so it cannot allow this; `kit hooks validate` says where";
             return Outcome { blocked: Some(reason.into()), ..Outcome::default() };
@@ -73,43 +75,34 @@ impl Hooks {
         let projects = self.projects.iter().map(|hook| (hook, false));
         let hooks = projects.chain(self.users.iter().map(|hook| (hook, true)));
         let listening: Vec<_> = hooks.filter(|(hook, _)| hook.event == event.name()).collect();
-        for (hook, may_allow) in listening {
-            let answer = self.ask(hook, event.with(outcome.rewritten.as_ref()), session).await;
-            let mut answer = answer.unwrap_or_default();
-            answer.permission.take_if(|it| *it == Permission::Allow && !may_allow);
-            outcome.absorb(answer);
-            if outcome.ends(event.name()) {
+        for (hook, is_users) in listening {
+            let name =
+                event.subject().map_or(Some(String::new()), |it| hook.matcher.matching_name(it));
+            let Some(name) = name else { continue };
+            let payload =
+                self.payload(event.rewritten_as(outcome.rewritten.as_ref()), &name, session);
+            let mut answer =
+                command::run(hook, &payload, &self.project_root, session.processes).await;
+            if !is_users {
+                answer.ignore_allow();
+            }
+            outcome.merge(answer.with_native_arguments(&payload));
+            if outcome.is_final(event.name()) {
                 break;
             }
         }
         outcome
     }
 
-    /// `None` if the hook's matcher passes the event over.
-    async fn ask(
-        &self,
-        hook: &Hook,
-        event: HookEvent<'_>,
-        session: &HookSession<'_>,
-    ) -> Option<Outcome> {
-        let spelling = match event.subject() {
-            Some(subject) => hook.matcher.spelling_of(subject)?,
-            None => String::new(),
-        };
-        let payload = self.payload(event, &spelling, session);
-        let outcome = command::run(hook, &payload, &self.project_root, session.processes).await;
-        Some(outcome.restored(&payload))
-    }
-
-    /// What a listener is told, if it knows the event's tool by this `spelling`.
+    /// The JSON that a listener reads. `tool_name` is the name by which it knows the event's tool.
     pub fn payload(
         &self,
         event: HookEvent<'_>,
-        spelling: &str,
+        tool_name: &str,
         session: &HookSession<'_>,
     ) -> Value {
         let mut payload = event.payload(session);
-        convention::adapt(&mut payload, spelling.into(), session.cwd, &self.env);
+        compat::adapt(&mut payload, tool_name.into(), session.cwd, &self.env);
         payload
     }
 }

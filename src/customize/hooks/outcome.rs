@@ -3,11 +3,11 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{EventName, convention};
+use super::{EventName, compat};
 use crate::base::text;
 use crate::config::{Problem, decode};
 
-/// The most of one listener's words that reach the model or the user.
+/// The most bytes of one listener's text that reach the model or the user.
 const MAX_TEXT: usize = 16 << 10;
 
 /// What all the hooks of one event decided together.
@@ -28,7 +28,7 @@ pub struct Outcome {
     pub notices: Vec<String>,
 }
 
-/// Weakest first.
+/// In order of strictness, so that `max` picks the stricter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Permission {
     Allow,
@@ -64,45 +64,69 @@ enum Decision {
 }
 
 impl Outcome {
-    /// Understands one listener's answer, and lists the fields in it that mean nothing.
+    /// Reads one listener's answer, and lists its unknown fields.
     pub fn of_reply(event: EventName, reply: &Value) -> Result<(Self, Vec<Problem>), Problem> {
         decode::<Reply>(reply).map(|(reply, unknown)| (reply.outcome(event), unknown))
     }
 
-    /// With any new arguments in kit's own terms, rather than those of the `payload` it answers.
-    pub fn restored(mut self, payload: &Value) -> Self {
+    /// Translates any new arguments from the field names of `payload` back to kit's own.
+    pub fn with_native_arguments(mut self, payload: &Value) -> Self {
         if let Some(input) = self.rewritten.as_mut().and_then(Value::as_object_mut) {
-            convention::restore(input, payload);
+            compat::restore(input, payload);
         }
         self
     }
 
-    /// Whether what was about to happen is off, so that later listeners need not hear of it.
-    pub fn ends(&self, event: EventName) -> bool {
+    /// Whether the prompt or call has been blocked, so that later listeners need not run.
+    pub fn is_final(&self, event: EventName) -> bool {
         matches!(event, EventName::PreToolUse | EventName::UserPromptSubmit)
             && self.blocked.is_some()
     }
 
-    /// Where nothing can be blocked, the reason is a notice.
+    /// If the event cannot be blocked, the reason becomes a notice.
     pub fn blocking(event: EventName, reason: &str) -> Self {
         let reason =
             Some(reason).filter(|it| !it.trim().is_empty()).unwrap_or("Blocked by a hook.");
-        match event {
-            EventName::SessionStart | EventName::Notification | EventName::SessionEnd => {
-                Self { notices: vec![brief(reason)], ..Self::default() }
-            }
-            _ => Self { blocked: Some(brief(reason)), ..Self::default() },
+        if event.can_block() {
+            Self { blocked: Some(clip(reason)), ..Self::default() }
+        } else {
+            Self { notices: vec![clip(reason)], ..Self::default() }
         }
     }
 
-    /// For a listener that gave no answer. A call does not run without its guard's.
-    pub fn unanswered(event: EventName, why: &str) -> Self {
-        let blocked = (event == EventName::PreToolUse).then(|| brief(why));
-        Self { blocked, notices: vec![brief(why)], ..Self::default() }
+    /// The outcome of a listener that gave no answer. A call never runs without its guard's answer;
+    /// other events go on.
+    pub fn failed(event: EventName, reason: &str) -> Self {
+        let blocked = (event == EventName::PreToolUse).then(|| clip(reason));
+        Self { blocked, notices: vec![clip(reason)], ..Self::default() }
+    }
+
+    /// Like [`Self::failed`], but it blocks every event that can be blocked.
+    pub fn failed_closed(event: EventName, reason: &str) -> Self {
+        Self { blocked: event.can_block().then(|| clip(reason)), ..Self::failed(event, reason) }
+    }
+
+    /// Drops an `allow` that came from a source which may only restrict.
+    pub fn ignore_allow(&mut self) {
+        if self.permission == Some(Permission::Allow) {
+            self.permission = None;
+        }
+    }
+
+    /// Its strongest effect in a word, for the log.
+    pub fn label(&self) -> &'static str {
+        match self.permission {
+            _ if self.halt.is_some() => "halted",
+            _ if self.blocked.is_some() => "blocked",
+            Some(Permission::Ask) => "asked",
+            _ if self.rewritten.is_some() => "rewrote",
+            Some(Permission::Allow) => "allowed",
+            None => "passed",
+        }
     }
 
     /// Adds a later listener's outcome. No block or question is ever taken back.
-    pub fn absorb(&mut self, later: Self) {
+    pub fn merge(&mut self, later: Self) {
         self.blocked =
             self.blocked.take().into_iter().chain(later.blocked).reduce(|a, b| a + "\n" + &b);
         self.halt = self.halt.take().or(later.halt);
@@ -120,22 +144,22 @@ impl Reply {
     fn outcome(self, event: EventName) -> Outcome {
         let halts = self.r#continue == Some(false);
         let mut outcome = Outcome {
-            halt: halts.then(|| brief(self.stop_reason.as_deref().unwrap_or("Stopped by a hook."))),
+            halt: halts.then(|| clip(self.stop_reason.as_deref().unwrap_or("Stopped by a hook."))),
             rewritten: match event {
                 EventName::PreToolUse => self.updated_input.map(Value::from),
                 EventName::UserPromptSubmit => self.updated_prompt.map(Value::from),
                 EventName::PostToolUse => self.updated_output.map(Value::from),
                 _ => None,
             },
-            context: self.additional_context.as_deref().map(brief).into_iter().collect(),
-            notices: self.system_message.as_deref().map(brief).into_iter().collect(),
+            context: self.additional_context.as_deref().map(clip).into_iter().collect(),
+            notices: self.system_message.as_deref().map(clip).into_iter().collect(),
             ..Outcome::default()
         };
-        outcome.absorb(self.hook_specific_output.map(|it| it.outcome(event)).unwrap_or_default());
+        outcome.merge(self.hook_specific_output.map(|it| it.outcome(event)).unwrap_or_default());
         let reason = self.permission_decision_reason.or(self.reason).unwrap_or_default();
         for decision in [self.decision, self.permission_decision].into_iter().flatten() {
             let permitting = |it| Outcome { permission: Some(it), ..Outcome::default() };
-            outcome.absorb(match decision {
+            outcome.merge(match decision {
                 Decision::Allow => permitting(Permission::Allow),
                 Decision::Ask => permitting(Permission::Ask),
                 Decision::Block => Outcome::blocking(event, &reason),
@@ -145,6 +169,6 @@ impl Reply {
     }
 }
 
-pub(super) fn brief(words: &str) -> String {
+pub(super) fn clip(words: &str) -> String {
     text::elide(words.trim(), MAX_TEXT).into()
 }

@@ -6,7 +6,7 @@ use super::{EventName, Matcher, read};
 #[test]
 fn groups_and_a_servers_name_are_sound_matchers() {
     let matches = |matcher, tool| {
-        Matcher::new(matcher, EventName::PreToolUse).unwrap().spelling_of(tool).is_some()
+        Matcher::new(matcher, EventName::PreToolUse).unwrap().matching_name(tool).is_some()
     };
     assert!(matches("Bash(Output)?", "shell") && matches("Todo(Write|Read)", "update_plan"));
     assert!(matches("mcp__git__(add|rm)", "mcp__git__rm") && matches("ask", "ask"));

@@ -1,16 +1,16 @@
 //! Skills, in the Agent Skills format. The model sees each one's description, its instructions
 //! once it is activated, and its bundled files when it reads them.
 
+mod bundled;
 mod discover;
-mod own;
 mod tool;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+pub use bundled::BUNDLED;
 pub use discover::{discover, find};
 use html_escape::{encode_double_quoted_attribute, encode_text};
-pub use own::OWN;
 use serde::Deserialize;
 use serde_json::Value;
 pub use tool::ActivateSkill;
@@ -127,7 +127,7 @@ pub(super) fn catalogue(skills: &[Skill]) -> String {
     )
 }
 
-/// A skill that is a lone file has none.
+/// The folder of a `SKILL.md`. A skill that is a lone file has none.
 fn own_folder(path: &Path) -> Option<&Path> {
     path.parent().filter(|_| path.file_name().is_some_and(|it| it.eq_ignore_ascii_case("SKILL.md")))
 }

@@ -8,12 +8,12 @@ use serde_json::{Map, Value};
 const MAX_DEPTH: usize = 64;
 const MAX_BYTES: usize = 16 << 20;
 
-/// `null` becomes `nil`.
+/// JSON's `null` becomes `nil`.
 pub fn to_lua(lua: &Lua, value: &Value) -> mlua::Result<mlua::Value> {
     lua.to_value_with(value, Options::new().serialize_unit_to_null(false))
 }
 
-/// `true` and the value, or `false` and the error's message.
+/// A result as `pcall` gives it: `true` and the value, or `false` and the error's message.
 pub fn result(lua: &Lua, result: Result<Value>) -> mlua::Result<(bool, mlua::Value)> {
     let worked = result.is_ok();
     Ok((worked, to_lua(lua, &result.unwrap_or_else(|error| format!("{error:#}").into()))?))
@@ -21,7 +21,7 @@ pub fn result(lua: &Lua, result: Result<Value>) -> mlua::Result<(bool, mlua::Val
 
 /// Unlike mlua's own conversion, it takes a string that was cut inside a character, and bounds
 /// what a table that holds one value many times can grow to.
-pub fn of(value: &mlua::Value) -> Result<Value> {
+pub fn from_lua(value: &mlua::Value) -> Result<Value> {
     Conversion { bytes: 0 }.value(value, 0)
 }
 

@@ -28,7 +28,7 @@ pub fn run_if_asked() {
     }
 }
 
-/// Runs nothing.
+/// Compiles the file without running any of it.
 pub fn check_syntax(file: &Path) -> Result<()> {
     compile(&Lua::new(), file).map(drop)
 }
@@ -39,7 +39,7 @@ fn serve(file: &Path) -> Result<()> {
     let (lua, runs) = (Lua::new(), Arc::new(Runs::new(input, output)));
     match prepare(&lua, file, runs.clone()) {
         Ok(dispatch) => runs.serve(&lua, dispatch),
-        Err(error) => runs.die(format!("{error:#}")),
+        Err(error) => runs.exit_with(format!("{error:#}")),
     }
 }
 
@@ -51,11 +51,11 @@ fn prepare(lua: &Lua, file: &Path, runs: Arc<Runs>) -> Result<Function> {
     host.set("folder", file.parent().unwrap_or(file).to_string_lossy().into_owned())?;
     // Each returns whether it worked and then its result, so that Lua can name the caller's line.
     let request = lua.create_function(move |lua, request: mlua::Value| {
-        let request = json::of(&request).and_then(|it| Ok(serde_json::from_value(it)?));
+        let request = json::from_lua(&request).and_then(|it| Ok(serde_json::from_value(it)?));
         json::result(lua, request.and_then(|request| runs.request(lua, request)))
     })?;
     let encode = lua.create_function(|lua, value: mlua::Value| {
-        json::result(lua, json::of(&value).map(|json| json.to_string().into()))
+        json::result(lua, json::from_lua(&value).map(|json| json.to_string().into()))
     })?;
     let decode = lua.create_function(|lua, text: mlua::LuaString| {
         json::result(lua, serde_json::from_slice(&text.as_bytes()).map_err(Into::into))

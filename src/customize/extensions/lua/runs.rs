@@ -20,7 +20,7 @@ use crate::customize::extensions::messages::{
 use crate::platform::process::{start_watchdog, stop_watchdog};
 
 pub const MAX_MEMORY: usize = 128 << 20;
-/// Of one run, not counting its waits for the server.
+/// How long one function may run, not counting its waits for the server.
 const MAX_SECONDS: u32 = 5;
 const MAX_REQUESTS: u32 = 1000;
 
@@ -32,7 +32,7 @@ pub struct Runs {
     input: Mutex<BufReader<File>>,
     output: File,
     dispatch: OnceLock<Function>,
-    /// Only the last is running.
+    /// The last one is running, and the others wait for the server.
     stack: Mutex<Vec<Run>>,
 }
 
@@ -58,7 +58,7 @@ impl Runs {
         }
     }
 
-    pub fn die(&self, why: String) -> ! {
+    pub fn exit_with(&self, why: String) -> ! {
         self.send(&FromLua::Fatal(why));
         std::process::exit(1)
     }
@@ -86,9 +86,11 @@ impl Runs {
         run.spent += run.resumed.elapsed();
         run.requests += 1;
         if run.spent.as_secs() >= MAX_SECONDS.into() {
-            self.die(too_slow());
+            self.exit_with(too_slow());
         } else if run.requests > MAX_REQUESTS {
-            self.die(format!("one function called kit over the limit of {MAX_REQUESTS} times"));
+            self.exit_with(format!(
+                "one function called kit over the limit of {MAX_REQUESTS} times"
+            ));
         }
         Some((run.id, run.is_cancelled))
     }
@@ -102,7 +104,7 @@ impl Runs {
             Ok(ToLua::Start(id, handler, input)) => self.run(lua, id, handler, &input),
             Ok(ToLua::Reply(id, reply)) => _ = self.with_run(id, |run| run.reply = Some(reply)),
             Ok(ToLua::Cancel(id)) => _ = self.with_run(id, |run| run.is_cancelled = true),
-            Err(error) => self.die(format!("it could not read an event: {error}")),
+            Err(error) => self.exit_with(format!("it could not read an event: {error}")),
         }
     }
 
@@ -112,7 +114,7 @@ impl Runs {
         stop_watchdog();
         self.stack.lock().pop();
         if returned.as_ref().is_err_and(|error| error.ends_with("not enough memory")) {
-            self.die(format!("it used more than the limit of {} MiB", MAX_MEMORY >> 20));
+            self.exit_with(format!("it used more than the limit of {} MiB", MAX_MEMORY >> 20));
         }
         self.send(&FromLua::Done(id, returned));
     }
@@ -121,7 +123,7 @@ impl Runs {
         let dispatch = self.dispatch.get().context("the extension has not loaded")?;
         let (worked, value): (bool, mlua::Value) =
             dispatch.call((handler, json::to_lua(lua, &input.get().parse()?)?))?;
-        Ok(if worked { Ok(json::of(&value)?) } else { Err(value.to_string()?) })
+        Ok(if worked { Ok(json::from_lua(&value)?) } else { Err(value.to_string()?) })
     }
 
     fn with_run<T>(&self, id: RunId, act: impl FnOnce(&mut Run) -> T) -> Option<T> {

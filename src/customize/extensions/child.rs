@@ -1,4 +1,4 @@
-//! The server's line to one extension's process.
+//! The server's handle on one extension's process, which runs several functions at once.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -17,10 +17,10 @@ use crate::platform::process::was_ended_by_watchdog;
 use crate::workspace::process::{self, Child, Program};
 
 /// Dropping it ends the process.
-pub struct Link {
+pub struct ExtensionProcess {
     outbox: UnboundedSender<ToLua>,
     state: Arc<Mutex<State>>,
-    carrier: AbortOnDropHandle<()>,
+    relay_task: AbortOnDropHandle<()>,
 }
 
 #[derive(Default)]
@@ -35,26 +35,26 @@ pub enum Step {
     Done(Returned),
 }
 
-/// Dropping it before it is done cancels it.
+/// One call of a function in the extension. Dropping it before it is done cancels it.
 pub struct Run<'a> {
-    link: &'a Link,
+    process: &'a ExtensionProcess,
     id: RunId,
     steps: UnboundedReceiver<Step>,
 }
 
-impl Link {
-    pub fn open(file: &Path, spawn: Spawn<'_>) -> Result<Self> {
+impl ExtensionProcess {
+    pub fn spawn(file: &Path, spawn: Spawn<'_>) -> Result<Self> {
         let [kit, file] = [&*process::own_image()?, file].map(|it| it.display().to_string());
         let child =
             spawn(Program { argv: vec![kit, lua::ROLE.into(), file], ..Program::default() })?;
         let (outbox, outgoing) = unbounded_channel();
         let state = Arc::<Mutex<State>>::default();
         let shared = state.clone();
-        let carrier = tokio::spawn(async move {
-            let why = carry(child, outgoing, &shared).await;
+        let relay_task = tokio::spawn(async move {
+            let why = relay(child, outgoing, &shared).await;
             shared.lock().stop(why.unwrap_or_else(|error| format!("{error:#}")));
         });
-        Ok(Self { outbox, state, carrier: AbortOnDropHandle::new(carrier) })
+        Ok(Self { outbox, state, relay_task: AbortOnDropHandle::new(relay_task) })
     }
 
     pub fn start(&self, handler: Handler, input: Input) -> Run<'_> {
@@ -66,12 +66,12 @@ impl Link {
             state.runs.insert(id, sender);
             self.send(ToLua::Start(id, handler, input));
         }
-        Run { link: self, id, steps }
+        Run { process: self, id, steps }
     }
 
     pub fn stop(&self, why: String) {
         self.state.lock().stop(why);
-        self.carrier.abort();
+        self.relay_task.abort();
     }
 
     pub fn why_stopped(&self) -> Option<String> {
@@ -98,20 +98,20 @@ impl Run<'_> {
     }
 
     pub fn reply(&self, result: Result<Value>) {
-        self.link.send(ToLua::Reply(self.id, result.map_err(|error| format!("{error:#}"))));
+        self.process.send(ToLua::Reply(self.id, result.map_err(|error| format!("{error:#}"))));
     }
 }
 
 impl Drop for Run<'_> {
     fn drop(&mut self) {
-        if self.link.state.lock().runs.remove(&self.id).is_some() {
-            self.link.send(ToLua::Cancel(self.id));
+        if self.process.state.lock().runs.remove(&self.id).is_some() {
+            self.process.send(ToLua::Cancel(self.id));
         }
     }
 }
 
-/// Carries messages both ways until the process ends, and says why it did.
-async fn carry(
+/// Relays messages both ways until the process ends, and says why it did.
+async fn relay(
     mut child: Child,
     mut outgoing: UnboundedReceiver<ToLua>,
     state: &Mutex<State>,
@@ -129,15 +129,14 @@ async fn carry(
         while let Some(line) = lines.next_line().await? {
             let message = serde_json::from_str(&line)?;
             let runs = &mut state.lock().runs;
-            let _ = match message {
-                FromLua::Request(id, it) => {
-                    runs.get(&id).map(|run| run.send(Step::Request(it)).is_ok())
-                }
-                FromLua::Done(id, it) => {
-                    runs.remove(&id).map(|run| run.send(Step::Done(it)).is_ok())
-                }
+            let (run, step) = match message {
+                FromLua::Request(id, request) => (runs.get(&id).cloned(), Step::Request(request)),
+                FromLua::Done(id, returned) => (runs.remove(&id), Step::Done(returned)),
                 FromLua::Fatal(why) => return Ok(why),
             };
+            if let Some(run) = run {
+                let _ = run.send(step);
+            }
         }
         let status = child.wait().await?;
         let is_late = was_ended_by_watchdog(status);
@@ -145,7 +144,7 @@ async fn carry(
     };
     tokio::select! {
         why = read => why,
-        // If the process no longer listens, its last words say why.
+        // If the process no longer listens, the last thing that it sent says why.
         Ok(()) = write => Ok("its session has closed".into()),
     }
 }
