@@ -12,7 +12,7 @@ use crate::base::callback;
 use crate::base::files::project_root;
 use crate::client::console::{print, say};
 use crate::config::{self, Config, McpEntry};
-use crate::mcp::{self, Mcp, Surroundings};
+use crate::mcp::{self, ClientContext, Mcp};
 use crate::protocol::Launch;
 use crate::workspace::process::{self, Program};
 
@@ -185,7 +185,7 @@ pub(super) fn load(launch: &Launch, warn: &dyn Fn(String)) -> Result<(Config, Ve
     Ok((config, entries))
 }
 
-pub(super) fn surroundings(config: Config, launch: &Launch) -> Surroundings {
+pub(super) fn surroundings(config: Config, launch: &Launch) -> ClientContext {
     let network = config.network();
     let env = project::environment_without_keys(config);
     let dir = launch.dir.clone();
@@ -194,7 +194,7 @@ pub(super) fn surroundings(config: Config, launch: &Launch) -> Surroundings {
         process::spawn(program, &env)
     };
     let (warn, commands_changed) = (Arc::new(|warning: String| say(warning)), Arc::new(|| ()));
-    Surroundings { spawn: Box::new(spawn), network, host: None, warn, commands_changed }
+    ClientContext { spawn: Box::new(spawn), network, host: None, warn, commands_changed }
 }
 
 fn user_file(launch: &Launch) -> Result<PathBuf> {

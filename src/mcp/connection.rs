@@ -2,7 +2,7 @@
 //! content block costs only itself.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use rmcp::model::{
@@ -14,7 +14,7 @@ use rmcp::{Peer, RoleClient};
 use serde_json::{Map, Value, json};
 
 use super::failure::{self, Rejected};
-use super::handler::{Inbox, Waiting};
+use super::handler::{InFlight, Inbox};
 use super::handshake::{START_TIMEOUT, Service};
 use crate::tools::{Context, Progress};
 
@@ -64,7 +64,7 @@ impl Connection {
         bail!("its list of {kind} has more than {MAX_PAGES} pages")
     }
 
-    /// Since 2026, list changes come only to those who subscribe.
+    /// Follows list changes on the protocol versions since 2026, which send them only on request.
     pub async fn subscribe(&self) {
         if self.peer.peer_info().is_none_or(|info| info.protocol_version.has_initialize()) {
             return;
@@ -72,26 +72,26 @@ impl Connection {
         let lists = SubscriptionFilter::builder().tools_list_changed().prompts_list_changed();
         if let Ok(mut changes) = self.peer.listen(lists.resources_list_changed().build()).await {
             while let Ok(Some(change)) = changes.next().await {
-                self.inbox.take(change);
+                self.inbox.on_notification(change);
             }
         }
     }
 
     /// Sends a request, and again with the user's answers for as long as the server wants some.
-    /// `patience` is how long the server may stay silent. Dropping the future cancels the request.
+    /// `idle_timeout` is how long the server may stay silent. Dropping the future cancels the request.
     pub async fn request(
         &self,
         method: &str,
         params: Value,
-        patience: Duration,
+        idle_timeout: Duration,
         call: Option<&Context>,
     ) -> Result<Value> {
         let call_id = call.map(|call| call.call_id.as_str());
         let mut round = params.clone();
         for _ in 0..MAX_INPUT_ROUNDS {
-            let result = match self.exchange(method, round, patience, call).await {
+            let result = match self.exchange(method, round, idle_timeout, call).await {
                 Ok(result) if result["resultType"] == "input_required" => result,
-                Err(error) => return Err(self.show_pages(error, call_id).await),
+                Err(error) => return Err(self.show_required_pages(error, call_id).await),
                 complete => return complete,
             };
             let mut answers = Map::new();
@@ -114,7 +114,11 @@ impl Connection {
     }
 
     /// An error may list pages that the user has to visit first.
-    async fn show_pages(&self, error: anyhow::Error, call_id: Option<&str>) -> anyhow::Error {
+    async fn show_required_pages(
+        &self,
+        error: anyhow::Error,
+        call_id: Option<&str>,
+    ) -> anyhow::Error {
         if let Some(Rejected(rejection)) = error.downcast_ref()
             && rejection.code.0 == URL_ELICITATION_REQUIRED
             && let Some(pages) = rejection.data.as_ref().and_then(|d| d["elicitations"].as_array())
@@ -127,23 +131,44 @@ impl Connection {
         error
     }
 
+    /// One request and its response. The log names the tool or prompt, and holds nothing else of
+    /// either message, since arguments, results and errors can all hold secrets.
     async fn exchange(
         &self,
         method: &str,
         params: Value,
-        patience: Duration,
+        idle_timeout: Duration,
         call: Option<&Context>,
     ) -> Result<Value> {
-        let explain = |error| failure::of_request(error, &self.inbox.vitals);
+        let (name, started) = (params["name"].as_str().map(String::from), Instant::now());
+        let result = self.send_and_wait(method, params, idle_timeout, call).await;
+        let outcome = match &result {
+            Ok(result) if result["isError"] == true => "tool error",
+            Ok(_) => "ok",
+            Err(error) => failure::label(error),
+        };
+        let server = &self.inbox.server;
+        tracing::debug!(server, method, name, outcome, elapsed = ?started.elapsed(), "MCP request");
+        result
+    }
+
+    async fn send_and_wait(
+        &self,
+        method: &str,
+        params: Value,
+        idle_timeout: Duration,
+        call: Option<&Context>,
+    ) -> Result<Value> {
+        let explain = |error| failure::of_request(error, &self.inbox.health);
         let request = ClientRequest::CustomRequest(CustomRequest::new(method, Some(params)));
         let options = PeerRequestOptions::no_options();
         let sent = self.peer.send_cancellable_request(request, options).await.map_err(explain)?;
         let call_id = call.map(|call| call.call_id.clone());
-        let waiting = Arc::new(Waiting { call_id, ..Waiting::default() });
-        let mut progress = waiting.progress.subscribe();
+        let in_flight = Arc::new(InFlight { call_id, ..InFlight::default() });
+        let mut progress = in_flight.progress.subscribe();
         let token = sent.progress_token.clone();
         if !method.ends_with("/list") {
-            self.inbox.waiting.lock().insert(token.clone(), waiting);
+            self.inbox.in_flight.lock().insert(token.clone(), in_flight);
         }
         let mut pending = Pending { connection: self, token, unanswered: Some(sent.id.clone()) };
         let mut response = std::pin::pin!(sent.await_response());
@@ -158,8 +183,9 @@ impl Connection {
                     let status = Progress::Status(progress.borrow_and_update().clone());
                     call.host.progress(&call.call_id, status).await;
                 },
-                () = tokio::time::sleep(patience) => if self.inbox.asking.try_write().is_ok() {
-                    bail!(self.inbox.vitals.with_log(&format!("it was silent for {patience:?}")));
+                // A server that waits for the user's answer is not idle.
+                () = tokio::time::sleep(idle_timeout) => if self.inbox.asking.try_write().is_ok() {
+                    bail!(self.inbox.health.with_log(&format!("it was silent for {idle_timeout:?}")));
                 },
             }
         }
@@ -175,12 +201,13 @@ struct Pending<'a> {
 
 impl Drop for Pending<'_> {
     fn drop(&mut self) {
-        if let Some(waiting) = self.connection.inbox.waiting.lock().remove(&self.token) {
-            waiting.over.cancel();
+        if let Some(request) = self.connection.inbox.in_flight.lock().remove(&self.token) {
+            request.finished.cancel();
         }
         if let Some(id) = self.unanswered.take()
             && let Ok(runtime) = tokio::runtime::Handle::try_current()
         {
+            tracing::debug!(server = self.connection.inbox.server, "MCP request cancelled");
             let peer = self.connection.peer.clone();
             let cancellation = CancelledNotificationParam::new(Some(id), None);
             runtime.spawn(async move { peer.notify_cancelled(cancellation).await });

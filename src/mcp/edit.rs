@@ -55,7 +55,8 @@ fn edit_json(path: &Path, text: &str, name: &str, entry: Option<&Value>) -> Resu
     Ok(Some(root.to_string()))
 }
 
-/// A second list would hide the one that is there. `None` if the servers stand at the top.
+/// The key that the file already has its servers under, since a second one would hide them.
+/// `None` if they stand at the top level.
 fn key_of_servers(document: &Value, is_project_file: bool) -> Option<&str> {
     let keys = || document.as_object().into_iter().flatten().map(|(key, _)| key.as_str());
     let written = keys().find(|key| same_name(key, KEY));
@@ -86,13 +87,8 @@ pub fn edit_yaml(text: &str, name: &str, entry: Option<&Value>) -> Result<Option
     match entry {
         Some(entry) if !servers.contains_key(name) => {
             servers.insert(name.into(), entry.clone());
-            insert(
-                &mut lines,
-                &key,
-                name,
-                entry,
-                if text.contains("\r\n") { "\r\n" } else { "\n" },
-            );
+            let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+            insert(&mut lines, &key, name, entry, newline);
         }
         None if servers.remove(name).is_some() => remove(&mut lines, &key, name),
         _ => return Ok(None),
@@ -102,7 +98,7 @@ pub fn edit_yaml(text: &str, name: &str, entry: Option<&Value>) -> Result<Option
     Ok(Some(edited))
 }
 
-/// A mapping that has servers, and the key that they are under.
+/// The document, with an empty mapping of servers if it had none, and the key of that mapping.
 fn parse_yaml(text: &str) -> Result<(Value, String)> {
     let mut document = Document::parse(Path::new("YAML"), text.into())?.value;
     ensure!(document.is_object() || document.is_null(), "it holds no mapping");

@@ -6,7 +6,7 @@ use rmcp::model::ErrorData;
 use rmcp::service::{ClientInitializeError, ServiceError};
 use rmcp::transport::DynamicTransportError;
 
-use super::transport::Vitals;
+use super::transport::Health;
 use super::transport::http::{Error, Failure};
 use crate::base::text;
 
@@ -26,20 +26,31 @@ pub fn http_status(error: &anyhow::Error) -> Option<StatusCode> {
     error.downcast_ref::<Failure>()?.status
 }
 
-pub fn of_handshake(error: ClientInitializeError, vitals: &Vitals) -> anyhow::Error {
-    match error {
-        ClientInitializeError::TransportError { error, .. } => of_sending(&error),
-        ClientInitializeError::JsonRpcError(error) => Rejected(error).into(),
-        ClientInitializeError::ConnectionClosed(_) => anyhow!(vitals.cause()),
-        other => anyhow!(vitals.with_log(&text::one_line(&other.to_string(), 300))),
+/// The kind of an error, for the log. Its text may quote the server, and so hold a secret.
+pub fn label(error: &anyhow::Error) -> &'static str {
+    if error.is::<Unauthorized>() {
+        "unauthorized"
+    } else if error.is::<Rejected>() {
+        "rejected"
+    } else {
+        "failed"
     }
 }
 
-pub fn of_request(error: ServiceError, vitals: &Vitals) -> anyhow::Error {
+pub fn of_handshake(error: ClientInitializeError, health: &Health) -> anyhow::Error {
+    match error {
+        ClientInitializeError::TransportError { error, .. } => of_sending(&error),
+        ClientInitializeError::JsonRpcError(error) => Rejected(error).into(),
+        ClientInitializeError::ConnectionClosed(_) => anyhow!(health.cause()),
+        other => anyhow!(health.with_log(&text::one_line(&other.to_string(), 300))),
+    }
+}
+
+pub fn of_request(error: ServiceError, health: &Health) -> anyhow::Error {
     match error {
         ServiceError::TransportSend(error) => of_sending(&error),
         ServiceError::McpError(error) => Rejected(error).into(),
-        ServiceError::TransportClosed => anyhow!(vitals.cause()),
+        ServiceError::TransportClosed => anyhow!(health.cause()),
         other => anyhow!(other.to_string()),
     }
 }

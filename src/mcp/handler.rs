@@ -16,39 +16,41 @@ use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::elicitation;
-use super::transport::Vitals;
+use super::transport::Health;
 use crate::base::text;
 use crate::tools::Host;
 
 #[derive(Clone)]
 pub struct Handler(pub Arc<Inbox>);
 
+/// The state that a connection shares with the handler of its incoming messages.
 pub struct Inbox {
-    pub vitals: Arc<Vitals>,
+    pub health: Arc<Health>,
     pub tools_or_prompts_changed: Notify,
     pub resources_changed: Notify,
-    /// The requests that wait for an answer, but for listings.
-    pub waiting: Mutex<HashMap<ProgressToken, Arc<Waiting>>>,
+    /// kit's unanswered requests, other than those for lists.
+    pub in_flight: Mutex<HashMap<ProgressToken, Arc<InFlight>>>,
     /// Read-locked while the user is being asked something.
     pub asking: tokio::sync::RwLock<()>,
-    server: String,
+    pub server: String,
     host: Option<Arc<dyn Host>>,
 }
 
 #[derive(Default)]
-pub struct Waiting {
+pub struct InFlight {
     pub call_id: Option<String>,
     pub progress: watch::Sender<String>,
-    pub over: CancellationToken,
+    /// Cancelled once nobody waits for the request, which dismisses its questions.
+    pub finished: CancellationToken,
 }
 
 impl Handler {
-    pub fn new(server: &str, host: Option<Arc<dyn Host>>, vitals: Arc<Vitals>) -> Self {
+    pub fn new(server: &str, host: Option<Arc<dyn Host>>, health: Arc<Health>) -> Self {
         Self(Arc::new(Inbox {
-            vitals,
+            health,
             tools_or_prompts_changed: Notify::new(),
             resources_changed: Notify::new(),
-            waiting: Mutex::default(),
+            in_flight: Mutex::default(),
             asking: Default::default(),
             server: server.into(),
             host,
@@ -57,7 +59,7 @@ impl Handler {
 }
 
 impl Inbox {
-    pub fn take(&self, notification: ServerNotification) {
+    pub fn on_notification(&self, notification: ServerNotification) {
         match notification {
             ServerNotification::ToolListChangedNotification(_)
             | ServerNotification::PromptListChangedNotification(_) => {
@@ -67,7 +69,7 @@ impl Inbox {
                 self.resources_changed.notify_one()
             }
             ServerNotification::ProgressNotification(progress) => {
-                if let Some(request) = self.waiting.lock().get(&progress.params.progress_token) {
+                if let Some(request) = self.in_flight.lock().get(&progress.params.progress_token) {
                     request.progress.send_replace(describe(&progress.params));
                 }
             }
@@ -78,7 +80,9 @@ impl Inbox {
     /// The result for a server's request, which is given as JSON.
     pub async fn answer(&self, request: &Value, call_id: Option<&str>) -> Result<Value, ErrorData> {
         let _asking = self.asking.read().await;
-        match request["method"].as_str().unwrap_or_default() {
+        let method = request["method"].as_str().unwrap_or_default();
+        tracing::debug!(server = self.server, method, "MCP server made a request");
+        match method {
             "ping" => Ok(json!({})),
             "elicitation/create" => Ok(elicitation::ask(
                 self.host.as_deref(),
@@ -87,7 +91,7 @@ impl Inbox {
                 &request["params"],
             )
             .await),
-            method => Err(ErrorData::new(
+            _ => Err(ErrorData::new(
                 ErrorCode::METHOD_NOT_FOUND,
                 format!("kit does not offer {method}"),
                 None,
@@ -95,10 +99,10 @@ impl Inbox {
         }
     }
 
-    /// A question does not say which request it belongs to, so that is known only if one waits.
-    fn sole_request(&self) -> Arc<Waiting> {
-        let waiting = self.waiting.lock();
-        waiting.values().next().filter(|_| waiting.len() == 1).cloned().unwrap_or_default()
+    /// A question does not say which request it belongs to, so that is known only if just one is open.
+    fn sole_request(&self) -> Arc<InFlight> {
+        let in_flight = self.in_flight.lock();
+        in_flight.values().next().filter(|_| in_flight.len() == 1).cloned().unwrap_or_default()
     }
 }
 
@@ -113,7 +117,7 @@ impl rmcp::Service<RoleClient> for Handler {
             biased;
             result = self.0.answer(&request, origin.call_id.as_deref()) => result?,
             () = context.ct.cancelled() => elicitation::dismissed(),
-            () = origin.over.cancelled() => elicitation::dismissed(),
+            () = origin.finished.cancelled() => elicitation::dismissed(),
         };
         Ok(ClientResult::CustomResult(CustomResult(result)))
     }
@@ -123,13 +127,14 @@ impl rmcp::Service<RoleClient> for Handler {
         notification: ServerNotification,
         _: NotificationContext<RoleClient>,
     ) -> Result<(), ErrorData> {
-        self.0.take(notification);
+        self.0.on_notification(notification);
         Ok(())
     }
 
     fn get_info(&self) -> ClientConfig {
         let mut elicitation = ElicitationCapability::default();
-        (elicitation.form, elicitation.url) = (Some(Default::default()), Some(Default::default()));
+        elicitation.form = Some(Default::default());
+        elicitation.url = Some(Default::default());
         let mut capabilities = ClientCapabilities::default();
         capabilities.elicitation = Some(elicitation);
         ClientConfig::new(capabilities, Implementation::new("kit", env!("CARGO_PKG_VERSION")))

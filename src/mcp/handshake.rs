@@ -1,7 +1,7 @@
 //! Opening a connection, by whichever transport and protocol version the server speaks.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 use reqwest::StatusCode;
@@ -10,12 +10,12 @@ use rmcp::model::ProtocolVersion;
 use rmcp::service::{ClientLifecycleMode, RunningService, serve_client_with_lifecycle};
 use rmcp::transport::AuthClient;
 
+use super::client_credentials::ClientCredentials;
 use super::failure::{self, Rejected};
 use super::handler::Handler;
-use super::machine_grant::MachineGrant;
 use super::transport::http::Http;
-use super::transport::{Channel, Link, Vitals, sse, stdio};
-use super::{Surroundings, oauth};
+use super::transport::{AnyTransport, Channel, Health, sse, stdio};
+use super::{ClientContext, oauth};
 use crate::base::text::code_span;
 use crate::config::{McpProtocol, McpServer, McpTransport};
 use crate::workspace::process::Program;
@@ -29,7 +29,7 @@ pub type Service = RunningService<RoleClient, Handler>;
 pub struct Handshake<'a> {
     pub name: &'a str,
     pub config: &'a McpServer,
-    pub around: &'a Surroundings,
+    pub context: &'a ClientContext,
 }
 
 impl Handshake<'_> {
@@ -59,30 +59,39 @@ impl Handshake<'_> {
     }
 
     async fn attempt(&self, over_sse: bool, lifecycle: ClientLifecycleMode) -> Result<Service> {
-        let vitals = Arc::new(Vitals::default());
-        let opening = async {
-            let channel = self.channel(over_sse, &vitals).await?;
-            let link = Link { channel, vitals: vitals.clone() };
-            let handler = Handler::new(self.name, self.around.host.clone(), vitals.clone());
-            let serving = serve_client_with_lifecycle(handler, link, lifecycle);
-            Box::pin(serving).await.map_err(|error| failure::of_handshake(error, &vitals))
+        let transport = match self.config.transport {
+            McpTransport::Remote { .. } if over_sse => "sse",
+            McpTransport::Remote { .. } => "http",
+            _ => "stdio",
         };
-        tokio::time::timeout(START_TIMEOUT, opening).await.unwrap_or_else(|_| {
-            Err(anyhow!(vitals.with_log(&format!("it did not answer in {START_TIMEOUT:?}"))))
-        })
+        tracing::debug!(server = self.name, transport, "starting MCP server");
+        let (health, started) = (Arc::new(Health::default()), Instant::now());
+        let opening = async {
+            let channel = self.channel(over_sse, &health).await?;
+            let transport = AnyTransport { channel, health: health.clone() };
+            let handler = Handler::new(self.name, self.context.host.clone(), health.clone());
+            let serving = serve_client_with_lifecycle(handler, transport, lifecycle);
+            Box::pin(serving).await.map_err(|error| failure::of_handshake(error, &health))
+        };
+        let opened = tokio::time::timeout(START_TIMEOUT, opening).await.unwrap_or_else(|_| {
+            Err(anyhow!(health.with_log(&format!("it did not answer in {START_TIMEOUT:?}"))))
+        });
+        let outcome = opened.as_ref().map_or_else(failure::label, |_| "ok");
+        tracing::debug!(server = self.name, outcome, elapsed = ?started.elapsed(), "MCP handshake");
+        opened
     }
 
-    async fn channel(&self, over_sse: bool, vitals: &Arc<Vitals>) -> Result<Channel> {
+    async fn channel(&self, over_sse: bool, health: &Arc<Health>) -> Result<Channel> {
         match &self.config.transport {
             McpTransport::Stdio { argv, env, cwd } => {
                 let name = code_span(argv.first().map_or("", String::as_str));
                 let program = Program { argv: argv.clone(), env: env.clone(), cwd: cwd.clone() };
-                let child = (self.around.spawn)(program);
-                stdio::channel(child.with_context(|| format!("cannot run {name}"))?, vitals.clone())
+                let child = (self.context.spawn)(program);
+                stdio::channel(child.with_context(|| format!("cannot run {name}"))?, health.clone())
             }
             McpTransport::Remote { url, headers, .. } => {
-                let network = &self.around.network;
-                let grant = MachineGrant::new(network, url, &self.config.oauth);
+                let network = &self.context.network;
+                let grant = ClientCredentials::new(network, url, &self.config.oauth);
                 let http = Http::new(network, url, headers, grant).await?;
                 let client = AuthClient::new(http, oauth::resume(network, url).await?);
                 if over_sse {

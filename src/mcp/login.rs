@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use rmcp::transport::auth::{CredentialStore, InMemoryCredentialStore, OAuthClientConfig};
 use url::Url;
 
-use super::Surroundings;
+use super::ClientContext;
 use super::connection::Connection;
 use super::failure::Unauthorized;
 use super::handshake::Handshake;
@@ -17,7 +17,7 @@ use crate::config::{McpGrant, McpServer, McpTransport};
 pub async fn sign_in(
     name: &str,
     server: &McpServer,
-    around: &Surroundings,
+    context: &ClientContext,
     show: &dyn Fn(&Url),
 ) -> Result<()> {
     let McpTransport::Remote { url, .. } = &server.transport else {
@@ -27,16 +27,16 @@ pub async fn sign_in(
         server.oauth.grant == McpGrant::AuthorizationCode,
         "with client credentials, kit gets its token by itself; `kit mcp list` tries that"
     );
-    let store = Store::new(&around.network.env, url);
+    let store = Store::new(&context.network.env, url);
     let earlier = store.read()?;
-    let handshake = Handshake { name, config: server, around };
+    let handshake = Handshake { name, config: server, context };
     let challenge = match try_server(handshake).await.map_err(|error| error.downcast()) {
         Err(Ok(Unauthorized { challenge })) => Some(challenge),
         Err(Err(error)) if earlier.is_none() => return Err(error),
         _ => earlier.as_ref().and_then(|earlier| earlier.challenge.clone()),
     };
 
-    let mut manager = oauth::manager(&around.network, url).await?;
+    let mut manager = oauth::manager(&context.network, url).await?;
     let tokens = InMemoryCredentialStore::new();
     manager.set_credential_store(tokens.clone());
     let found = manager.resolve_metadata_from_challenge(challenge.as_deref()).await?;
@@ -86,7 +86,7 @@ pub fn forget(server: &McpServer, env: &Environment) -> Result<()> {
     }
 }
 
-/// A refusal says where to sign in. Some servers refuse only after the handshake.
+/// Provokes the refusal that says where to sign in. Some servers refuse only after the handshake.
 async fn try_server(handshake: Handshake<'_>) -> Result<()> {
     let service = handshake.run().await?;
     Connection::new(&service).list("tools", 1).await.map(drop)

@@ -1,6 +1,10 @@
 //! Clients for a session's MCP servers.
+//!
+//! [`Mcp`] offers their tools, prompts and resources to the session. Each `Server` has a task that
+//! keeps it connected: a `Handshake` opens a `Connection` over one of the transports.
 
 mod built_in;
+mod client_credentials;
 mod connection;
 mod content;
 pub mod edit;
@@ -9,7 +13,6 @@ mod failure;
 mod handler;
 mod handshake;
 pub mod login;
-mod machine_grant;
 mod names;
 mod oauth;
 mod prompts;
@@ -45,9 +48,9 @@ use crate::tools::{Host, Tool};
 use crate::workspace::process::{Child, Program};
 
 /// How long a first prompt or a search waits for servers that are still connecting.
-const GRACE: Duration = Duration::from_secs(5);
-/// Starting a process holds up the thread, so the answer to `session/new` goes first.
-const HEAD_START: Duration = Duration::from_millis(5);
+const CONNECT_WAIT: Duration = Duration::from_secs(5);
+/// Starting a process blocks the thread, so servers wait until `session/new` has been answered.
+const START_DELAY: Duration = Duration::from_millis(5);
 const MAX_DECLARED_TOOLS: usize = 64;
 const MAX_DECLARED_TOKENS: u64 = 10_000;
 const BYTES_PER_TOKEN: u64 = 4;
@@ -66,10 +69,10 @@ pub struct Mcp {
 }
 
 /// What servers need of the session or command that uses them.
-pub struct Surroundings {
+pub struct ClientContext {
     pub spawn: Box<dyn Fn(Program) -> Result<Child> + Send + Sync>,
     pub network: Network,
-    /// Without one, every question of a server's is dismissed.
+    /// Puts a server's questions to the user. Without a host they are all dismissed.
     pub host: Option<Arc<dyn Host>>,
     pub warn: Arc<dyn Fn(String) + Send + Sync>,
     pub commands_changed: Arc<dyn Fn() + Send + Sync>,
@@ -80,19 +83,19 @@ impl Mcp {
     pub fn start(sources: Sources<'_>) -> Self {
         let Sources { config, processes, warn, commands_changed, .. } = sources;
         let entries = entries(config, sources.trusted_project, sources.from_client, &*warn);
-        let around = Surroundings {
+        let context = ClientContext {
             spawn: Box::new(move |program| processes.spawn(program)),
             network: config.network(),
             host: Some(sources.host),
             warn,
             commands_changed,
         };
-        Self { storage: sources.workspace.storage.clone(), ..Self::connect(entries, around) }
+        Self { storage: sources.workspace.storage.clone(), ..Self::connect(entries, context) }
     }
 
     /// Like `start`, outside any session.
-    pub fn connect(entries: Vec<McpEntry>, around: Surroundings) -> Self {
-        let around = Arc::new(around);
+    pub fn connect(entries: Vec<McpEntry>, context: ClientContext) -> Self {
+        let context = Arc::new(context);
         let mut mcp = Self {
             servers: Vec::new(),
             broken: Vec::new(),
@@ -103,10 +106,10 @@ impl Mcp {
         };
         for McpEntry { name, server, .. } in entries {
             match server {
-                Ok(config) => mcp.add(name, config, &around),
+                Ok(config) => mcp.add(name, config, &context),
                 Err(cause) => {
                     let shown = code_span(&name);
-                    (around.warn)(format!("Left out the MCP server {shown}: {cause:#}"));
+                    (context.warn)(format!("Left out the MCP server {shown}: {cause:#}"));
                     mcp.broken.push((name, format!("{cause:#}")));
                 }
             }
@@ -114,16 +117,17 @@ impl Mcp {
         mcp
     }
 
-    fn add(&mut self, name: String, config: McpServer, around: &Arc<Surroundings>) {
+    fn add(&mut self, name: String, config: McpServer, context: &Arc<ClientContext>) {
         if let McpTransport::Builtin { name: group, .. } = &config.transport {
-            let strays = config.excluded_tools.iter().filter(|it| !built_in::has_tool(group, it));
-            strays.for_each(|stray| (around.warn)(nothing_to_exclude(&name, stray)));
+            for tool in config.excluded_tools.iter().filter(|it| !built_in::has_tool(group, it)) {
+                (context.warn)(unknown_exclusion(&name, tool));
+            }
             return self.built_in.push((name, built_in::selected_tools(group, &config)));
         }
-        let server = Arc::new(Server::new(name, config, around.clone()));
+        let server = Arc::new(Server::new(name, config, context.clone()));
         self.servers.push(server.clone());
         self.supervisors.spawn(async move {
-            tokio::time::sleep(HEAD_START).await;
+            tokio::time::sleep(START_DELAY).await;
             server.supervise().await
         });
     }
@@ -131,18 +135,18 @@ impl Mcp {
     /// Call it before each prompt. In a session's first seconds it waits for servers that are
     /// still connecting; later it has those that failed try again, in the background.
     pub async fn wait_until_ready(&self) {
-        let deadline = self.started + GRACE;
+        let deadline = self.started + CONNECT_WAIT;
         if Instant::now() < deadline {
             wait_for(&self.servers, deadline).await;
         } else {
-            self.servers.iter().for_each(|server| server.revive());
+            self.servers.iter().for_each(|server| server.retry_if_failed());
         }
     }
 
     /// Waits until every server is ready or has failed.
     pub async fn wait_for_all(&self) {
         for server in &self.servers {
-            server.settled().await;
+            server.wait_while_busy().await;
         }
     }
 
@@ -178,10 +182,10 @@ impl Mcp {
     /// other servers' instructions come with the results of a search.
     pub fn instructions(&self, declared: &[ToolSpec]) -> Vec<String> {
         let names = || declared.iter().map(|tool| tool.name.as_str());
-        self.servers.iter().filter_map(|server| server.instructions_on(names())).collect()
+        self.servers.iter().filter_map(|server| server.instructions_for(names())).collect()
     }
 
-    /// Any tool by name, declared or not.
+    /// Finds a tool by name, whether or not it was declared to the model.
     pub fn tool(&self, name: &str) -> Option<Arc<dyn Tool>> {
         match name {
             _ if self.servers.is_empty() => None,
@@ -207,7 +211,7 @@ impl Mcp {
     }
 
     pub async fn prompt(&self, command: &str, arguments: &str) -> Result<Vec<Part>> {
-        let (server, name) = self.address(command)?;
+        let (server, name) = self.split_address(command)?;
         let found =
             server.status().prompts.iter().find(|it| names::word(&it.name) == name).cloned();
         let prompt = found.with_context(|| format!("There is no prompt /{command}. See /help."))?;
@@ -226,7 +230,7 @@ impl Mcp {
     }
 
     pub async fn read_resource(&self, mention: &str) -> Result<Vec<Part>> {
-        let (server, uri) = self.address(mention.strip_prefix("mcp:").unwrap_or(mention))?;
+        let (server, uri) = self.split_address(mention.strip_prefix("mcp:").unwrap_or(mention))?;
         let mut result = server.request("resources/read", json!({"uri": uri}), None).await?;
         let contents = content::take_list(&mut result, "contents");
         content::to_parts(contents, MAX_ATTACHED_BYTES, &self.storage).await
@@ -239,8 +243,8 @@ impl Mcp {
         })
     }
 
-    /// Splits `server:rest`.
-    fn address<'a>(&self, address: &'a str) -> Result<(&Server, &'a str)> {
+    /// Splits `server:rest` into that server and the rest.
+    fn split_address<'a>(&self, address: &'a str) -> Result<(&Server, &'a str)> {
         let (name, rest) = address.split_once(':').unwrap_or((address, ""));
         let server = self.servers.iter().find(|server| server.name == name);
         let unknown = || format!("There is no MCP server {}. See /servers.", code_span(name));
@@ -253,12 +257,12 @@ fn tools_of(server: &Arc<Server>) -> impl Iterator<Item = ServerTool> {
     definitions.into_iter().map(|definition| ServerTool { server: server.clone(), definition })
 }
 
-fn nothing_to_exclude(server: &str, tool: &str) -> String {
+fn unknown_exclusion(server: &str, tool: &str) -> String {
     format!("The MCP server {} has no tool {} to exclude.", code_span(server), code_span(tool))
 }
 
 async fn wait_for(servers: &[Arc<Server>], deadline: Instant) {
     for server in servers {
-        let _ = tokio::time::timeout_at(deadline, server.settled()).await;
+        let _ = tokio::time::timeout_at(deadline, server.wait_while_busy()).await;
     }
 }

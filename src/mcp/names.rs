@@ -7,12 +7,13 @@ const MAX_NAME: usize = 64;
 const MAX_SERVER: usize = 24;
 const HASH_DIGITS: usize = 8;
 
-/// `mcp__server__tool`
+/// The name that the model sees, in the form `mcp__server__tool`.
 pub fn tool_name(server: &str, tool: &str) -> String {
     // No underscore in the server's part may be taken for the separator.
     let plain_server = portable(server).replace("__", "--");
-    let prefix = format!("mcp__{}__", fitted(server, plain_server.trim_matches('_'), MAX_SERVER));
-    let tool = fitted(tool, &portable(tool), MAX_NAME - prefix.len());
+    let prefix =
+        format!("mcp__{}__", shortened(server, plain_server.trim_matches('_'), MAX_SERVER));
+    let tool = shortened(tool, &portable(tool), MAX_NAME - prefix.len());
     prefix + &tool
 }
 
@@ -26,7 +27,7 @@ fn portable(name: &str) -> String {
 }
 
 /// A name that had to change ends in a hash of the original, which keeps it apart from others.
-fn fitted(original: &str, plain: &str, length: usize) -> String {
+fn shortened(original: &str, plain: &str, length: usize) -> String {
     if plain == original && plain.len() <= length {
         return plain.into();
     }

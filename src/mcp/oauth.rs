@@ -25,7 +25,7 @@ const MAX_RESPONSE: usize = 1 << 20;
 pub struct SignIn {
     pub credentials: StoredCredentials,
     pub client_secret: Option<String>,
-    /// The refusal that led to it, which may be all that says where its issuer is described.
+    /// The `WWW-Authenticate` header that led to it, which may be the only pointer to its issuer.
     pub challenge: Option<String>,
     /// Scopes that the server has asked for since, for the next sign-in to request.
     #[serde(default)]
@@ -104,7 +104,7 @@ pub async fn manager(network: &Network, url: &Url) -> Result<AuthorizationManage
     Ok(AuthorizationManager::new_with_oauth_http_client(url.clone(), client).await?)
 }
 
-/// Secrets go there.
+/// Refuses an endpoint to which tokens and secrets would travel in the clear.
 pub fn ensure_encrypted(endpoint: &str) -> Result<()> {
     let endpoint = Url::parse(endpoint).context("its sign-in address is no URL")?;
     let is_private = endpoint.scheme() == "https" || is_loopback(&endpoint);
@@ -112,7 +112,7 @@ pub fn ensure_encrypted(endpoint: &str) -> Result<()> {
     Ok(())
 }
 
-/// Supplies the stored tokens, if there are any.
+/// A manager that uses and refreshes the server's stored tokens, if there are any.
 pub async fn resume(network: &Network, url: &Url) -> Result<AuthorizationManager> {
     let mut manager = manager(network, url).await?;
     let store = Store::new(&network.env, url);
@@ -130,7 +130,7 @@ pub async fn resume(network: &Network, url: &Url) -> Result<AuthorizationManager
 }
 
 /// Remembers the scopes that a refusal asked for beyond those granted.
-pub fn note_challenge(env: &Environment, url: &Url, challenge: &str) {
+pub fn remember_wanted_scopes(env: &Environment, url: &Url, challenge: &str) {
     let params = WWWAuthenticateParams::parse(challenge, url);
     if let Some(scopes) = params.scope.as_ref().filter(|_| params.is_insufficient_scope()) {
         let scopes = scopes.split_whitespace().map(String::from).collect();

@@ -4,7 +4,7 @@ use super::Mcp;
 use super::server::Phase;
 use crate::base::text::{self, code_span, count};
 
-/// How one entry is getting on.
+/// The state of one configured server.
 pub struct Report {
     pub name: String,
     /// A few words, or the cause of the failure.

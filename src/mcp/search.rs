@@ -71,8 +71,8 @@ impl Call for Search {
     }
 
     async fn run(self: Box<Self>, context: &Context) -> Result<Output> {
-        super::wait_for(&self.servers, tokio::time::Instant::now() + super::GRACE).await;
-        let mut lines: Vec<_> = self.servers.iter().filter_map(|it| absence(it)).collect();
+        super::wait_for(&self.servers, tokio::time::Instant::now() + super::CONNECT_WAIT).await;
+        let mut lines: Vec<_> = self.servers.iter().filter_map(|it| why_unavailable(it)).collect();
         let found = self.matches();
         if found.is_empty() {
             lines.push("No tool matches. Try other words, or a server's name.".into());
@@ -88,7 +88,7 @@ impl Call for Search {
         }
         let shown = || found[..found.len() - rest.len()].iter().map(|it| it.spec.name.as_str());
         let instructions: Vec<_> =
-            self.servers.iter().filter_map(|server| server.instructions_on(shown())).collect();
+            self.servers.iter().filter_map(|server| server.instructions_for(shown())).collect();
         if let more @ 1.. = rest.len() {
             let names: Vec<_> = rest.take(SHOWN_BY_NAME).map(|it| it.spec.name.as_str()).collect();
             lines.push(format!("{more} more match; search for one to see it: {}", names.join(" ")));
@@ -99,7 +99,7 @@ impl Call for Search {
 }
 
 impl Search {
-    /// Best first. An empty query matches everything.
+    /// The tools that match the query, best first. An empty query matches everything.
     fn matches(&self) -> Vec<Arc<Definition>> {
         let all: Vec<_> = self.servers.iter().flat_map(|it| it.status().tools.clone()).collect();
         let query = self.query.trim();
@@ -119,12 +119,12 @@ impl Search {
     }
 }
 
-/// Lets "issues" find `create_issue`.
+/// Drops a plural's ending, so that "issues" finds `create_issue`.
 fn stem(word: &str) -> &str {
     word.strip_suffix('s').filter(|stem| stem.len() > 2).unwrap_or(word)
 }
 
-/// Longer words tell more, and a name tells more than a description.
+/// A longer word counts for more, and a match in the name for more than one in the description.
 fn score(tool: &Definition, stems: &[&str]) -> usize {
     let name = format!("{} {}", tool.spec.name, tool.original_name).to_lowercase();
     let description = tool.spec.description.to_lowercase();
@@ -133,7 +133,7 @@ fn score(tool: &Definition, stems: &[&str]) -> usize {
     stems.iter().map(|stem| stem.len() * weight(*stem)).sum()
 }
 
-fn absence(server: &Server) -> Option<String> {
+fn why_unavailable(server: &Server) -> Option<String> {
     match &server.status().phase {
         Phase::Ready(_) => None,
         Phase::Busy => Some(format!("{} is still connecting.", server.name)),

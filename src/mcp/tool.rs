@@ -20,9 +20,9 @@ pub struct Definition {
     /// The name that the server knows it by.
     pub original_name: String,
     pub spec: ToolSpec,
-    /// About what it adds to a request.
+    /// Roughly how much declaring it adds to a request.
     pub bytes: usize,
-    only_reads: bool,
+    is_read_only: bool,
 }
 
 impl Definition {
@@ -40,7 +40,7 @@ impl Definition {
             original_name: name.into(),
             bytes: serde_json::to_vec(&spec)?.len(),
             spec,
-            only_reads: tool["annotations"]["readOnlyHint"] == true,
+            is_read_only: tool["annotations"]["readOnlyHint"] == true,
         })
     }
 }
@@ -62,7 +62,7 @@ impl Tool for ServerTool {
 
     /// The server's hint decides the order of calls, never whether they may run.
     fn is_parallel(&self) -> bool {
-        self.definition.only_reads
+        self.definition.is_read_only
     }
 
     fn call(&self, arguments: Value, _: &Context) -> Result<Box<dyn Call>> {
@@ -87,8 +87,10 @@ impl Call for ServerCall {
     }
 
     async fn preview(&mut self, _: &Context) -> Result<Vec<Content>> {
-        let arguments = code_block("json", &format!("{:#}", self.arguments));
-        Ok(Vec::from_iter((self.arguments != json!({})).then_some(Content::Markdown(arguments))))
+        if self.arguments == json!({}) {
+            return Ok(Vec::new());
+        }
+        Ok(vec![Content::Markdown(code_block("json", &format!("{:#}", self.arguments)))])
     }
 
     async fn run(self: Box<Self>, context: &Context) -> Result<Output> {

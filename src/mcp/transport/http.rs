@@ -22,7 +22,7 @@ use url::Url;
 use super::{MAX_MESSAGE, TOO_LARGE};
 use crate::base::http::{Network, read_body};
 use crate::base::text;
-use crate::mcp::machine_grant::MachineGrant;
+use crate::mcp::client_credentials::ClientCredentials;
 
 const SESSION_ID: &str = "mcp-session-id";
 
@@ -50,7 +50,7 @@ impl Failure {
     }
 }
 
-/// An address may hold a key, so it is left out.
+/// The error's URL is left out, since it may hold a key.
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
         Self::new(format!("{:#}", anyhow::Error::from(error.without_url())))
@@ -61,7 +61,7 @@ impl From<reqwest::Error> for Failure {
 pub struct Http {
     client: reqwest::Client,
     headers: HeaderMap,
-    grant: Option<Arc<MachineGrant>>,
+    grant: Option<Arc<ClientCredentials>>,
 }
 
 impl Http {
@@ -69,7 +69,7 @@ impl Http {
         network: &Network,
         url: &Url,
         configured: &[(String, String)],
-        grant: Option<MachineGrant>,
+        grant: Option<ClientCredentials>,
     ) -> anyhow::Result<Self> {
         let mut headers = HeaderMap::new();
         for (name, value) in configured {
@@ -121,7 +121,7 @@ impl Http {
     async fn send_granted(
         &self,
         request: RequestBuilder,
-        grant: &MachineGrant,
+        grant: &ClientCredentials,
     ) -> Result<Response, Failure> {
         let (token, again) = (grant.token().await, request.try_clone());
         let response = self.send_with(request, token.as_deref()).await?;
@@ -212,6 +212,7 @@ impl StreamableHttpClient for Http {
     }
 }
 
+/// The events of a response, each within the limit of size and with its lone surrogates replaced.
 fn events(response: Response) -> Events {
     let since_event = Arc::new(AtomicUsize::new(0));
     let count = since_event.clone();
@@ -220,14 +221,14 @@ fn events(response: Response) -> Events {
         let is_too_large = count.fetch_add(chunk.len(), Relaxed) + chunk.len() > MAX_MESSAGE;
         if is_too_large { Err(Failure::new(TOO_LARGE)) } else { Ok(chunk) }
     });
-    let mend = move |mut event: Sse| {
+    let repair = move |mut event: Sse| {
         since_event.store(0, Relaxed);
         if let Some(Cow::Owned(mended)) = event.data.as_deref().map(text::mend_surrogates) {
             event.data = Some(mended);
         }
         event
     };
-    SseStream::from_bytes_stream(bytes).map_ok(mend).boxed()
+    SseStream::from_bytes_stream(bytes).map_ok(repair).boxed()
 }
 
 fn header_of(response: &Response, name: &str) -> Option<String> {

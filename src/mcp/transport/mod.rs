@@ -27,16 +27,16 @@ const MAX_LOG: usize = 1500;
 
 type Sending = BoxFuture<'static, Result<(), Error>>;
 
-pub struct Link {
+pub struct AnyTransport {
     pub channel: Channel,
-    pub vitals: Arc<Vitals>,
+    pub health: Arc<Health>,
 }
 
 pub enum Channel {
     Streamable(Box<StreamableHttpClientTransport<AuthClient<Http>>>),
     Duplex {
         send: Box<dyn Fn(ClientJsonRpcMessage) -> Sending + Send>,
-        /// An error ends the link, and says why.
+        /// An error ends the connection, and says why.
         incoming: BoxStream<'static, Result<ServerJsonRpcMessage>>,
     },
 }
@@ -48,7 +48,7 @@ impl Channel {
     }
 }
 
-impl Transport<RoleClient> for Link {
+impl Transport<RoleClient> for AnyTransport {
     type Error = Error;
 
     fn send(
@@ -64,9 +64,13 @@ impl Transport<RoleClient> for Link {
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         match &mut self.channel {
             Channel::Streamable(transport) => transport.receive().await,
-            Channel::Duplex { incoming, .. } => {
-                incoming.next().await?.map_err(|cause| self.vitals.end(format!("{cause:#}"))).ok()
-            }
+            Channel::Duplex { incoming, .. } => match incoming.next().await? {
+                Ok(message) => Some(message),
+                Err(cause) => {
+                    self.health.end(format!("{cause:#}"));
+                    None
+                }
+            },
         }
     }
 
@@ -78,21 +82,21 @@ impl Transport<RoleClient> for Link {
     }
 }
 
-impl Drop for Link {
+impl Drop for AnyTransport {
     fn drop(&mut self) {
-        self.vitals.ended.cancel();
+        self.health.ended.cancel();
     }
 }
 
-/// Whether a link has ended and why, with the tail of the server's log.
+/// Whether a connection has ended and why, with the tail of the server's log.
 #[derive(Default)]
-pub struct Vitals {
+pub struct Health {
     pub ended: CancellationToken,
     cause: OnceLock<String>,
     log: Mutex<Vec<u8>>,
 }
 
-impl Vitals {
+impl Health {
     pub fn end(&self, cause: String) {
         self.cause.get_or_init(|| cause);
         self.ended.cancel();
@@ -110,7 +114,7 @@ impl Vitals {
         }
     }
 
-    fn record(&self, output: &[u8]) {
+    fn append_log(&self, output: &[u8]) {
         let mut log = self.log.lock();
         log.extend_from_slice(output.rchunks(MAX_LOG).next().unwrap_or_default());
         let excess = log.len().saturating_sub(MAX_LOG);
@@ -118,7 +122,7 @@ impl Vitals {
     }
 }
 
-/// `None` for what is no message, such as a banner on stdout.
+/// `None` for text that is not a message, such as a banner on stdout.
 fn parse(json: &[u8]) -> Option<ServerJsonRpcMessage> {
     let json = String::from_utf8_lossy(json);
     serde_json::from_str(&text::mend_surrogates(json.trim_start_matches('\u{feff}'))).ok()

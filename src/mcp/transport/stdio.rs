@@ -11,18 +11,18 @@ use tokio::process::{ChildStderr, ChildStdout};
 use tokio::sync::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Channel, MAX_MESSAGE, TOO_LARGE, Vitals};
+use super::{Channel, Health, MAX_MESSAGE, TOO_LARGE};
 use crate::workspace::process::Child;
 
 /// How long a server that has closed its output gets to exit and finish its log.
-const LAST_WORDS: Duration = Duration::from_millis(500);
+const EXIT_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// The child lives as long as the channel.
-pub fn channel(mut child: Child, vitals: Arc<Vitals>) -> Result<Channel> {
+pub fn channel(mut child: Child, health: Arc<Health>) -> Result<Channel> {
     let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
     let ((stdin, stdout), stderr) = pipes.context("its streams are not piped")?;
-    let draining = AbortOnDropHandle::new(tokio::spawn(drain(stderr, vitals.clone())));
-    let reader = Reader { child, stdout: BufReader::new(stdout), draining, vitals };
+    let draining = AbortOnDropHandle::new(tokio::spawn(drain(stderr, health.clone())));
+    let reader = Reader { child, stdout: BufReader::new(stdout), draining, health };
     let incoming = futures::stream::try_unfold(reader, async |mut reader| {
         Ok(Some((reader.next_message().await?, reader)))
     });
@@ -42,10 +42,10 @@ pub fn channel(mut child: Child, vitals: Arc<Vitals>) -> Result<Channel> {
 }
 
 /// A server whose log nobody reads freezes once the pipe is full.
-async fn drain(mut stderr: ChildStderr, vitals: Arc<Vitals>) {
+async fn drain(mut stderr: ChildStderr, health: Arc<Health>) {
     let mut output = Vec::with_capacity(16 << 10);
     while let Ok(1..) = stderr.read_buf(&mut output).await {
-        vitals.record(&output);
+        health.append_log(&output);
         output.clear();
     }
 }
@@ -54,7 +54,7 @@ struct Reader {
     child: Child,
     stdout: BufReader<ChildStdout>,
     draining: AbortOnDropHandle<()>,
-    vitals: Arc<Vitals>,
+    health: Arc<Health>,
 }
 
 impl Reader {
@@ -68,12 +68,12 @@ impl Reader {
             ensure!(line.len() <= MAX_MESSAGE, TOO_LARGE);
             match super::parse(&line) {
                 Some(message) => return Ok(message),
-                None => self.vitals.record(&line),
+                None => self.health.append_log(&line),
             }
         }
         let (_, exit) = tokio::join!(
-            tokio::time::timeout(LAST_WORDS, &mut self.draining),
-            tokio::time::timeout(LAST_WORDS, self.child.wait()),
+            tokio::time::timeout(EXIT_TIMEOUT, &mut self.draining),
+            tokio::time::timeout(EXIT_TIMEOUT, self.child.wait()),
         );
         match exit {
             Ok(Ok(status)) => bail!("it ended ({status})"),

@@ -9,14 +9,14 @@ use super::oauth;
 use crate::base::http::Network;
 use crate::config::{McpGrant, McpOauth};
 
-pub struct MachineGrant {
+pub struct ClientCredentials {
     network: Network,
     url: Url,
     client: McpOauth,
     token: Mutex<Option<String>>,
 }
 
-impl MachineGrant {
+impl ClientCredentials {
     /// `None` if the entry asks for another kind of grant.
     pub fn new(network: &Network, url: &Url, client: &McpOauth) -> Option<Self> {
         (client.grant == McpGrant::ClientCredentials).then(|| Self {
