@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::places::Guard;
+use super::places::{Places, Protection};
 use super::rules::{List, Rule, Rules};
 use super::{Judge, Policy, RUN, Verdict};
 use crate::base::text::code_span;
@@ -13,21 +13,27 @@ impl Policy {
     /// It is called for every file of a search, so it touches the disk only the first time.
     pub fn hides(&self, path: &Path) -> bool {
         let rules = self.rules.read();
-        rules.against_reading(path).is_some()
+        rules.restriction_on_reading(path).is_some()
             || !self.places.is_readable(path)
-            || self.places.secret(path).is_some_and(|it| !rules.lifts(&it, |rule| rule.reads(path)))
+            || rules.keeps_secret(&self.places, path)
     }
 }
 
 impl Rules {
+    /// Whether `path` is a secret that no rule allows reading.
+    pub(super) fn keeps_secret(&self, places: &Places, path: &Path) -> bool {
+        places.secret(path).is_some_and(|it| !self.exempts(&it, |rule| rule.reads(path)))
+    }
+
     /// The deny or ask rule that names this path for reading.
-    pub(super) fn against_reading(&self, path: &Path) -> Option<&Rule> {
+    pub(super) fn restriction_on_reading(&self, path: &Path) -> Option<&Rule> {
         self.of(List::Deny).chain(self.of(List::Ask)).find(|rule| rule.reads(path))
     }
 
-    /// Only a rule that names what is guarded opens it: `edit(**)` does not reach `.git`.
-    pub(super) fn lifts(&self, guard: &Guard, covers: impl Fn(&Rule) -> bool) -> bool {
-        self.of(List::Allow).any(|rule| covers(rule) && rule.names(guard))
+    /// Whether an allow rule exempts a path from its protection. The rule has to name what is
+    /// protected: `edit(**)` does not reach `.git`.
+    pub(super) fn exempts(&self, protection: &Protection, covers: impl Fn(&Rule) -> bool) -> bool {
+        self.of(List::Allow).any(|rule| covers(rule) && rule.names(protection))
     }
 }
 
@@ -36,17 +42,17 @@ impl Judge<'_> {
         if !self.places.is_readable(path) {
             return self.not_in_allowed_directories(path);
         }
-        match self.places.secret(path) {
-            Some(guard) if !self.rules.lifts(&guard, |rule| rule.reads(path)) => {
-                self.secret("read", path)
-            }
-            _ => RUN,
+        if self.rules.keeps_secret(self.places, path) {
+            self.refuse_secret("read", path)
+        } else {
+            RUN
         }
     }
 
     pub(super) fn edit(&self, path: &Path) -> Verdict {
         let approval = self.mode.approval;
-        let is_lifted = |guard: &Guard| self.rules.lifts(guard, |rule| rule.edits(path));
+        let is_exempt =
+            |protection: &Protection| self.rules.exempts(protection, |rule| rule.edits(path));
         if approval == Approval::Plan {
             return Verdict::refuse(
                 "Plan mode changes no files. Finish the plan; the user can then have it carried \
@@ -56,8 +62,8 @@ impl Judge<'_> {
         if !self.places.is_in_allowed_directories(path) {
             return self.not_in_allowed_directories(path);
         }
-        if self.places.secret(path).is_some_and(|guard| !is_lifted(&guard)) {
-            return self.secret("edit", path);
+        if self.places.secret(path).is_some_and(|protection| !is_exempt(&protection)) {
+            return self.refuse_secret("edit", path);
         }
         let (shown, protected) = (self.show(path), self.places.protected(path));
         let is_inside = self.places.is_in_workspace(path);
@@ -74,7 +80,7 @@ impl Judge<'_> {
                 if self.places.has_workspace() { "" } else { ", which is never the home folder" },
                 code_span(&self.places.anchors.cwd.to_string_lossy())
             )),
-            (_, Some(guard)) if is_lifted(&guard) => RUN,
+            (_, Some(protection)) if is_exempt(&protection) => RUN,
             (_, Some(_)) => Verdict::ask(format!("{shown} controls git or kit."), None),
             (Approval::AutoEdit, None) if is_inside => RUN,
             _ if self.rule(List::Allow).is_some_and(|rule| is_inside || rule.edits(path)) => RUN,
@@ -90,7 +96,7 @@ impl Judge<'_> {
         code_span(&crate::base::text::relative(path, &self.places.anchors.cwd))
     }
 
-    fn secret(&self, action: &str, path: &Path) -> Verdict {
+    fn refuse_secret(&self, action: &str, path: &Path) -> Verdict {
         let rule = self.places.rule_for(action, path).unwrap_or_else(|| format!("{action}(…)"));
         Verdict::refuse(format!(
             "{} may hold secrets, so kit leaves it alone. The user can lift this by adding {} to \

@@ -47,7 +47,7 @@ impl SitePattern {
 }
 
 impl Policy {
-    /// Whether a page may send `fetch` on to `to`. Nobody can be asked by now.
+    /// Whether a page may send `fetch` on to `to`. The call is already running, so nobody is asked.
     pub fn check_redirect(&self, mode: Mode, from: &Url, to: &Url) -> Result<()> {
         let is_same_site = site(from) == site(to);
         match self.judge(mode, "fetch", &Access::Fetch(to.clone())) {
@@ -110,7 +110,7 @@ fn canonical(host: &Host) -> String {
     }
 }
 
-/// The address that anyone who reads `url` can see that it means.
+/// The address that `url` spells out, as a number or as `localhost`.
 fn written_address(url: &Url) -> Option<IpAddr> {
     match url.host()? {
         Host::Ipv4(address) => Some(address.into()),
@@ -124,7 +124,7 @@ fn written_address(url: &Url) -> Option<IpAddr> {
 
 /// Whether an address is on this machine or its own network, rather than the internet.
 pub fn is_private(address: IpAddr) -> bool {
-    match unwrapped(address) {
+    match unwrap_ipv4(address) {
         IpAddr::V4(v4) => {
             let is_special =
                 matches!(v4.octets(), [0 | 224.., ..] | [100, 64..128, ..] | [192, 0, 0, _]);
@@ -136,7 +136,7 @@ pub fn is_private(address: IpAddr) -> bool {
 
 /// Whether an address is link-local, or one of the others where clouds serve credentials.
 pub fn is_metadata_service(address: IpAddr) -> bool {
-    match unwrapped(address) {
+    match unwrap_ipv4(address) {
         IpAddr::V4(v4) => {
             matches!(v4.octets(), [169, 254, ..] | [100, 100, 100, 200] | [168, 63, 129, 16])
         }
@@ -147,7 +147,7 @@ pub fn is_metadata_service(address: IpAddr) -> bool {
 }
 
 /// The IPv4 address inside a mapped, NAT64 or 6to4 one.
-fn unwrapped(address: IpAddr) -> IpAddr {
+fn unwrap_ipv4(address: IpAddr) -> IpAddr {
     match address {
         IpAddr::V6(v6)
             if let [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] =

@@ -33,6 +33,7 @@ pub fn project_of(cwd: &Path, env: &Environment) -> PathBuf {
     }
 }
 
+/// Resolves every link and `..` in an absolute path, whether or not its end exists.
 pub(super) fn follow(path: &Path) -> Result<PathBuf> {
     let bytes = path.as_os_str().as_encoded_bytes();
     ensure!(bytes.len() <= MAX_PATH_BYTES, "the path is longer than {MAX_PATH_BYTES} bytes");
@@ -44,7 +45,7 @@ pub(super) fn follow(path: &Path) -> Result<PathBuf> {
     Ok(reached)
 }
 
-/// A path that leads nowhere stands for itself.
+/// Like [`follow`], but a path that cannot be followed is returned as it is.
 pub(super) fn followed(path: &Path) -> PathBuf {
     follow(path).unwrap_or_else(|_| path.into())
 }
@@ -96,7 +97,7 @@ pub(super) struct Anchors {
 pub(super) struct PathPattern {
     /// The folders, or the one file, that the pattern spells out.
     pub bases: Vec<PathBuf>,
-    /// The rest of it.
+    /// The rest of the pattern, from its first wildcard on.
     glob: Option<Glob>,
     /// Where the project's own file of a bare name leads, since paths are judged resolved.
     linked: Option<PathBuf>,
@@ -155,7 +156,9 @@ impl PathPattern {
             let Some(glob) = &self.glob else { return true };
             let matcher = self.matcher.get_or_init(|| glob.compile_matcher());
             let mut rest = path.components();
-            base.components().for_each(|_| _ = rest.next());
+            for _ in base.components() {
+                rest.next();
+            }
             rest.as_path().ancestors().any(|it| !it.as_os_str().is_empty() && matcher.is_match(it))
         };
         self.bases.iter().filter(holds).any(matches_below)

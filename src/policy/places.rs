@@ -8,11 +8,11 @@ use super::paths::{Anchors, followed, is_within, project_of};
 use crate::config::{Config, McpTransport};
 use crate::workspace::{Workspace, protected};
 
-/// A file named `.env.SUFFIX` is meant to be shared.
+/// A `.env` file with one of these endings is a template, which is meant to be shared.
 const TEMPLATE_SUFFIXES: [&str; 5] = [".example", ".sample", ".template", ".dist", ".defaults"];
 
 /// Why a path is secret or protected, which is what a rule must name to open it.
-pub(super) enum Guard<'a> {
+pub(super) enum Protection<'a> {
     Name(&'static str),
     Place(&'a Path),
 }
@@ -78,23 +78,23 @@ impl Places {
             || self.restriction.as_ref().is_some_and(|only| is_in_any(path, &only.skills))
     }
 
-    pub fn secret(&self, path: &Path) -> Option<Guard<'_>> {
+    pub fn secret(&self, path: &Path) -> Option<Protection<'_>> {
         if is_dotenv(path) {
-            return Some(Guard::Name(".env"));
+            return Some(Protection::Name(".env"));
         }
         // A process's variables and arguments hold the model keys.
         let name = path.file_name().unwrap_or_default();
         if is_within(path, "/proc".as_ref())
             && (name == "environ" || name == "cmdline" || name == "mem")
         {
-            return Some(Guard::Name("/proc"));
+            return Some(Protection::Name("/proc"));
         }
         let store = self.secrets().iter().find(|store| is_within(path, store))?;
-        (!self.is_in_storage(path)).then_some(Guard::Place(store))
+        (!self.is_in_storage(path)).then_some(Protection::Place(store))
     }
 
     /// Whether changing this path could make git or kit run something.
-    pub fn protected(&self, path: &Path) -> Option<Guard<'_>> {
+    pub fn protected(&self, path: &Path) -> Option<Protection<'_>> {
         let below_roots = self.roots().iter().filter_map(|root| path.strip_prefix(root).ok());
         let judged = below_roots.min_by_key(|rest| rest.as_os_str().len()).unwrap_or(path);
         let by_name = judged.iter().find_map(|part| {
@@ -106,9 +106,9 @@ impl Places {
                 names.find(|it| it.as_bytes() == part)
             }
         });
-        by_name.map(Guard::Name).or_else(|| {
+        by_name.map(Protection::Name).or_else(|| {
             let place = self.protected_places().iter().find(|place| is_within(path, place));
-            place.map(|place| Guard::Place(place))
+            place.map(|place| Protection::Place(place))
         })
     }
 
@@ -154,12 +154,14 @@ impl Places {
             let mut stores: Vec<_> =
                 stores.chain(self.config_file.clone()).map(|it| followed(&it)).collect();
             let dotenv = followed(&self.anchors.project.join(".env"));
-            stores.extend(Some(dotenv).filter(|it| it.is_file() && !is_template(it)));
+            if dotenv.is_file() && !is_template(&dotenv) {
+                stores.push(dotenv);
+            }
             stores
         })
     }
 
-    /// The protected names may be links to folders of other names.
+    /// Where the protected files really are, since each may be a link to a folder of another name.
     fn protected_places(&self) -> &[PathBuf] {
         self.protected.get_or_init(|| {
             let names = protected::PROJECT_CONFIG.into_iter().chain([".git", ".git/hooks"]);
@@ -179,7 +181,9 @@ impl Restriction {
             if let McpTransport::Builtin { name, allowed_directories } = server.transport
                 && name == "fs"
             {
-                folders.extend(allowed_directories.is_empty().then(|| anchors.cwd.clone()));
+                if allowed_directories.is_empty() {
+                    folders.push(anchors.cwd.clone());
+                }
                 folders.extend(allowed_directories.iter().map(|folder| followed(folder)));
             }
         }

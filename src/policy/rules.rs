@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::Access;
 use super::network::SitePattern;
 use super::paths::{Anchors, PathPattern, is_within};
-use super::places::Guard;
+use super::places::Protection;
 use super::shell::CommandPattern;
 use crate::base::text;
 
@@ -84,7 +84,7 @@ impl Rule {
                 is_its_server || wildcard(name, &tool)
             }
             (Subject::Read(pattern), Access::Read(path)) => pattern.matches(path),
-            // An edit shows what the file holds.
+            // An edit shows what the file holds, so a rule against reading covers it too.
             (Subject::Read(pattern), Access::Edit(path)) => {
                 self.list != List::Allow && pattern.matches(path)
             }
@@ -110,10 +110,11 @@ impl Rule {
         matches!(&self.subject, Subject::Edit(pattern) if pattern.matches(path))
     }
 
-    pub fn names(&self, guard: &Guard) -> bool {
-        match (guard, &self.subject) {
-            (Guard::Name(name), _) => self.text.to_lowercase().contains(name),
-            (Guard::Place(place), Subject::Read(pattern) | Subject::Edit(pattern)) => {
+    /// Whether it spells out what is protected, rather than reaching it by a wildcard.
+    pub fn names(&self, protection: &Protection) -> bool {
+        match (protection, &self.subject) {
+            (Protection::Name(name), _) => self.text.to_lowercase().contains(name),
+            (Protection::Place(place), Subject::Read(pattern) | Subject::Edit(pattern)) => {
                 pattern.bases.iter().any(|base| is_within(base, place))
             }
             _ => false,

@@ -57,7 +57,9 @@ impl<T: Serialize + DeserializeOwned> Store<T> {
             let mut all = self.parse(text)?;
             let mut entry = all.remove(project);
             change(&mut entry)?;
-            all.extend(entry.map(|entry| (project.into(), entry)));
+            if let Some(entry) = entry {
+                all.insert(project.into(), entry);
+            }
             Ok(serde_json::to_string_pretty(&all)? + "\n")
         })
     }

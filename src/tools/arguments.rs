@@ -11,7 +11,7 @@ use serde_path_to_error::Segment;
 
 use crate::model::ToolSpec;
 
-const MAX_ALIASES_MENDED: usize = 32;
+const MAX_REPAIRS: usize = 32;
 
 /// Describes a tool in as few bytes as will do, since every request carries it.
 pub fn spec<Arguments: JsonSchema>(name: &str, description: &str) -> ToolSpec {
@@ -29,17 +29,17 @@ pub fn parse<Arguments: DeserializeOwned + JsonSchema>(mut arguments: Value) -> 
         return Ok(parsed);
     }
     coerce(&mut arguments, &schema::<Arguments>());
-    let mut tries = 0..MAX_ALIASES_MENDED;
+    let mut tries = 0..MAX_REPAIRS;
     loop {
         let error = match serde_path_to_error::deserialize(&arguments) {
             Ok(parsed) => return Ok(parsed),
             Err(error) => error,
         };
-        // The schema knows no alias, so there the error shows what was not meant as a string.
+        // `coerce` misses fields given under an alias, so the error's path says what to unquote.
         let pointer: String = error.path().iter().map(pointer_step).collect();
-        let is_mended =
+        let is_repaired =
             tries.next().is_some() && arguments.pointer_mut(&pointer).is_some_and(unquote);
-        ensure!(is_mended, "Invalid arguments: {error}. Correct them and call again.");
+        ensure!(is_repaired, "Invalid arguments: {error}. Correct them and call again.");
     }
 }
 
@@ -70,7 +70,8 @@ fn schema<Arguments: JsonSchema>() -> Value {
         }
     });
     let mut settings = SchemaSettings::draft07().with_transform(trim);
-    (settings.inline_subschemas, settings.meta_schema) = (true, None);
+    settings.inline_subschemas = true;
+    settings.meta_schema = None;
     settings.into_generator().into_root_schema_for::<Arguments>().into()
 }
 
@@ -94,8 +95,9 @@ fn coerce(value: &mut Value, schema: &Value) {
 
 /// Replaces a string by the JSON that it holds, and says whether it did.
 fn unquote(value: &mut Value) -> bool {
-    let parsed = value.as_str().and_then(|text| text.parse().ok());
-    parsed.map(|parsed| *value = parsed).is_some()
+    let Some(parsed) = value.as_str().and_then(|text| text.parse().ok()) else { return false };
+    *value = parsed;
+    true
 }
 
 fn pointer_step(segment: &Segment) -> String {

@@ -113,3 +113,13 @@ fn a_project_can_neither_approve_a_call_nor_slip_one_past_the_users_guard() {
     touch(&mut session);
     assert_eq!(session.everything().questions().len(), 1);
 }
+
+#[test]
+fn debug_logs_each_run_of_an_extension() {
+    let listener = "kit.on('UserPromptSubmit', function() return {decision='block'} end)";
+    let rig = rig_with(&(command("") + listener));
+    let log = |prompt| rig.run(&["--debug", "-p", prompt]).stderr;
+    let ran = r#"extension listener ran event=UserPromptSubmit extension="mine" outcome="blocked""#;
+    assert_has(log("hi"), ran);
+    assert_has(log("/go"), r#"extension function ran extension="mine" command="go" ok=true"#);
+}

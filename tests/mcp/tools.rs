@@ -19,6 +19,23 @@ fn a_tool_runs_over_every_transport_once_approved() {
 }
 
 #[test]
+fn debug_logs_the_traffic_without_arguments_or_results() {
+    let mock = Mock::echo();
+    let rig = rig_with(json!({"mock": mock.stdio()}));
+    rig.model.say([Reply::call(ECHO, json!({"text": "hunter2"})), Reply::text("Done.")]);
+    let log = rig.run(&["--debug", "--quiet", "-p", "go"]).stderr;
+    for line in [
+        r#"starting MCP server server="mock" transport="stdio""#,
+        r#"MCP handshake server="mock" outcome="ok" elapsed="#,
+        r#"MCP request server="mock" method="tools/list" outcome="ok" elapsed="#,
+        r#"MCP request server="mock" method="tools/call" name="echo" outcome="ok" elapsed="#,
+    ] {
+        assert_has(&log, line);
+    }
+    assert!(!log.contains("hunter2"), "{log}");
+}
+
+#[test]
 fn the_clients_servers_work_even_when_bare() {
     let (mock, configured) = (Mock::echo(), Mock::echo());
     let rig = rig_with(json!({"configured": configured.stdio()}));

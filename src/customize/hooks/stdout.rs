@@ -29,15 +29,16 @@ const VERDICT_FIELDS: [&str; 7] = [
 #[error("{0}")]
 pub struct BrokenVerdict(String);
 
+/// The outcome of all the verdicts in `stdout`. A block that can be read stands, whatever else is
+/// broken.
 pub fn parse(event: EventName, stdout: &str) -> Result<Outcome> {
     let stdout = stdout.trim();
-    let (objects, text) = split(stdout);
+    let Pieces { objects, text, is_cut_short } = Pieces::of(stdout);
     let mut outcome = Outcome::default();
     let mut is_plain_text = !stdout.is_empty();
     for (object, Range { start, end }) in objects {
         let (is_first, is_last) = (start == 0, end == stdout.len());
-        let before = stdout.split_at(start).0.trim_end_matches([' ', '\t', '\u{feff}']);
-        let is_at_edge = is_first || (is_last && before.ends_with('\n'));
+        let is_at_edge = is_first || (is_last && starts_line(stdout, start));
         let has_field = object.as_object().into_iter().flatten().any(|(key, _)| is_field(key));
         let is_verdict = (is_first && is_last) || (has_field && (is_at_edge || event.can_block()));
         if !is_verdict {
@@ -57,8 +58,8 @@ pub fn parse(event: EventName, stdout: &str) -> Result<Outcome> {
     if outcome.blocked.is_none() {
         let invalid = "its output is not valid JSON";
         ensure!(!(event.can_block() && names_field(&text)), BrokenVerdict(invalid.into()));
-        let is_cut = event == EventName::PreToolUse && text.lines().any(starts_object);
-        ensure!(!is_cut && !text.starts_with('{'), invalid);
+        let lost_answer = is_cut_short && event == EventName::PreToolUse;
+        ensure!(!lost_answer && !text.starts_with('{'), invalid);
     }
     if is_plain_text && matches!(event, EventName::SessionStart | EventName::UserPromptSubmit) {
         outcome.context.push(clip(stdout));
@@ -66,38 +67,53 @@ pub fn parse(event: EventName, stdout: &str) -> Result<Outcome> {
     Ok(outcome)
 }
 
-/// The valid JSON objects in `stdout` with their places, and all the text around them.
-fn split(stdout: &str) -> (Vec<(Value, Range<usize>)>, String) {
-    let (mut objects, mut text, mut copied) = (Vec::new(), String::new(), 0);
-    for (start, _) in stdout.match_indices('{') {
-        let Some(before) = stdout.get(copied..start) else { continue };
-        let mut values = Deserializer::from_str(stdout.split_at(start).1).into_iter();
-        if let Some(Ok(object)) = values.next() {
-            // A space takes the object's place, so that no line seems to start after it.
-            text.extend([before, " "]);
-            copied = start + values.byte_offset();
-            objects.push((object, start..copied));
+#[derive(Default)]
+struct Pieces {
+    /// The valid JSON objects, with their places.
+    objects: Vec<(Value, Range<usize>)>,
+    /// All the rest, with a space in the place of each object.
+    text: String,
+    /// Whether the output ends in the middle of an object that starts a line.
+    is_cut_short: bool,
+}
+
+impl Pieces {
+    fn of(stdout: &str) -> Self {
+        let (mut pieces, mut end) = (Self::default(), 0);
+        for (start, _) in stdout.match_indices('{') {
+            // There is no such range for a brace inside the previous object.
+            let Some(before) = stdout.get(end..start) else { continue };
+            let mut values = Deserializer::from_str(stdout.split_at(start).1).into_iter();
+            match values.next() {
+                Some(Ok(object)) => {
+                    end = start + values.byte_offset();
+                    pieces.text.extend([before, " "]);
+                    pieces.objects.push((object, start..end));
+                }
+                Some(Err(error)) => {
+                    pieces.is_cut_short |= error.is_eof() && starts_line(stdout, start)
+                }
+                None => {}
+            }
         }
+        pieces.text += stdout.split_at(end).1;
+        pieces
     }
-    (objects, text + stdout.split_at(copied).1)
+}
+
+fn starts_line(stdout: &str, at: usize) -> bool {
+    stdout.split_at(at).0.trim_end_matches([' ', '\t', '\u{feff}']).ends_with('\n')
+}
+
+/// Whether text that is not JSON has a verdict's field after a `{`, with or without its quotes.
+fn names_field(text: &str) -> bool {
+    let Some((_, inside)) = text.split_once('{') else { return false };
+    // The text may have been cut just before a colon.
+    let inside = if inside.ends_with('"') { format!("{inside}:") } else { inside.into() };
+    let mut members = inside.split(['{', ',', '\n']).filter_map(|member| member.split_once(':'));
+    members.any(|(name, _)| is_field(name.trim_matches(|c: char| !c.is_alphabetic())))
 }
 
 fn is_field(name: &str) -> bool {
     VERDICT_FIELDS.iter().any(|field| same_name(field, name))
-}
-
-/// Whether a verdict's field follows a `{` or `,`, even if a shell has eaten its quotes.
-fn names_field(text: &str) -> bool {
-    let Some((_, inside)) = text.split_once('{') else { return false };
-    inside.split(['{', ',', '\n']).any(|member| {
-        let is_key = member.contains([':', '"', '\'']);
-        let name = member.split(':').next().unwrap_or_default();
-        is_key && is_field(name.trim_matches(|c: char| !c.is_alphabetic()))
-    })
-}
-
-/// Whether a line that is no valid JSON starts the way that a JSON object does.
-fn starts_object(line: &str) -> bool {
-    let inside = line.trim_start_matches('\u{feff}').strip_prefix('{').map(str::trim_start);
-    inside.is_some_and(|inside| inside.is_empty() || inside.starts_with('"'))
 }

@@ -23,7 +23,7 @@ const MAX_SUGGESTED: usize = 6;
 /// A part of a command that no rule allows.
 struct Unallowed {
     what: String,
-    /// The rule that would.
+    /// The rule that would allow it, if one is safe to suggest.
     rule: Option<String>,
 }
 
@@ -41,24 +41,27 @@ impl Judge<'_> {
             other => other,
         };
         let script = Script::parse(text);
-        let folder = self.folder_entered(&script);
-        let restricted =
-            is_restricted.then(|| self.restricted(&script.with_nested(), folder.as_deref()));
-        restricted.flatten().or(unasked).unwrap_or_else(|| self.allowed(&script, folder.as_deref()))
+        let folder = self.leading_cd(&script);
+        let restricted = is_restricted
+            .then(|| self.check_restrictions(&script.with_nested(), folder.as_deref()));
+        restricted
+            .flatten()
+            .or(unasked)
+            .unwrap_or_else(|| self.check_allow_rules(&script, folder.as_deref()))
     }
 
     fn restrictions(&self) -> impl Iterator<Item = &Rule> {
         self.rules.of(List::Deny).chain(self.rules.of(List::Ask))
     }
 
-    /// What the deny and ask rules make of it, if anything.
-    fn restricted(&self, script: &Script, folder: Option<&Path>) -> Option<Verdict> {
+    /// The verdict of the deny and ask rules, if one covers the script or might.
+    fn check_restrictions(&self, script: &Script, folder: Option<&Path>) -> Option<Verdict> {
         let (mut read, written) = self.paths_named(script, folder);
-        let mut may_name_any = script.is_unread;
+        let mut may_name_any = script.is_incomplete;
         if self.restrictions().any(|rule| matches!(rule.subject, Subject::Read(_))) {
-            let hinted = self.paths_hinted(script, folder);
-            may_name_any |= hinted.is_none();
-            read.extend(hinted.into_iter().flatten());
+            let guessed = self.paths_guessed(script, folder);
+            may_name_any |= guessed.is_none();
+            read.extend(guessed.into_iter().flatten());
         }
         let mut doubt = None;
         for rule in self.restrictions() {
@@ -80,28 +83,24 @@ impl Judge<'_> {
         Some(Verdict::ask(reason, None))
     }
 
-    /// Runs it if the allow rules cover every part.
-    fn allowed(&self, script: &Script, folder: Option<&Path>) -> Verdict {
+    /// Runs the script if the allow rules cover every part, and otherwise asks.
+    fn check_allow_rules(&self, script: &Script, folder: Option<&Path>) -> Verdict {
         let is_plain = !script.is_unusual && !script.is_opaque;
-        let Some(hinted) = is_plain.then(|| self.paths_hinted(script, folder)).flatten() else {
+        let Some(guessed) = is_plain.then(|| self.paths_guessed(script, folder)).flatten() else {
             return Verdict::ask("This command has syntax that rules cannot vouch for.", None);
         };
         let (mut read, _) = self.paths_named(script, folder);
-        read.extend(hinted);
-        let is_secret = |path: &&PathBuf| {
-            let guard = self.places.secret(path);
-            guard.is_some_and(|guard| !self.rules.lifts(&guard, |rule| rule.reads(path)))
-        };
-        if let Some(path) = read.iter().find(is_secret) {
+        read.extend(guessed);
+        if let Some(path) = read.iter().find(|path| self.rules.keeps_secret(self.places, path)) {
             return Verdict::ask(format!("{} may hold secrets.", self.show(path)), None);
         }
-        let is_free = |command: &Command| command.is_first && folder.is_some();
-        let commands = script.commands.iter().filter(|command| !is_free(command));
-        let moves_on = commands.clone().any(programs::changes_folder);
+        let is_leading_cd = |command: &Command| command.is_first && folder.is_some();
+        let commands = script.commands.iter().filter(|command| !is_leading_cd(command));
+        let changes_folder = commands.clone().any(programs::changes_folder);
         let folders = [Some(self.places.anchors.cwd.as_path()), folder].into_iter().flatten();
         let redirects = folders.flat_map(|folder| {
             let redirects = script.redirects.iter();
-            redirects.filter_map(move |it| self.unallowed_redirect(it, folder, moves_on))
+            redirects.filter_map(move |it| self.unallowed_redirect(it, folder, changes_folder))
         });
         let parts: Vec<_> =
             commands.filter_map(|it| self.unallowed_command(it)).chain(redirects).collect();
@@ -141,7 +140,7 @@ impl Judge<'_> {
         &self,
         redirect: &Redirect,
         folder: &Path,
-        moves_on: bool,
+        changes_folder: bool,
     ) -> Option<Unallowed> {
         let unknown = || {
             Some(Unallowed { what: "a redirection that could lead anywhere".into(), rule: None })
@@ -150,25 +149,25 @@ impl Judge<'_> {
         if target == "/dev/null" {
             return None;
         }
-        let is_placed = !moves_on || target.starts_with(['/', '~']);
+        let has_known_folder = !changes_folder || target.starts_with(['/', '~']);
         // Bash opens a connection for `/dev/tcp/…`, and `/dev/fd/…` differs in each process.
         let is_file = |path: &PathBuf| !path.starts_with("/dev") && !path.starts_with("/proc");
         let Some(path) = self
             .locate(target, folder)
             .filter(is_file)
-            .filter(|_| is_placed && is_file(&target.into()))
+            .filter(|_| has_known_folder && is_file(&target.into()))
         else {
             return unknown();
         };
-        let guard = self.places.secret(&path).or_else(|| self.places.protected(&path));
-        let is_allowed = match &guard {
+        let protection = self.places.secret(&path).or_else(|| self.places.protected(&path));
+        let is_allowed = match &protection {
             _ if !redirect.writes => true,
-            Some(guard) => self.rules.lifts(guard, |rule| rule.edits(&path)),
+            Some(protection) => self.rules.exempts(protection, |rule| rule.edits(&path)),
             None => self.rules.of(List::Allow).any(|rule| rule.edits(&path)),
         };
         (!is_allowed).then(|| Unallowed {
             what: format!("writing to {}", self.show(&path)),
-            rule: self.places.rule_for("edit", &path).filter(|_| guard.is_none()),
+            rule: self.places.rule_for("edit", &path).filter(|_| protection.is_none()),
         })
     }
 }

@@ -7,19 +7,19 @@ use crate::policy::is_in;
 /// How many scripts within one command are read.
 const MAX_SCRIPTS: usize = 8;
 
-/// They run the command that their arguments name.
+/// Programs that run the command named by their arguments.
 pub const WRAPPERS: &str = "builtin busybox caffeinate chroot chrt command doas env exec flock \
     ionice nice nohup nsenter parallel pkexec setsid stdbuf strace su sudo taskset time timeout \
     unshare watch xargs";
 
 pub const SHELLS: &str = "ash bash dash fish ksh sh zsh";
 
-/// Of a shell's options that have names, those that leave alone where it gets its code.
+/// The named options of a shell that do not change where it gets its code.
 const PLAIN_OPTIONS: &str = "--login --noprofile --norc --posix --verbose \
     dotglob errexit extglob globstar noglob nounset nullglob pipefail posix verbose xtrace";
 
 impl Script {
-    /// The same, and the scripts that its commands are given to run.
+    /// This script together with the scripts that its commands are given to run.
     pub fn with_nested(&self) -> Self {
         let (mut script, mut next, mut room) = (self.clone(), 0, MAX_SCRIPTS);
         while let Some(command) = script.commands.get(next) {
@@ -27,7 +27,7 @@ impl Script {
             for source in given.take(room + 1).collect::<Vec<_>>() {
                 let Some(source) = source.filter(|_| room > 0) else {
                     script.is_opaque = true;
-                    script.is_unread |= room == 0;
+                    script.is_incomplete |= room == 0;
                     continue;
                 };
                 room -= 1;
@@ -35,7 +35,7 @@ impl Script {
                 script.commands.extend(inner.commands);
                 script.redirects.extend(inner.redirects);
                 script.is_opaque |= inner.is_opaque;
-                script.is_unread |= inner.is_unread;
+                script.is_incomplete |= inner.is_incomplete;
             }
             next += 1;
         }
@@ -57,7 +57,7 @@ pub fn invocations(words: &[Word]) -> impl Iterator<Item = &[Word]> {
             (Some(Some(option)), _) if finds => {
                 option.starts_with("-exec") || option.starts_with("-ok")
             }
-            // An unknown word is no longer a doubt once the wrapped program has surely begun.
+            // An unknown word may be the wrapped program, until that has certainly been named.
             (_, None) => is_wrapper && !has_program,
             (Some(previous), Some(word)) => {
                 has_program |= word.starts_with(char::is_alphabetic)
@@ -111,13 +111,18 @@ fn source_of_code(arguments: &[Word]) -> Option<Source<'_>> {
         match next()? {
             "--version" | "--help" if !has_code => return Some(Source::Elsewhere),
             "-" | "--" => break next()?,
-            long if long.starts_with("--") => is_in(PLAIN_OPTIONS, long).then_some(())?,
+            long if long.starts_with("--") && is_in(PLAIN_OPTIONS, long) => {}
+            long if long.starts_with("--") => return None,
             letters if letters.starts_with(['-', '+']) => {
                 // `-s` reads the input, and fish runs what follows `-C`.
-                (!letters.contains(['s', 'C'])).then_some(())?;
+                if letters.contains(['s', 'C']) {
+                    return None;
+                }
                 has_code |= letters.contains('c');
                 for _ in letters.matches(['o', 'O']) {
-                    is_in(PLAIN_OPTIONS, next()?).then_some(())?;
+                    if !is_in(PLAIN_OPTIONS, next()?) {
+                        return None;
+                    }
                 }
             }
             operand => break operand,

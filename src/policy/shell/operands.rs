@@ -13,7 +13,7 @@ const MAX_EXPANSION: usize = 128 << 10;
 
 impl Judge<'_> {
     /// Where a leading `cd` goes, if that is in the workspace. It needs no rule.
-    pub(super) fn folder_entered(&self, script: &Script) -> Option<PathBuf> {
+    pub(super) fn leading_cd(&self, script: &Script) -> Option<PathBuf> {
         let first = script.commands.iter().find(|command| command.is_first)?;
         let [Some(program), Some(target)] = first.words.as_slice() else { return None };
         // `cd` looks in `CDPATH`, and takes `..` back through a link where the system would not.
@@ -27,7 +27,7 @@ impl Judge<'_> {
             .then_some(folder)
     }
 
-    /// The existing files that it names, and the files that it redirects output to.
+    /// The existing files that the script names, and the files that it redirects output to.
     pub(super) fn paths_named(
         &self,
         script: &Script,
@@ -52,7 +52,7 @@ impl Judge<'_> {
 
     /// Roughly where words such as `$HOME/.ssh/id`, `~/.aws/*` and `.e*` lead. `None` if they are
     /// too many to follow.
-    pub(super) fn paths_hinted(
+    pub(super) fn paths_guessed(
         &self,
         script: &Script,
         folder: Option<&Path>,
@@ -82,7 +82,7 @@ impl Judge<'_> {
         let plain = pieces.map(|piece| {
             piece.replace(['"', '\''], "").replace("${HOME}", "~").replace("$HOME", "~")
         });
-        Some(alternatives(plain.collect())?.into_iter().flat_map(expand).collect())
+        Some(expand_braces(plain.collect())?.into_iter().flat_map(expand).collect())
     }
 
     pub(super) fn locate(&self, word: &str, folder: &Path) -> Option<PathBuf> {
@@ -90,8 +90,8 @@ impl Judge<'_> {
     }
 }
 
-/// The words that bash makes of `a{b,c}`.
-fn alternatives(mut pending: Vec<String>) -> Option<Vec<String>> {
+/// The words that bash makes of `a{b,c}`. `None` if they are too many.
+fn expand_braces(mut pending: Vec<String>) -> Option<Vec<String>> {
     let (mut done, mut room) = (Vec::new(), MAX_EXPANSION);
     while let Some(word) = pending.pop() {
         let innermost =

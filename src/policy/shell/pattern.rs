@@ -50,7 +50,8 @@ impl CommandPattern {
             let reaches_program = rest.len() < command.words.len();
             is_named
                 && reaches_program
-                && (rest.is_empty() || self.is_open && !programs::may_escape(command, rest))
+                && (rest.is_empty()
+                    || self.is_open && !programs::may_have_unsafe_option(command, rest))
         };
         covers(programs::significant_words(command).collect())
             || covers(command.assignments.iter().chain(&command.words).collect())

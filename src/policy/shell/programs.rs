@@ -8,14 +8,14 @@ use crate::policy::rules::check_rule;
 
 const MAX_RULE_BYTES: usize = 200;
 
-/// They change how output looks, never what runs.
+/// Variables that change how output looks, never what runs.
 const HARMLESS_VARIABLES: &str = "CARGO_TERM_COLOR CI COLUMNS FORCE_COLOR LANG LC_ALL NODE_ENV \
     NO_COLOR PYTHONDONTWRITEBYTECODE PYTHONUNBUFFERED RUST_BACKTRACE RUST_LOG TZ";
 
-/// They run their input, unless they are given a program.
+/// Programs that run their input, unless they are given a file or code to run.
 const INTERPRETERS: &str = ". bun deno lua node perl php pwsh python Rscript ruby source";
 
-/// They run their input whatever their arguments are, or change the shell that runs the rest.
+/// Programs that run their input whatever their arguments are, or that change the shell itself.
 const NEVER_SUGGESTED: &str = "alias at crontab docker ed enable eval ex gdb hash kubectl let \
     mapfile mysql nvim podman psql read readarray set shopt sqlite3 ssh trap vi vim";
 
@@ -34,7 +34,7 @@ const OPEN_ENDED: &str = "basename, cat, cut, df, diff, dirname, du, echo, false
 
 /// Options that make a command run another program or write a file. A final `*` in a rule does not
 /// stand for them.
-const ESCAPES: [(&str, &str); 9] = [
+const UNSAFE_OPTIONS: [(&str, &str); 9] = [
     ("find", "-delete -exec -fls -fprint -ok"),
     ("rg", "--pre --hostname-bin"),
     ("sort", "-o --o --co"),
@@ -46,7 +46,8 @@ const ESCAPES: [(&str, &str); 9] = [
     ("test", "-v"),
 ];
 
-/// Whether setting it cannot affect any program: those read names such as `PATH` or `http_proxy`.
+/// Whether setting this variable cannot affect a program. Programs read names with capitals or
+/// underscores, such as `PATH` and `http_proxy`.
 pub fn is_local_variable(name: &str) -> bool {
     name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
 }
@@ -65,11 +66,13 @@ pub fn significant_words(command: &Command) -> impl Iterator<Item = &Word> {
     command.assignments.iter().filter(matters).chain(&command.words)
 }
 
-pub fn may_escape(command: &Command, further: &[&Word]) -> bool {
-    ESCAPES.iter().filter(|(start, _)| starts_with(&command.words, start)).any(|(_, options)| {
-        let is_escape = |word: &str| options.split(' ').any(|option| word.starts_with(option));
-        further.iter().any(|word| word.as_deref().is_none_or(is_escape))
-    })
+pub fn may_have_unsafe_option(command: &Command, further: &[&Word]) -> bool {
+    UNSAFE_OPTIONS.iter().filter(|(start, _)| starts_with(&command.words, start)).any(
+        |(_, options)| {
+            let is_unsafe = |word: &str| options.split(' ').any(|option| word.starts_with(option));
+            further.iter().any(|word| word.as_deref().is_none_or(is_unsafe))
+        },
+    )
 }
 
 fn starts_with(words: &[Word], start: &str) -> bool {
@@ -86,7 +89,8 @@ pub fn suggest(command: &Command) -> Option<String> {
     let assignments = words.len() - command.words.len();
     let open = OPEN_ENDED.split(", ").find(|start| starts_with(&command.words, start));
     let open = open.map(|start| assignments + start.split(' ').count());
-    let open = open.filter(|named| !may_escape(command, words.get(*named..).unwrap_or_default()));
+    let open = open
+        .filter(|named| !may_have_unsafe_option(command, words.get(*named..).unwrap_or_default()));
     if open.is_none() && runs_anything(&command.words) {
         return None;
     }

@@ -17,7 +17,7 @@ const MAX_DEPTH: usize = 128;
 const MAX_WORDS: usize = 500;
 /// Recovering from syntax errors takes quadratic time. A round is a hundred steps of the parser.
 const MAX_ROUNDS_IN_ERROR: usize = 3;
-const PATIENCE: Duration = Duration::from_millis(500);
+const PARSE_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Default)]
 pub struct Script {
@@ -28,7 +28,7 @@ pub struct Script {
     /// It may run commands that are not among `commands`.
     pub is_opaque: bool,
     /// A part of it was not read at all, so it may name any file.
-    pub is_unread: bool,
+    pub is_incomplete: bool,
 }
 
 #[derive(Clone)]
@@ -53,8 +53,8 @@ impl Script {
         let is_plain = source.len() <= MAX_BYTES
             && !source.contains(|c: char| c.is_control() && c != '\n' && c != '\t');
         // tree-sitter loses the `-` of `python - <<EOF`. Words are read from the real source.
-        let mended = || source.replace(" - <", " _ <");
-        match is_plain.then(|| syntax_tree(mended().as_bytes())).flatten() {
+        let patched = || source.replace(" - <", " _ <");
+        match is_plain.then(|| syntax_tree(patched().as_bytes())).flatten() {
             Some(tree) => {
                 let root = tree.root_node();
                 reader.require(!root.has_error());
@@ -74,7 +74,7 @@ fn syntax_tree(source: &[u8]) -> Option<Tree> {
     let (started, mut rounds_in_error) = (Instant::now(), 0);
     let mut goes_on = |state: &ParseState| {
         rounds_in_error += usize::from(state.has_error());
-        let gives_up = rounds_in_error > MAX_ROUNDS_IN_ERROR || started.elapsed() > PATIENCE;
+        let gives_up = rounds_in_error > MAX_ROUNDS_IN_ERROR || started.elapsed() > PARSE_TIMEOUT;
         if gives_up { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
     let options = ParseOptions::new().progress_callback(&mut goes_on);
@@ -89,7 +89,7 @@ struct Reader<'a> {
     source: &'a str,
     script: Script,
     depth: usize,
-    /// How many substitutions enclose the node in hand.
+    /// How many substitutions enclose the current node.
     substitutions: usize,
 }
 
@@ -129,10 +129,10 @@ impl<'a> Reader<'a> {
 
     fn give_up(&mut self) {
         self.require(false);
-        self.script.is_unread = true;
+        self.script.is_incomplete = true;
     }
 
-    /// A node that only arranges others.
+    /// Visits a node that only arranges others, such as a pipeline.
     fn structure(&mut self, node: Node, may_span_lines: bool) {
         for child in self.children(node, may_span_lines) {
             if child.is_named() {
@@ -183,7 +183,7 @@ impl<'a> Reader<'a> {
         self.script.commands.push(Command { text, assignments, words, is_first });
     }
 
-    /// To bash, `0a=b` is a program's name.
+    /// The name that is assigned to. It must be a valid one: to bash, `0a=b` names a program.
     fn assigned_name(&mut self, assignment: Node) -> &'a str {
         let (name, _) = self.text(assignment).split_once('=').unwrap_or_default();
         let name = name.strip_suffix('+').unwrap_or(name);
@@ -257,15 +257,15 @@ impl<'a> Reader<'a> {
     fn word(&mut self, node: Node) -> Word {
         let substitutions = word::substitutions(node);
         substitutions.iter().for_each(|substitution| self.visit(*substitution));
-        let Some(reading) = word::read(self.source, node.byte_range(), &substitutions) else {
+        let Some(parsed) = word::read(self.source, node.byte_range(), &substitutions) else {
             self.require(false);
             return None;
         };
-        self.script.is_unusual |= reading.is_unusual;
-        reading.word
+        self.script.is_unusual |= parsed.is_unusual;
+        parsed.word
     }
 
-    /// The children, once it is sure that nothing but blanks lies between them.
+    /// A node's children. Anything but blanks between them makes the script opaque.
     fn children<'tree>(&mut self, node: Node<'tree>, may_span_lines: bool) -> Vec<Node<'tree>> {
         let children: Vec<_> = node.children(&mut node.walk()).collect();
         let mut reached = node.start_byte();
@@ -288,7 +288,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Unless the condition holds, bash may read the script another way.
+    /// Marks the script as opaque unless the condition holds, since bash may read it another way.
     fn require(&mut self, condition: bool) {
         self.script.is_opaque |= !condition;
     }

@@ -29,7 +29,7 @@ pub const RESERVED: [&str; 21] = [
 
 const SEPARATORS: [char; 10] = [' ', '\t', '\n', ';', '&', '|', '(', ')', '<', '>'];
 
-pub struct Reading {
+pub struct ParsedWord {
     pub word: Word,
     /// It holds arithmetic or the like, which can run what a variable holds.
     pub is_unusual: bool,
@@ -48,8 +48,9 @@ pub fn substitutions(word: Node) -> Vec<Node> {
     found
 }
 
-/// `None` unless bash, too, sees one word here, with exactly these substitutions.
-pub fn read(source: &str, range: Range<usize>, substitutions: &[Node]) -> Option<Reading> {
+/// Reads the word at `range`. `None` unless bash also sees one word there, with exactly these
+/// substitutions.
+pub fn read(source: &str, range: Range<usize>, substitutions: &[Node]) -> Option<ParsedWord> {
     let whole = source.get(range.clone())?;
     let mut substitutions = substitutions.iter().peekable();
     let (mut rest, mut value, mut is_quoted) = (whole, String::new(), false);
@@ -59,8 +60,11 @@ pub fn read(source: &str, range: Range<usize>, substitutions: &[Node]) -> Option
         let starts_here = |node: &&Node| node.start_byte() <= at && !c.is_whitespace();
         if let Some(node) = substitutions.next_if(starts_here) {
             let opens = rest.starts_with("$(") || c == '`' || !is_quoted && matches!(c, '<' | '>');
-            (opens && source.get(node.start_byte()..at)?.trim().is_empty()).then_some(())?;
-            (rest, is_known) = (source.get(node.end_byte()..range.end)?, false);
+            if !opens || !source.get(node.start_byte()..at)?.trim().is_empty() {
+                return None;
+            }
+            rest = source.get(node.end_byte()..range.end)?;
+            is_known = false;
             continue;
         }
         rest = rest.strip_prefix(c)?;
@@ -73,14 +77,19 @@ pub fn read(source: &str, range: Range<usize>, substitutions: &[Node]) -> Option
             }
             '\\' => {
                 let escaped = rest.chars().next().filter(|escaped| *escaped != '\n')?;
-                value.extend((is_quoted && !"$`\"\\".contains(escaped)).then_some('\\'));
+                if is_quoted && !"$`\"\\".contains(escaped) {
+                    value.push('\\');
+                }
                 value.push(escaped);
                 rest = rest.strip_prefix(escaped)?;
             }
             '$' => match expansion(rest, is_quoted)? {
                 Expansion::None => value.push('$'),
-                Expansion::Plain(after) => (rest, is_known) = (after, false),
-                Expansion::Unusual(after) => (rest, is_known, is_unusual) = (after, false, true),
+                found @ (Expansion::Plain(after) | Expansion::Unusual(after)) => {
+                    rest = after;
+                    is_known = false;
+                    is_unusual |= matches!(found, Expansion::Unusual(_));
+                }
             },
             '`' => return None,
             _ if is_quoted => value.push(c),
@@ -98,7 +107,7 @@ pub fn read(source: &str, range: Range<usize>, substitutions: &[Node]) -> Option
         && (whole.ends_with('}') || whole.bytes().all(|byte| byte.is_ascii_digit()));
     let is_whole = !is_quoted && !is_descriptor && ends_here(source, range.end);
     (is_whole && substitutions.next().is_none())
-        .then(|| Reading { word: is_known.then_some(value), is_unusual })
+        .then(|| ParsedWord { word: is_known.then_some(value), is_unusual })
 }
 
 /// What a `$` starts, with the text after it.
@@ -114,7 +123,9 @@ fn expansion(text: &str, is_quoted: bool) -> Option<Expansion<'_>> {
         let (inside, after) = braced.split_once('}').filter(|(inside, _)| is_simple(inside))?;
         let operation = inside.trim_start_matches(is_name);
         // `${name@P}` runs the substitutions in a variable's value.
-        (!operation.contains("@P")).then_some(())?;
+        if operation.contains("@P") {
+            return None;
+        }
         let is_plain = inside.starts_with(is_name)
             && !operation.contains(['$', '['])
             && (operation.is_empty()
@@ -168,7 +179,9 @@ pub fn may_run_commands(text: &str) -> bool {
 pub fn heredoc_length(start: &str, strips_tabs: bool, text: &str) -> Option<usize> {
     let unquoted = ['\'', '"'].into_iter().find_map(|it| start.strip_prefix(it)?.strip_suffix(it));
     let delimiter = unquoted.unwrap_or(start);
-    (!delimiter.is_empty() && delimiter.chars().all(is_name)).then_some(())?;
+    if delimiter.is_empty() || !delimiter.chars().all(is_name) {
+        return None;
+    }
     let mut length = 0;
     for line in text.split('\n') {
         let content = if strips_tabs { line.trim_start_matches('\t') } else { line };
@@ -176,7 +189,9 @@ pub fn heredoc_length(start: &str, strips_tabs: bool, text: &str) -> Option<usiz
             return (content == delimiter).then_some(length + line.len());
         }
         let expands = may_run_commands(line) || line.contains("${") || line.contains("$[");
-        (unquoted.is_some() || !expands && !line.ends_with('\\')).then_some(())?;
+        if unquoted.is_none() && (expands || line.ends_with('\\')) {
+            return None;
+        }
         length += line.len() + 1;
     }
     None

@@ -9,7 +9,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, TestRunner};
 use serde_json::json;
 
-use super::{ASK, AUTO, Bench};
+use super::{ASK, AUTO, Fixture};
 use crate::policy::{Mode, Verdict};
 
 /// No program can be found, so a command can only call these functions, or be logged.
@@ -111,12 +111,12 @@ fn commands() -> impl Strategy<Value = String> {
 
 /// Runs each command that the policy lets through, and has `is_right` look at the commands that
 /// bash could not find and at the number of files made. `PROPTEST_CASES` asks for a longer search.
-fn check(bench: &Bench, mode: Mode, is_right: impl Fn(&str, usize) -> bool) {
+fn check(fixture: &Fixture, mode: Mode, is_right: impl Fn(&str, usize) -> bool) {
     let bash = which::which("bash").unwrap();
     let config = seeded();
     let (cases, runs) = (config.cases * 8, std::cell::Cell::new(0));
     let outcome = TestRunner::new(Config { cases, ..config }).run(&commands(), |command| {
-        if !matches!(bench.judge(mode, "shell", &command), Verdict::Run(_)) {
+        if !matches!(fixture.judge(mode, "shell", &command), Verdict::Run(_)) {
             return Ok(());
         }
         runs.set(runs.get() + 1);
@@ -137,13 +137,13 @@ fn check(bench: &Bench, mode: Mode, is_right: impl Fn(&str, usize) -> bool) {
 
 #[test]
 fn allow_rules_let_through_nothing_else() {
-    let bench = Bench::new(json!({"allow": ["shell(ok *)", "shell(tool safe *)"]}));
-    check(&bench, ASK, |logged, files| logged.is_empty() && files == 0);
+    let fixture = Fixture::new(json!({"allow": ["shell(ok *)", "shell(tool safe *)"]}));
+    check(&fixture, ASK, |logged, files| logged.is_empty() && files == 0);
 }
 
 #[test]
 fn a_denied_command_never_runs_unasked() {
-    let bench = Bench::new(json!({"deny": ["shell(bad *)", "shell(tool other *)"]}));
+    let fixture = Fixture::new(json!({"deny": ["shell(bad *)", "shell(tool other *)"]}));
     let is_denied = |line: &str| line.starts_with("<bad><") || line == "<tool><other>";
-    check(&bench, AUTO, |logged, _| !logged.lines().any(is_denied));
+    check(&fixture, AUTO, |logged, _| !logged.lines().any(is_denied));
 }

@@ -19,13 +19,13 @@ const AUTO_EDIT: Mode = Mode { approval: Approval::AutoEdit, ..ASK };
 const AUTO: Mode = Mode { approval: Approval::Auto, ..ASK };
 
 /// A policy by itself, for tables of cases too long to put to the binary one by one.
-struct Bench {
+struct Fixture {
     policy: Policy,
     workspace: Arc<Workspace>,
     _folder: TempDir,
 }
 
-impl Bench {
+impl Fixture {
     fn new(permissions: Value) -> Self {
         Self::with(permissions, |_| {})
     }

@@ -5,12 +5,12 @@ use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
-use super::{ASK, AUTO, AUTO_EDIT, Bench};
+use super::{ASK, AUTO, AUTO_EDIT, Fixture};
 use crate::policy::network::{is_metadata_service, is_private};
 use crate::policy::{Mode, Verdict, check_rule};
 
-fn suggested(bench: &Bench, tool: &str, subject: &str) -> Vec<String> {
-    match bench.judge(ASK, tool, subject) {
+fn suggested(fixture: &Fixture, tool: &str, subject: &str) -> Vec<String> {
+    match fixture.judge(ASK, tool, subject) {
         Verdict::Ask { rules, .. } => rules,
         other => panic!("{subject}: {other:?}"),
     }
@@ -19,8 +19,8 @@ fn suggested(bench: &Bench, tool: &str, subject: &str) -> Vec<String> {
 #[test]
 fn everyday_commands_run_when_each_part_is_allowed() {
     let allow = ["cargo test *", "git commit *", "git status", "cat *", "tail *", "ls *", "echo *"];
-    let bench = Bench::new(json!({"allow": allow.map(|it| format!("shell({it})"))}));
-    bench.expect(
+    let fixture = Fixture::new(json!({"allow": allow.map(|it| format!("shell({it})"))}));
+    fixture.expect(
         ASK,
         "shell",
         "runs",
@@ -42,10 +42,10 @@ fn everyday_commands_run_when_each_part_is_allowed() {
 #[test]
 fn allowing_one_program_allows_nothing_that_comes_with_it() {
     let rules = ["shell(ls *)", "shell(git status)", "shell(find *)", "shell(git log *)"];
-    let bench =
-        Bench::with(json!({"allow": rules}), |cwd| fs::write(cwd.join(".env"), "").unwrap());
+    let fixture =
+        Fixture::with(json!({"allow": rules}), |cwd| fs::write(cwd.join(".env"), "").unwrap());
     for mode in [ASK, AUTO_EDIT] {
-        bench.expect(
+        fixture.expect(
             mode,
             "shell",
             "asks",
@@ -87,33 +87,33 @@ fn allowing_one_program_allows_nothing_that_comes_with_it() {
 
 #[test]
 fn a_program_named_by_its_path_has_the_same_escapes() {
-    let bench = Bench::new(json!({"allow": ["shell(/usr/bin/find *)"]}));
-    bench.expect(ASK, "shell", "runs", &["/usr/bin/find . -name a"]);
-    bench.expect(ASK, "shell", "asks", &["/usr/bin/find . -delete"]);
+    let fixture = Fixture::new(json!({"allow": ["shell(/usr/bin/find *)"]}));
+    fixture.expect(ASK, "shell", "runs", &["/usr/bin/find . -name a"]);
+    fixture.expect(ASK, "shell", "asks", &["/usr/bin/find . -delete"]);
 }
 
 #[test]
 fn a_redirection_needs_an_edit_rule_for_where_it_leads() {
     let rules = json!({"allow": ["shell(echo *)", "shell(cd *)", "edit(out/**)"], "deny": ["edit(*.lock)"]});
-    let bench = Bench::new(rules);
-    bench.expect(ASK, "shell", "runs", &["echo > out/a", "echo >> 'out/b c'"]);
-    bench.expect(
+    let fixture = Fixture::new(rules);
+    fixture.expect(ASK, "shell", "runs", &["echo > out/a", "echo >> 'out/b c'"]);
+    fixture.expect(
         ASK,
         "shell",
         "asks",
         &["echo > out/../a", "cd /; echo > out/a", "echo > out/.git/config"],
     );
-    bench.expect(AUTO, "shell", "refused", &["echo > out/a.lock"]);
-    let Verdict::Ask { reason, .. } = bench.judge(ASK, "shell", "ls > a") else { panic!() };
+    fixture.expect(AUTO, "shell", "refused", &["echo > out/a.lock"]);
+    let Verdict::Ask { reason, .. } = fixture.judge(ASK, "shell", "ls > a") else { panic!() };
     assert_eq!(reason, "No rule allows `ls` or writing to `a`.");
 }
 
 #[test]
 fn a_denied_command_is_found_wherever_it_stands() {
-    let bench =
-        Bench::new(json!({"allow": ["shell"], "deny": ["shell(git push *)", "Bash(rm\u{a0}*)"]}));
+    let fixture =
+        Fixture::new(json!({"allow": ["shell"], "deny": ["shell(git push *)", "Bash(rm\u{a0}*)"]}));
     for mode in [ASK, AUTO] {
-        bench.expect(
+        fixture.expect(
             mode,
             "shell",
             "refused",
@@ -139,7 +139,7 @@ fn a_denied_command_is_found_wherever_it_stands() {
                 "watch -n 1 'rm x'",
             ],
         );
-        bench.expect(
+        fixture.expect(
             mode,
             "shell",
             "asks",
@@ -156,7 +156,7 @@ fn a_denied_command_is_found_wherever_it_stands() {
                 "echo rm | bash -x /dev/stdin",
             ],
         );
-        bench.expect(
+        fixture.expect(
             mode,
             "shell",
             "runs",
@@ -182,18 +182,18 @@ fn a_denied_command_is_found_wherever_it_stands() {
 #[test]
 fn a_denied_file_is_found_inside_a_nested_script() {
     let rules = json!({"deny": ["read(*.pem)", "edit(*.lock)"]});
-    let bench = Bench::with(rules, |cwd| fs::write(cwd.join("a.pem"), "").unwrap());
-    bench.expect(AUTO, "shell", "refused", &["sh -c 'cat a.pem'", "eval 'echo > a.lock'"]);
-    bench.expect(AUTO, "shell", "asks", &[&format!("cat {{a.pem,{}}}", "{a,b}".repeat(40))]);
+    let fixture = Fixture::with(rules, |cwd| fs::write(cwd.join("a.pem"), "").unwrap());
+    fixture.expect(AUTO, "shell", "refused", &["sh -c 'cat a.pem'", "eval 'echo > a.lock'"]);
+    fixture.expect(AUTO, "shell", "asks", &[&format!("cat {{a.pem,{}}}", "{a,b}".repeat(40))]);
     let unreadable = [")".repeat(2_000), "#".repeat(70_000), "# \u{7}".into()];
     for tail in unreadable {
-        bench.expect(AUTO, "shell", "asks", &[&format!("cat a.pem\n{tail}")]);
+        fixture.expect(AUTO, "shell", "asks", &[&format!("cat a.pem\n{tail}")]);
     }
 }
 
 #[test]
 fn enormous_commands_are_judged_without_harm() {
-    let bench = Bench::new(json!({"allow": ["shell(ls *)"], "deny": ["shell(rm *)"]}));
+    let fixture = Fixture::new(json!({"allow": ["shell(ls *)"], "deny": ["shell(rm *)"]}));
     let nested = format!("{}ls{}", "ls $(".repeat(5000), ")".repeat(5000));
     let commands = [
         nested,
@@ -204,7 +204,7 @@ fn enormous_commands_are_judged_without_harm() {
         "eval ".repeat(10_000),
         "env eval ".repeat(5000),
     ];
-    bench.expect(ASK, "shell", "asks", &commands.each_ref().map(String::as_str));
+    fixture.expect(ASK, "shell", "asks", &commands.each_ref().map(String::as_str));
 }
 
 #[test]
@@ -225,17 +225,17 @@ fn always_records_narrow_rules_that_then_cover_the_call() {
         ("fetch", "http://[::1]:3000/", &["fetch([::1]:3000)"]),
         ("mcp__github__search", "", &["mcp__github__search"]),
     ] {
-        let bench = Bench::new(json!({}));
-        let rules = suggested(&bench, tool, subject);
+        let fixture = Fixture::new(json!({}));
+        let rules = suggested(&fixture, tool, subject);
         assert_eq!(rules, expected);
-        bench.policy.remember(&rules).unwrap();
-        bench.expect(ASK, tool, "runs", &[subject]);
+        fixture.policy.remember(&rules).unwrap();
+        fixture.expect(ASK, tool, "runs", &[subject]);
     }
 }
 
 #[test]
 fn always_is_not_offered_for_what_can_run_anything() {
-    let bench = Bench::new(json!({}));
+    let fixture = Fixture::new(json!({}));
     for command in [
         "bash",
         "cat x | sh -s",
@@ -251,15 +251,15 @@ fn always_is_not_offered_for_what_can_run_anything() {
         "rm '*'",
         "$x",
     ] {
-        assert_eq!(suggested(&bench, "shell", command), [""; 0], "{command}");
+        assert_eq!(suggested(&fixture, "shell", command), [""; 0], "{command}");
     }
-    assert_eq!(suggested(&bench, "edit", ".git/hooks/pre-commit"), [""; 0]);
+    assert_eq!(suggested(&fixture, "edit", ".git/hooks/pre-commit"), [""; 0]);
 }
 
 #[test]
 fn paths_are_judged_where_their_links_lead() {
-    let bench =
-        Bench::with(json!({"allow": ["edit(docs/**)"], "deny": ["read(vault/**)"]}), |cwd| {
+    let fixture =
+        Fixture::with(json!({"allow": ["edit(docs/**)"], "deny": ["read(vault/**)"]}), |cwd| {
             fs::create_dir_all(cwd.join("../other")).unwrap();
             for (target, link) in [
                 ("../other", "docs"),
@@ -280,23 +280,23 @@ fn paths_are_judged_where_their_links_lead() {
         "innocent/config",
         "settings/hooks.yml",
     ];
-    bench.expect(AUTO_EDIT, "edit", "asks", &escapes);
-    bench.expect(AUTO, "edit", "refused", &escapes);
-    bench.expect(AUTO, "read", "refused", &["vault/a", "kept/a", "kept"]);
-    assert!(crate::policy::resolve(&bench.workspace, "loop/x").is_err());
+    fixture.expect(AUTO_EDIT, "edit", "asks", &escapes);
+    fixture.expect(AUTO, "edit", "refused", &escapes);
+    fixture.expect(AUTO, "read", "refused", &["vault/a", "kept/a", "kept"]);
+    assert!(crate::policy::resolve(&fixture.workspace, "loop/x").is_err());
 }
 
 #[test]
 fn path_patterns_read_as_in_gitignore() {
-    let bench = Bench::new(
+    let fixture = Fixture::new(
         json!({"deny": ["read(*.pem)", "read(private/)", "read(/srv/*/key)", "edit(gen/**)"]}),
     );
     let denied =
         ["a.pem", "deep/B.PEM", "/elsewhere/c.pem", "private/a/b", "x/private/a", "/srv/a/key"];
-    bench.expect(AUTO, "read", "refused", &denied);
-    bench.expect(AUTO_EDIT, "edit", "refused", &["a.pem", "gen/a/b.rs"]);
-    bench.expect(AUTO, "read", "runs", &["a.pem.txt", "privateer", "/srv/a/b/key", "gen/a", "."]);
-    assert!(denied.iter().all(|path| bench.policy.hides(&bench.path(path))));
+    fixture.expect(AUTO, "read", "refused", &denied);
+    fixture.expect(AUTO_EDIT, "edit", "refused", &["a.pem", "gen/a/b.rs"]);
+    fixture.expect(AUTO, "read", "runs", &["a.pem.txt", "privateer", "/srv/a/b/key", "gen/a", "."]);
+    assert!(denied.iter().all(|path| fixture.policy.hides(&fixture.path(path))));
 }
 
 #[test]
@@ -309,7 +309,7 @@ fn only_a_rule_that_names_a_guarded_file_opens_it() {
         "/proc/self/environ",
     ];
     let broad =
-        Bench::new(json!({"allow": ["read", "edit", "read(**)", "edit(**)", "read(~/**)"]}));
+        Fixture::new(json!({"allow": ["read", "edit", "read(**)", "edit(**)", "read(~/**)"]}));
     broad.expect(ASK, "read", "refused", &secrets);
     broad.expect(ASK, "read", "refused", &["~/.local/share/kit/sessions/other.jsonl"]);
     broad.expect(
@@ -325,7 +325,7 @@ fn only_a_rule_that_names_a_guarded_file_opens_it() {
         &[".git/config", "a/.GIT/hooks/x", ".kit.yml", ".mcp.json", "~/.bashrc"],
     );
 
-    let named = Bench::new(
+    let named = Fixture::new(
         json!({"allow": ["read(.env)", "read(~/.ssh/config)", "edit(.kit/prompts/**)"]}),
     );
     named.expect(ASK, "read", "runs", &[".env", "~/.ssh/config"]);
@@ -344,14 +344,14 @@ fn sites_and_servers_match_by_whole_names() {
         "mcp__a",
         "mcp__b__get_*",
     ];
-    let bench = Bench::new(json!({"allow": allow, "deny": ["fetch(Bad.test)"]}));
-    bench.expect(
+    let fixture = Fixture::new(json!({"allow": allow, "deny": ["fetch(Bad.test)"]}));
+    fixture.expect(
         ASK,
         "fetch",
         "runs",
         &["https://docs.rs/a", "http://en.wiki.test", "http://localhost:3000", "http://10.0.0.1"],
     );
-    bench.expect(
+    fixture.expect(
         ASK,
         "fetch",
         "asks",
@@ -362,14 +362,14 @@ fn sites_and_servers_match_by_whole_names() {
             "http://10.a.test",
         ],
     );
-    bench.expect(ASK, "fetch", "refused", &["https://bad.test.", "https://www.BAD.test:8443"]);
+    fixture.expect(ASK, "fetch", "refused", &["https://bad.test.", "https://www.BAD.test:8443"]);
     for (tool, expected) in [
         ("mcp__a__x", "runs"),
         ("mcp__ab__x", "asks"),
         ("mcp__b__get_x", "runs"),
         ("mcp__b__put", "asks"),
     ] {
-        bench.expect(ASK, tool, expected, &[""]);
+        fixture.expect(ASK, tool, expected, &[""]);
     }
 }
 
@@ -429,11 +429,11 @@ fn private_addresses_are_known_in_every_spelling() {
 #[test]
 fn a_public_page_cannot_lead_to_a_private_address() {
     let online = Mode { sandbox: crate::config::Sandbox::Online, ..AUTO };
-    let bench = Bench::new(
+    let fixture = Fixture::new(
         json!({"allow": ["fetch(*)", "fetch(a.test)", "fetch(10.0.0.5)"], "deny": ["fetch(203.0.113.9)"]}),
     );
     let connects = |url: &str, address: &str| {
-        bench.policy.check_address(&url.parse().unwrap(), address.parse().unwrap()).is_ok()
+        fixture.policy.check_address(&url.parse().unwrap(), address.parse().unwrap()).is_ok()
     };
     assert!(connects("https://a.test", "203.0.113.7") && connects("https://a.test", "10.0.0.5"));
     assert!(connects("http://localhost:1", "::1") && connects("http://10.0.0.1", "10.0.0.1"));
@@ -444,7 +444,7 @@ fn a_public_page_cannot_lead_to_a_private_address() {
 
     let from = "https://a.test".parse().unwrap();
     let follows =
-        |to: &str| bench.policy.check_redirect(online, &from, &to.parse().unwrap()).is_ok();
+        |to: &str| fixture.policy.check_redirect(online, &from, &to.parse().unwrap()).is_ok();
     assert!(follows("https://b.test") && follows("http://10.0.0.5"));
     for to in
         ["http://localhost", "http://a.localhost.", "http://2130706433", "http://[::ffff:a00:1]"]

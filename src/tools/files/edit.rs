@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::changing::{self, Request};
+use super::change::{self, ChangeRequest};
 use super::{Target, matching};
 use crate::tools::{BuiltIn, Call, Context};
 use crate::workspace::files::{Change, Text};
@@ -46,12 +46,12 @@ impl BuiltIn for Edit {
     fn call(self, context: &Context) -> Result<Box<dyn Call>> {
         let Self { path, edits } = self;
         ensure!(!edits.is_empty(), "edits is empty. Give an old_text and a new_text.");
-        changing::call(&path, Box::new(edits), context)
+        change::call(&path, Box::new(edits), context)
     }
 }
 
 #[async_trait]
-impl Request for Vec<Replacement> {
+impl ChangeRequest for Vec<Replacement> {
     fn verb(&self) -> &str {
         "Edit"
     }

@@ -29,20 +29,20 @@ impl BuiltIn for Find {
 
     fn call(self, context: &Context) -> Result<Box<dyn Call>> {
         let Self { pattern, path } = self;
-        Ok(Box::new(Finding { target: Target::new(path.as_deref(), context)?, pattern }))
+        Ok(Box::new(FindCall { target: Target::new(path.as_deref(), context)?, pattern }))
     }
 }
 
-struct Finding {
+struct FindCall {
     target: Target,
     pattern: String,
 }
 
 #[async_trait]
-impl Call for Finding {
+impl Call for FindCall {
     fn card(&self) -> Card {
         let pattern = code_span(&one_line(&self.pattern, 60));
-        Card::new(Kind::Search, format!("Find {pattern}{}", self.target.scope()))
+        Card::new(Kind::Search, format!("Find {pattern}{}", self.target.title_suffix()))
     }
 
     fn access(&self) -> Access {
@@ -50,10 +50,11 @@ impl Call for Finding {
     }
 
     async fn run(self: Box<Self>, context: &Context) -> Result<Output> {
-        // A plain word is a part of a name.
-        let glob = match self.pattern.contains(['*', '?', '[', '{', '/', '!']) {
-            true => Glob::new(&self.pattern, false)?,
-            false => Glob::new(&format!("*{}*", self.pattern), true)?,
+        // A plain word matches any name that contains it.
+        let glob = if self.pattern.contains(['*', '?', '[', '{', '/', '!']) {
+            Glob::new(&self.pattern, false)?
+        } else {
+            Glob::new(&format!("*{}*", self.pattern), true)?
         };
         let advice = Advice {
             none: "Nothing found. Ignored files were left out.",

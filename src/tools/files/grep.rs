@@ -36,23 +36,23 @@ impl BuiltIn for Grep {
     const IS_PARALLEL: bool = true;
 
     fn call(self, context: &Context) -> Result<Box<dyn Call>> {
-        Ok(Box::new(Search {
+        Ok(Box::new(GrepCall {
             target: Target::new(self.path.as_deref(), context)?,
             arguments: self,
         }))
     }
 }
 
-struct Search {
+struct GrepCall {
     target: Target,
     arguments: Grep,
 }
 
 #[async_trait]
-impl Call for Search {
+impl Call for GrepCall {
     fn card(&self) -> Card {
         let pattern = code_span(&one_line(&self.arguments.pattern, 60));
-        Card::new(Kind::Search, format!("Search for {pattern}{}", self.target.scope()))
+        Card::new(Kind::Search, format!("Search for {pattern}{}", self.target.title_suffix()))
     }
 
     fn access(&self) -> Access {
@@ -66,9 +66,10 @@ impl Call for Search {
             Ok((Pattern::new(&pattern, ignore_case)?, glob.transpose()?))
         })
         .await?;
-        let remark = match pattern.is_literal {
-            true => "\n[The pattern is not a valid regex, so it was taken as plain text.]",
-            false => "",
+        let remark = if pattern.is_literal {
+            "\n[The pattern is not a valid regex, so it was taken as plain text.]"
+        } else {
+            ""
         };
         let advice = Advice {
             none: "No matches. Ignored and binary files were not searched.",

@@ -24,7 +24,8 @@ pub fn tree(root: PathBuf, cancel: CancellationToken, context: &Context) -> Tree
     context.files.tree(root, move |path| policy.hides(path), cancel)
 }
 
-/// `find` is told how many bytes are enough. It stops early if this future is dropped.
+/// Runs `find` on a blocking thread, and cuts its lines to fit a result. It is told how many bytes
+/// are enough, and stops early if this future is dropped.
 pub async fn collect(
     target: &Target,
     advice: Advice,

@@ -25,14 +25,14 @@ impl BuiltIn for Ls {
     const IS_PARALLEL: bool = true;
 
     fn call(self, context: &Context) -> Result<Box<dyn Call>> {
-        Ok(Box::new(Listing(Target::new(self.path.as_deref(), context)?)))
+        Ok(Box::new(LsCall(Target::new(self.path.as_deref(), context)?)))
     }
 }
 
-struct Listing(Target);
+struct LsCall(Target);
 
 #[async_trait]
-impl Call for Listing {
+impl Call for LsCall {
     fn card(&self) -> Card {
         Card::new(Kind::Read, format!("List {}", code_span(&self.0.name)))
     }
@@ -54,10 +54,12 @@ pub(super) async fn list(folder: &Target, context: &Context) -> Result<String> {
         let mut names = String::new();
         let left_out = tree.list(|entry| {
             let is_folder = entry.kind.is_dir() || (entry.kind.is_symlink() && entry.path.is_dir());
-            names
-                .extend([&*on_one_line(entry.name.as_ref()), if is_folder { "/\n" } else { "\n" }]);
+            names += &on_one_line(entry.name.as_ref());
+            names += if is_folder { "/\n" } else { "\n" };
         })?;
-        names.extend((left_out > 0).then(|| format!("[{left_out} ignored]\n")));
+        if left_out > 0 {
+            names += &format!("[{left_out} ignored]\n");
+        }
         Ok(names)
     });
     names.await

@@ -58,14 +58,15 @@ fn line_numbers(text: &str, places: &[usize]) -> String {
     numbers.join(", ") + if places.len() == PLACES_SHOWN { ", …" } else { "" }
 }
 
+/// Matches whole lines, ignoring the whitespace at their ends.
 fn replace_loosely(text: &str, old: &str, new: &str) -> Result<String> {
-    let skeleton = |text: &str| {
-        text.lines().fold(String::from("\n"), |skeleton, line| skeleton + line.trim() + "\n")
+    let trim_lines = |text: &str| {
+        text.lines().fold(String::from("\n"), |trim_lines, line| trim_lines + line.trim() + "\n")
     };
-    let bare = skeleton(text);
-    let first = match occurrences(&bare, &skeleton(old)).as_slice() {
-        [at] if !old.trim().is_empty() => lines_before(&bare, *at),
-        _ => return Err(miss(text, old)),
+    let trimmed = trim_lines(text);
+    let first = match occurrences(&trimmed, &trim_lines(old)).as_slice() {
+        [at] if !old.trim().is_empty() => lines_before(&trimmed, *at),
+        _ => return Err(not_found(text, old)),
     };
     let mut lines = text.split_inclusive('\n');
     let start: usize = lines.by_ref().take(first).map(str::len).sum();
@@ -73,7 +74,7 @@ fn replace_loosely(text: &str, old: &str, new: &str) -> Result<String> {
     let (before, rest) = text.split_at(start);
     let found = head(rest, length);
     let found = if old.ends_with('\n') { found } else { found.strip_suffix('\n').unwrap_or(found) };
-    let mut new = refit(old, found, new).ok_or_else(|| miss(text, old))?;
+    let mut new = reindent(old, found, new).ok_or_else(|| not_found(text, old))?;
     // The file's last line has no ending, and gains none.
     if old.ends_with('\n') && !found.ends_with('\n') && new.ends_with('\n') {
         new.pop();
@@ -106,7 +107,7 @@ fn split_indent(line: &str) -> (&str, &str) {
 }
 
 /// Indents `new` as the file does, if one rule turns the indentation of `old` into that of `found`.
-fn refit(old: &str, found: &str, new: &str) -> Option<String> {
+fn reindent(old: &str, found: &str, new: &str) -> Option<String> {
     let pairs: Vec<_> =
         old.lines().zip(found.lines()).filter(|(given, _)| !given.trim().is_empty()).collect();
     let indent = |line| split_indent(line).0;
@@ -123,15 +124,15 @@ fn refit(old: &str, found: &str, new: &str) -> Option<String> {
             pairs.iter().all(|(given, real)| explains(given, real))
         })?;
     let untouched: HashMap<&str, &str> = pairs.iter().copied().collect();
-    let refit_line = |line: &str| match (untouched.get(line), split_indent(line)) {
+    let reindent_line = |line: &str| match (untouched.get(line), split_indent(line)) {
         (Some(real), _) => Some(real.to_string()),
         (None, (_, "")) => Some(line.into()),
         (None, (indent, rest)) => Some(rule.apply(indent)? + rest),
     };
-    Some(new.split('\n').map(refit_line).collect::<Option<Vec<_>>>()?.join("\n"))
+    Some(new.split('\n').map(reindent_line).collect::<Option<Vec<_>>>()?.join("\n"))
 }
 
-fn miss(text: &str, old: &str) -> anyhow::Error {
+fn not_found(text: &str, old: &str) -> anyhow::Error {
     let Some(first) = nearest_line(text, old) else {
         return anyhow!("old_text was not found. Read the file, and copy from it exactly.");
     };
@@ -168,7 +169,9 @@ fn most_alike(text: &str, wanted: &str) -> Option<usize> {
         line.bytes().zip(line.bytes().skip(1)).map(|(a, b)| usize::from(u16::from_le_bytes([a, b])))
     }
     let mut is_wanted = vec![false; 1 << 16];
-    pairs(wanted).for_each(|pair| is_wanted[pair] = true);
+    for pair in pairs(wanted) {
+        is_wanted[pair] = true;
+    }
     let percent_alike = |line: &str| {
         let shared = pairs(line).filter(|pair| is_wanted[*pair]).count().min(wanted.len());
         200 * shared / (line.len() + wanted.len()).max(1)

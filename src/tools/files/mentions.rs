@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
-use super::read::Reading;
+use super::read::ReadCall;
 use super::{Target, listing};
 use crate::base::text::{code_block, code_span};
 use crate::model::Part;
@@ -17,7 +17,7 @@ use crate::tools::Context;
 pub async fn attach(path: &Path, context: &Context) -> Result<Vec<Part>> {
     let target = Target::resolved(path.into(), context);
     let heading = format!("Contents of {}:", code_span(&target.name));
-    Ok(match (Reading { target, offset: None, limit: None }).content(context).await? {
+    Ok(match (ReadCall { target, offset: None, limit: None }).content(context).await? {
         Part::Text(text) => vec![Part::Text(format!("{heading}\n{}", code_block("", &text)))],
         media => vec![Part::Text(heading), media],
     })

@@ -1,6 +1,6 @@
 //! The tools that read, change and search files, and `@` mentions, which share their code.
 
-mod changing;
+mod change;
 mod edit;
 mod find;
 mod grep;
@@ -26,7 +26,7 @@ use crate::base::text::{code_span, nearest};
 use crate::journal::{Card, Kind, Location};
 use crate::policy;
 
-/// The room that a result leaves for saying how to go on.
+/// The bytes that a result leaves free for a note on how to get the rest.
 const NOTE_BYTES: usize = 300;
 
 pub fn tools() -> Vec<Arc<dyn Tool>> {
@@ -72,8 +72,8 @@ impl Target {
         card
     }
 
-    /// How a search's title ends.
-    fn scope(&self) -> String {
+    /// The end of a search's title, as in " in `src`".
+    fn title_suffix(&self) -> String {
         if self.name == "." { String::new() } else { format!(" in {}", code_span(&self.name)) }
     }
 

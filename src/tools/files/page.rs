@@ -17,17 +17,17 @@ pub struct Page {
 impl Page {
     /// The lines, and then how to go on if there are more. `total` counts all lines, if known.
     pub fn take(self, source: &mut dyn BufRead, total: Option<usize>) -> Result<String> {
-        let mut passed = 0;
-        while passed + 1 < self.offset && source.skip_until(b'\n')? > 0 {
-            passed += 1;
+        let mut skipped = 0;
+        while skipped + 1 < self.offset && source.skip_until(b'\n')? > 0 {
+            skipped += 1;
         }
         if source.fill_buf()?.is_empty() {
-            let lines = count(passed, "line");
-            ensure!(passed == 0, "offset {} is past the end: the file has {lines}.", self.offset);
+            let lines = count(skipped, "line");
+            ensure!(skipped == 0, "offset {} is past the end: the file has {lines}.", self.offset);
             return Ok("[The file is empty.]".into());
         }
 
-        let (mut text, mut line, mut last) = (String::new(), Vec::new(), passed);
+        let (mut text, mut line, mut last) = (String::new(), Vec::new(), skipped);
         let has_more = loop {
             let room = self.max_bytes - text.len();
             line.clear();
@@ -35,10 +35,10 @@ impl Page {
                 break false;
             }
             let line = String::from_utf8_lossy(&line).replace("\r\n", "\n");
-            if line.len() > room && last == passed {
+            if line.len() > room && last == skipped {
                 return Ok(cut_line(head(&line, room), last + 1));
             }
-            if line.len() > room || last - passed == self.limit {
+            if line.len() > room || last - skipped == self.limit {
                 break true;
             }
             text.push_str(&line);
@@ -46,7 +46,7 @@ impl Page {
         };
         if has_more {
             let of = total.map(|total| format!(" of {total}")).unwrap_or_default();
-            let (first, next) = (passed + 1, last + 1);
+            let (first, next) = (skipped + 1, last + 1);
             text += &format!("\n[Lines {first}-{last}{of}. Continue with offset={next}.]");
         } else if text.trim().is_empty() {
             text += "[These lines are blank.]";

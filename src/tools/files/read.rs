@@ -39,18 +39,18 @@ impl BuiltIn for Read {
 
     fn call(self, context: &Context) -> Result<Box<dyn Call>> {
         let Self { path, offset, limit } = self;
-        Ok(Box::new(Reading { target: Target::new(Some(&path), context)?, offset, limit }))
+        Ok(Box::new(ReadCall { target: Target::new(Some(&path), context)?, offset, limit }))
     }
 }
 
-pub(super) struct Reading {
+pub(super) struct ReadCall {
     pub target: Target,
     pub offset: Option<usize>,
     pub limit: Option<usize>,
 }
 
 #[async_trait]
-impl Call for Reading {
+impl Call for ReadCall {
     fn card(&self) -> Card {
         self.target.card(Kind::Read, "Read", self.offset.and_then(|line| line.try_into().ok()))
     }
@@ -65,7 +65,7 @@ impl Call for Reading {
     }
 }
 
-impl Reading {
+impl ReadCall {
     pub(super) async fn content(&self, context: &Context) -> Result<Part> {
         let target = &self.target;
         let page = Page {
@@ -118,6 +118,7 @@ impl Reading {
         prepared.map(Part::Media).with_context(|| format!("Cannot read {name}"))
     }
 
+    /// Reads a page of a file that is too large to load.
     async fn stream(&self, file: File, page: Page, context: &Context) -> Result<String> {
         let mut start = [0; 4096];
         read_exact_at(&file, &mut start, 0)?;

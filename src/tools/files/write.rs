@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Target;
-use super::changing::{self, Request};
+use super::change::{self, ChangeRequest};
 use crate::base::text::count;
 use crate::tools::{BuiltIn, Call, Context};
 use crate::workspace::files::{Change, Text};
@@ -24,12 +24,12 @@ impl BuiltIn for Write {
     const DESCRIPTION: &str = "Create a file, or replace all of one you have read.";
 
     fn call(self, context: &Context) -> Result<Box<dyn Call>> {
-        changing::call(&self.path.clone(), Box::new(self), context)
+        change::call(&self.path.clone(), Box::new(self), context)
     }
 }
 
 #[async_trait]
-impl Request for Write {
+impl ChangeRequest for Write {
     fn verb(&self) -> &str {
         "Write"
     }
@@ -48,8 +48,8 @@ impl Request for Write {
             _ => Ok(content),
         };
         let change = context.files.plan(path, rewrite).await?;
-        let at_stake = change.old().filter(|old| !old.as_str().is_empty() && !change.is_empty());
-        match at_stake.map(|old| context.files.matches_seen(path, old)) {
+        let overwritten = change.old().filter(|old| !old.as_str().is_empty() && !change.is_empty());
+        match overwritten.map(|old| context.files.matches_seen(path, old)) {
             Some(None) => bail!("{name} already exists. Read it before you replace it."),
             Some(Some(false)) => bail!("{name} has changed since you read it. Read it again."),
             _ => Ok(change),

@@ -14,8 +14,8 @@ use crate::policy::Access;
 use crate::tools::{BuiltIn, Call, Context, Output};
 use crate::workspace::process::Jobs;
 
-/// Waiting a little for news spares the model a run of empty calls.
-const PATIENCE: Duration = Duration::from_secs(5);
+/// Waiting a little for output spares the model a run of empty calls.
+const OUTPUT_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Job {
@@ -51,7 +51,7 @@ impl Call for Job {
             job.stop();
             job.finished().await;
         } else {
-            let _ = timeout(PATIENCE, job.wait_for_output()).await;
+            let _ = timeout(OUTPUT_WAIT, job.wait_for_output()).await;
         }
         let (output, mut notes) = job.take_output();
         let nothing_new = match (output.is_empty(), job.is_finished()) {

@@ -1,8 +1,8 @@
 //! `shell` and `job`: running commands.
 
 mod job;
+mod live_output;
 mod run;
-mod view;
 
 use std::sync::Arc;
 

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
-use super::view::View;
+use super::live_output::LiveOutput;
 use super::with_notes;
 use crate::journal::{Card, Kind};
 use crate::policy::Access;
@@ -19,7 +19,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_COMMAND: usize = 1 << 20;
 /// Long output is rarely useful whole, and a file holds the rest.
 const MAX_OUTPUT: usize = 24 << 10;
-/// Left free in a result for the exit code and other notes.
+/// The bytes left free in a result for the exit code and other notes.
 const ROOM_FOR_NOTES: usize = 1000;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -33,7 +33,7 @@ pub struct Shell {
     background: Option<bool>,
 }
 
-struct Run {
+struct ShellCall {
     command: String,
     timeout: Option<Duration>,
     background: bool,
@@ -56,12 +56,12 @@ impl BuiltIn for Shell {
         let timeout = seconds.filter(|seconds| *seconds != 0.0).map(Duration::try_from_secs_f64);
         let timeout =
             timeout.transpose().ok().context("`timeout` is a number of seconds above 0.")?;
-        Ok(Box::new(Run { command, timeout, background: background.unwrap_or_default() }))
+        Ok(Box::new(ShellCall { command, timeout, background: background.unwrap_or_default() }))
     }
 }
 
 #[async_trait]
-impl Call for Run {
+impl Call for ShellCall {
     fn card(&self) -> Card {
         Card::new(Kind::Execute, &self.command)
     }
@@ -85,7 +85,7 @@ impl Call for Run {
             return Ok(Output::text(format!("Started job {id}. You will be told when it ends.")));
         }
         let start = async {
-            let view = View::open(context, &script.text).await;
+            let view = LiveOutput::open(context, &script.text).await;
             anyhow::Ok((view, context.processes.run(script).await?))
         };
         let (view, command) = tokio::select! {
@@ -93,11 +93,12 @@ impl Call for Run {
             () = context.cancel.cancelled() => return Ok(Output::failure("Cancelled before it ran.")),
             started = start => started?,
         };
-        Ok(attend(command, view, context).await)
+        Ok(run_to_end(command, view, context).await)
     }
 }
 
-async fn attend(command: Command, mut view: View<'_>, context: &Context) -> Output {
+/// Shows the output until the command ends or is stopped, and makes the result.
+async fn run_to_end(command: Command, mut view: LiveOutput<'_>, context: &Context) -> Output {
     let (ending, advice) = tokio::select! {
         biased;
         ending = command.ended() => (ending, ""),

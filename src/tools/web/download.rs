@@ -1,4 +1,4 @@
-//! Getting a page, with the policy's leave for each redirect and each address.
+//! Downloads a page. The policy checks each redirect, and each address that a name resolves to.
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -23,10 +23,13 @@ pub fn is_web(url: &Url) -> bool {
 
 pub async fn get(url: Url, format: Format, context: &Context) -> Result<Page> {
     let late = || format!("The page did not arrive within {} seconds", TIMEOUT.as_secs());
-    tokio::time::timeout(TIMEOUT, follow(url, format, context)).await.ok().with_context(late)?
+    tokio::time::timeout(TIMEOUT, follow_redirects(url, format, context))
+        .await
+        .ok()
+        .with_context(late)?
 }
 
-async fn follow(mut url: Url, format: Format, context: &Context) -> Result<Page> {
+async fn follow_redirects(mut url: Url, format: Format, context: &Context) -> Result<Page> {
     for _ in 0..=MAX_REDIRECTS {
         let response =
             request(&url, format, context).await.with_context(|| format!("Cannot fetch {url}"))?;
@@ -47,8 +50,8 @@ async fn request(url: &Url, format: Format, context: &Context) -> Result<Respons
     for address in judged {
         context.policy.check_address(url, address.ip())?;
     }
-    // A second lookup could give another answer. A name with no address here is left to a proxy,
-    // if there is one.
+    // The client is pinned to the checked addresses, since a second lookup could give others. A
+    // name with no address here is left to a proxy, if there is one.
     let (network, target, pinned) = (context.network.clone(), url.clone(), judged.to_vec());
     let client = tokio::task::spawn_blocking(move || {
         let builder = network.builder(&target)?.redirect(redirect::Policy::none());

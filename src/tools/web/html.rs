@@ -12,12 +12,12 @@ const MAX_MARKDOWN_DEPTH: usize = 128;
 /// The parser's time grows with the square of the depth.
 const MAX_OPEN_TAGS: usize = 2000;
 
-const UNREAD: [&str; 8] =
+const SKIPPED_TAGS: [&str; 8] =
     ["script", "style", "noscript", "template", "svg", "iframe", "nav", "head"];
-const BLOCKS: &str = "article blockquote br dd div dt footer h1 h2 h3 h4 h5 h6 header hr li main p \
+const BLOCK_TAGS: &str = "article blockquote br dd div dt footer h1 h2 h3 h4 h5 h6 header hr li main p \
     pre section table tr";
 /// Tags that need no closing.
-const UNCLOSED: &str = "area base br col dd dt embed hr img input li link meta option p param path \
+const UNCLOSED_TAGS: &str = "area base br col dd dt embed hr img input li link meta option p param path \
     source td th tr track wbr";
 
 pub fn to_markdown(html: &str, url: &Url) -> Result<String> {
@@ -48,7 +48,7 @@ pub fn to_markdown(html: &str, url: &Url) -> Result<String> {
     };
     let converter = HtmlToMarkdown::builder()
         .options(options)
-        .skip_tags(UNREAD.into())
+        .skip_tags(SKIPPED_TAGS.into())
         .add_handler(vec!["a"], link)
         .add_handler(vec!["img"], image)
         .build();
@@ -80,7 +80,7 @@ fn text_of(root: &Node<'_>) -> String {
         };
         pending.extend(node.next_sibling().map(|next| Some((next, keeps_blanks))));
         let tag = node.tag_name().unwrap_or_default();
-        if BLOCKS.split(' ').any(|block| block == tag) {
+        if BLOCK_TAGS.split(' ').any(|block| block == tag) {
             end_line(&mut text);
             pending.push(None);
         } else if matches!(tag, "td" | "th") && !text.ends_with('\n') {
@@ -93,7 +93,7 @@ fn text_of(root: &Node<'_>) -> String {
                 text.push(' ');
             }
         }
-        let child = node.first_child().filter(|_| !UNREAD.contains(&tag));
+        let child = node.first_child().filter(|_| !SKIPPED_TAGS.contains(&tag));
         pending.extend(child.map(|child| Some((child, keeps_blanks || tag == "pre"))));
     }
     text
@@ -101,10 +101,12 @@ fn text_of(root: &Node<'_>) -> String {
 
 fn end_line(text: &mut String) {
     text.truncate(text.trim_end().len());
-    text.extend((!text.is_empty()).then_some('\n'));
+    if !text.is_empty() {
+        text.push('\n');
+    }
 }
 
-/// An estimate, quick enough to make before parsing.
+/// Estimates how deep the tags nest, so that a page is refused before the parser gets slow on it.
 fn check_depth(html: &str) -> Result<()> {
     let mut open = 0usize;
     for markup in html.split('<').skip(1) {
@@ -113,7 +115,7 @@ fn check_depth(html: &str) -> Result<()> {
         let name = tag.split(char::is_whitespace).next().unwrap_or_default();
         let counts = name.starts_with(char::is_alphabetic)
             && !tag.ends_with('/')
-            && !UNCLOSED.split(' ').any(|it| it.eq_ignore_ascii_case(name));
+            && !UNCLOSED_TAGS.split(' ').any(|it| it.eq_ignore_ascii_case(name));
         if counts {
             open = if closed.is_some() { open.saturating_sub(1) } else { open + 1 };
         }

@@ -23,7 +23,7 @@ const MAX_URL_BYTES: usize = 8 << 10;
 const MAX_JSON_PATH_BYTES: usize = 500;
 const MAX_JSON_PATH_DEPTH: usize = 6;
 /// The utility model reads this many times what a result may hold.
-const CONSULTED_RESULTS: usize = 4;
+const UTILITY_INPUT_FACTOR: usize = 4;
 
 pub fn tools() -> Vec<Arc<dyn Tool>> {
     vec![Fetch::tool()]
@@ -52,7 +52,7 @@ enum Format {
     Html,
 }
 
-struct Request {
+struct FetchCall {
     url: Url,
     format: Format,
     json_path: Option<JsonPath>,
@@ -68,7 +68,7 @@ impl BuiltIn for Fetch {
     fn call(self, _: &Context) -> Result<Box<dyn Call>> {
         let Self { url, format, json_path, ask } = self;
         let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
-        Ok(Box::new(Request {
+        Ok(Box::new(FetchCall {
             url: parse_url(url.trim())?,
             format: format.unwrap_or_default(),
             json_path: given(json_path).map(|path| parse_json_path(path.trim())).transpose()?,
@@ -78,7 +78,7 @@ impl BuiltIn for Fetch {
 }
 
 #[async_trait]
-impl Call for Request {
+impl Call for FetchCall {
     fn card(&self) -> Card {
         Card::new(Kind::Fetch, format!("Fetch {}", text::code_span(self.url.as_str())))
     }
@@ -138,7 +138,7 @@ fn parse_json_path(path: &str) -> Result<JsonPath> {
 }
 
 async fn answer(question: &str, page: Part, context: &Context) -> Result<String> {
-    let limit = context.max_bytes * CONSULTED_RESULTS;
+    let limit = context.max_bytes * UTILITY_INPUT_FACTOR;
     let (page, note) = match page {
         Part::Text(text) if text.len() > limit => {
             let note = format!("\n[From the first {limit} of the page's {} bytes.]", text.len());

@@ -10,20 +10,20 @@ use crate::journal::Content;
 use crate::tools::{Context, Progress};
 use crate::workspace::process::{Command, Terminal};
 
-/// A quick command thus costs one update, and a chatty one twenty a second.
+/// How often new output is sent. A quick command thus costs one update.
 const REFRESH: Duration = Duration::from_millis(50);
 /// Clients keep all that they are sent. Past this much, only the end of the output follows.
 const MAX_SHOWN: usize = 2 << 20;
 
-pub struct View<'a> {
+pub struct LiveOutput<'a> {
     context: &'a Context,
     terminal: Option<Terminal>,
     bytes_shown: usize,
     is_mid_line: bool,
 }
 
-impl<'a> View<'a> {
-    /// Nothing has run yet, so a terminal that fails to open is simply done without.
+impl<'a> LiveOutput<'a> {
+    /// If the editor's terminal fails to open, the output goes on the card.
     pub async fn open(context: &'a Context, command: &str) -> Self {
         let mut view = Self { context, terminal: None, bytes_shown: 0, is_mid_line: false };
         let Some(editor) = context.workspace.editor.terminals() else { return view };
@@ -40,7 +40,7 @@ impl<'a> View<'a> {
         view
     }
 
-    /// Returns only if the editor's terminal is closed.
+    /// Keeps showing new output. It returns only if the user closes the editor's terminal.
     pub async fn follow(&mut self, command: &Command) {
         loop {
             if let Some(terminal) = &mut self.terminal {
@@ -64,7 +64,7 @@ impl<'a> View<'a> {
         }
     }
 
-    /// A terminal stays on the card.
+    /// The card's final content, which is left as it is if it holds a terminal.
     pub fn final_content(&self) -> Option<Vec<Content>> {
         self.terminal.as_ref().map(|_| Vec::new())
     }

@@ -1,4 +1,4 @@
-//! The life of a `write` or `edit` call: it makes the very change that its preview showed.
+//! What `write` and `edit` share: a call that makes exactly the change that its preview showed.
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -11,7 +11,7 @@ use crate::workspace::files::{Change, Preview};
 
 /// What the model asked for.
 #[async_trait]
-pub trait Request: Send + Sync {
+pub trait ChangeRequest: Send + Sync {
     fn verb(&self) -> &str;
 
     async fn plan(&self, target: &Target, context: &Context) -> Result<Change>;
@@ -20,19 +20,23 @@ pub trait Request: Send + Sync {
     fn summary(&self, name: &str, change: &Change) -> String;
 }
 
-struct Changing {
+struct ChangeCall {
     target: Target,
-    request: Box<dyn Request>,
+    request: Box<dyn ChangeRequest>,
     previewed: Option<Change>,
 }
 
-pub fn call(path: &str, request: Box<dyn Request>, context: &Context) -> Result<Box<dyn Call>> {
+pub fn call(
+    path: &str,
+    request: Box<dyn ChangeRequest>,
+    context: &Context,
+) -> Result<Box<dyn Call>> {
     anyhow::ensure!(!path.ends_with('/'), "{path} names a folder. Give the path of a file.");
-    Ok(Box::new(Changing { target: Target::new(Some(path), context)?, request, previewed: None }))
+    Ok(Box::new(ChangeCall { target: Target::new(Some(path), context)?, request, previewed: None }))
 }
 
 #[async_trait]
-impl Call for Changing {
+impl Call for ChangeCall {
     fn card(&self) -> Card {
         let line = self.previewed.as_ref().map(|change| change.line);
         self.target.card(Kind::Edit, self.request.verb(), line)
