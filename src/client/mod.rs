@@ -183,10 +183,6 @@ impl AgentError {
             || self.0.data.as_ref().is_some_and(|data| data == relay::LINK_LOST_DATA)
     }
 
-    pub fn is_not_found(&self) -> bool {
-        self.0.code == agent_client_protocol::ErrorCode::RESOURCE_NOT_FOUND
-    }
-
     pub fn needs_sign_in(&self) -> bool {
         self.0.code == agent_client_protocol::ErrorCode::AUTH_REQUIRED
     }

@@ -117,17 +117,15 @@ impl Connector {
 #[async_trait]
 impl Daemons for Connector {
     fn machines(&self) -> Result<Vec<Machine>> {
-        let machines = std::iter::once(Machine::Local);
         #[cfg(feature = "remote")]
-        let machines = machines.chain(
-            super::remote::hosts(&self.launch.env)?
-                .into_iter()
-                .map(|host| Machine::Remote(host.name)),
-        );
-        Ok(machines.collect())
+        let hosts = super::remote::hosts(&self.launch.env)?.into_iter().map(|host| host.name);
+        #[cfg(not(feature = "remote"))]
+        let hosts = std::iter::empty();
+        Ok(std::iter::once(Machine::Local).chain(hosts.map(Machine::Remote)).collect())
     }
 
     async fn connect(&self, machine: &Machine, autostart: Autostart) -> Result<Pipe> {
+        tracing::debug!(%machine, "connecting to a daemon");
         let (mut pipe, launch) = match machine {
             Machine::Local => self.connect_local(autostart).await?,
             Machine::Remote(host) => self.connect_remote(host).await?,

@@ -1,6 +1,6 @@
-mod bridge;
 mod clients;
 mod lifecycle;
+mod relay;
 #[cfg(feature = "remote")]
 mod remote;
 mod sessions;

@@ -119,9 +119,9 @@ fn an_editor_gets_all_of_its_own_variables_and_none_of_the_daemons() {
     eventually("the daemon listens", || !machine.status("process").is_empty());
 
     machine.write("~/.kit.yml", "pass-env: [NAMED]\n");
-    let mut bridge = machine.command(&["acp", "--daemon"]);
-    bridge.envs([("LC_PAPER", "C"), ("NAMED", "named"), ("UNLISTED", "unlisted")]);
-    let mut client = Client::spawn(&mut bridge).unwrap();
+    let mut relay = machine.command(&["acp", "--daemon"]);
+    relay.envs([("LC_PAPER", "C"), ("NAMED", "named"), ("UNLISTED", "unlisted")]);
+    let mut client = Client::spawn(&mut relay).unwrap();
     client.request("initialize", json!({"protocolVersion": 1})).unwrap();
     let mut session = Session::open(&machine, client, "session/new", json!({})).unwrap();
     assert_eq!(session.opened["modes"]["currentModeId"], "ask");

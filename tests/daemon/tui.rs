@@ -54,7 +54,7 @@ fn a_session_in_a_running_daemon_has_the_terminals_whole_environment() {
 #[test]
 fn a_turn_is_taken_up_after_a_lost_link_and_its_question_asked_again() {
     let machine = Machine::new();
-    let cable = bridge::Cable::lay(&machine);
+    let cable = relay::Cable::lay(&machine);
     let mut tui = Tui::start(&machine, ALWAYS);
     let asking = Reply::text("Before").and_call("shell", json!({"command": "touch made"}));
     let gate = mid_reply(&machine, &mut tui, "my question", asking);
@@ -75,7 +75,7 @@ fn a_turn_is_taken_up_after_a_lost_link_and_its_question_asked_again() {
 #[test]
 fn a_cancel_that_the_link_swallowed_is_sent_again() {
     let machine = Machine::new();
-    let cable = bridge::Cable::lay(&machine);
+    let cable = relay::Cable::lay(&machine);
     let mut tui = Tui::start(&machine, ALWAYS);
     let _gate = mid_reply(&machine, &mut tui, "go", Reply::text("Busy"));
     tui.wait_for("Busy");

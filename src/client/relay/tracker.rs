@@ -179,16 +179,7 @@ impl Tracker {
     pub fn on_link_lost(&mut self) -> Vec<Value> {
         let mut frames = Vec::from_iter(self.client.report(LinkEvent::Lost));
         frames.extend(self.refuse_held(LINK_LOST));
-        for Pending { id, method, session, .. } in self.client_requests.drain(..) {
-            match self.sessions.get_mut(&session) {
-                Some(session)
-                    if method == "session/prompt" && session.interrupted_prompt.is_none() =>
-                {
-                    session.interrupted_prompt = Some(id)
-                }
-                _ => frames.push(self.client.error_reply(id, LINK_LOST)),
-            }
-        }
+        frames.extend(self.interrupt_client_requests());
         // A cancel that the daemon has not acted on may have been lost, so it is sent again.
         for (id, session) in &mut self.sessions {
             if session.is_cancelled && session.interrupted_prompt.is_some() {
@@ -206,10 +197,28 @@ impl Tracker {
         frames
     }
 
+    /// Fails the client's requests, but for each session's prompt, whose turn may still be running.
+    fn interrupt_client_requests(&mut self) -> Vec<Value> {
+        let mut replies = Vec::new();
+        for Pending { id, method, session, .. } in self.client_requests.drain(..) {
+            if method == "session/prompt"
+                && let Some(session) = self.sessions.get_mut(&session)
+                && session.interrupted_prompt.is_none()
+            {
+                session.interrupted_prompt = Some(id);
+            } else {
+                replies.push(self.client.error_reply(id, LINK_LOST));
+            }
+        }
+        replies
+    }
+
     /// Keeps a client's frame for the next link, and returns the replies that cannot wait for it.
     pub fn hold(&mut self, frame: Value) -> Vec<Value> {
         if self.client == ClientKind::Tui && is_request(&frame) {
-            return vec![self.client.error_reply(frame["id"].clone(), LINK_LOST)];
+            // The TUI may have sent it just before hearing of the loss, so it counts as in flight.
+            self.on_client_frame(frame);
+            return self.interrupt_client_requests();
         }
         let mut replies = Vec::new();
         if frame["method"] == "session/cancel" {
@@ -277,5 +286,26 @@ impl Pending {
 
     fn take(requests: &mut Vec<Self>, id: &Value) -> Option<Self> {
         requests.extract_if(.., |request| request.id == *id).next()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prompt_that_crosses_the_news_of_a_loss_is_reported_as_lost() {
+        let mut tracker = Tracker::new(ClientKind::Tui);
+        let mut told = Vec::new();
+        tracker.on_client_frame(json!({"id": 1, "method": "session/new", "params": {}}));
+        tracker.on_daemon_frame(&json!({"id": 1, "result": {"sessionId": "s"}}), &mut told);
+        tracker.on_link_lost();
+        tracker.hold(json!({"id": 2, "method": "session/prompt", "params": {"sessionId": "s"}}));
+        assert!(!tracker.needs_daemon());
+
+        let load = tracker.start_reload().pop().unwrap();
+        tracker.on_daemon_frame(&json!({"id": load["id"], "result": {}}), &mut told);
+        assert_eq!(told.pop().unwrap()["params"]["detail"], json!(["s", "PromptLost"]));
+        assert!(tracker.release_held().is_empty());
     }
 }

@@ -30,7 +30,7 @@ pub async fn pair(launch: &Launch, code: Code, name: Option<String>) -> Result<S
     let Code { host: id, secret, relay, addresses } = code;
     let is_taken =
         |state: &ClientState, name: &str| state.host(name).is_ok_and(|host| host.id != id);
-    let state = ClientState::update(&launch.env, |state| {
+    let key = ClientState::update(&launch.env, |state| {
         if let Some(name) = &name {
             ensure!(*name == link::plain_name(name), "a name may hold letters, digits, - _ and .");
             ensure!(
@@ -41,7 +41,7 @@ pub async fn pair(launch: &Launch, code: Code, name: Option<String>) -> Result<S
         Ok(SecretKey::from_bytes(&state.key))
     })?;
     let mut host = SavedHost { name: "the host".into(), id, relay, addresses };
-    let remote = open(launch, &host, &state, Some(secret)).await?;
+    let remote = open(launch, &host, &key, Some(secret)).await?;
     remote.endpoint.close().await;
     ClientState::update(&launch.env, |state| {
         host.name = name.unwrap_or_else(|| link::plain_name(&remote.host_name));
@@ -77,7 +77,7 @@ pub async fn connect(launch: &Launch, name: &str) -> Result<Pipe> {
     Ok(near)
 }
 
-/// Connects and shakes hands. With a pairing `secret`, this waits for the answer of the host's user.
+/// Connects and shakes hands. With a pairing `secret`, it waits for the host's user to decide.
 async fn open(
     launch: &Launch,
     host: &SavedHost,

@@ -44,13 +44,19 @@ pub struct Host {
 }
 
 /// Keeps the endpoint open while a pairing is under way.
-pub(super) struct KeepListening(Arc<Host>, Option<TaskTrackerToken>);
+pub(super) struct KeepListening {
+    host: Arc<Host>,
+    pairing: Option<TaskTrackerToken>,
+}
 
 impl Drop for KeepListening {
     fn drop(&mut self) {
         // The pairing must no longer count by the time of the check.
-        self.1 = None;
-        self.0.enforce_pairings_soon();
+        self.pairing = None;
+        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            let host = self.host.clone();
+            runtime.spawn(async move { host.enforce_pairings().await });
+        }
     }
 }
 
@@ -94,7 +100,7 @@ impl Host {
     }
 
     pub(super) fn keep_listening(self: &Arc<Self>) -> KeepListening {
-        KeepListening(self.clone(), Some(self.pairings.token()))
+        KeepListening { host: self.clone(), pairing: Some(self.pairings.token()) }
     }
 
     /// Starts to listen. An address or relay that is given replaces the stored one.
@@ -148,13 +154,6 @@ impl Host {
         }
         if paired.is_empty() && self.pairings.is_empty() {
             self.stop().await;
-        }
-    }
-
-    fn enforce_pairings_soon(self: &Arc<Self>) {
-        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-            let host = self.clone();
-            runtime.spawn(async move { host.enforce_pairings().await });
         }
     }
 

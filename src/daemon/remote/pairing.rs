@@ -120,9 +120,7 @@ impl Host {
 
         let (candidate_sender, candidate_receiver) = oneshot::channel();
         let mut pending_code = self.pending_code.lock();
-        let is_free = pending_code
-            .as_ref()
-            .is_none_or(|pending_code| pending_code.candidate_sender.is_closed());
+        let is_free = pending_code.as_ref().is_none_or(|code| code.candidate_sender.is_closed());
         ensure!(is_free, "another `kit daemon pair` is waiting; end that one first");
         *pending_code = Some(PendingCode { secret, attempts_left: ATTEMPTS, candidate_sender });
         let deadline = Instant::now() + LIFETIME;
@@ -152,7 +150,9 @@ impl Host {
             // Digests are compared so that the time taken reveals nothing of the secret.
             if files::digest(&pending_code.secret) != files::digest(&secret) {
                 pending_code.attempts_left -= 1;
-                *slot = Some(pending_code).filter(|pending_code| pending_code.attempts_left > 0);
+                if pending_code.attempts_left > 0 {
+                    *slot = Some(pending_code);
+                }
                 return Err(BAD_CODE);
             }
             let client = Client { name: link::plain_name(name), key };

@@ -33,7 +33,9 @@ static COLOURS: LazyLock<Vec<(ScopeSelectors, Colour)>> = LazyLock::new(|| {
         ("meta.mapping.key, entity.name.tag.yaml, entity.name.tag.toml", |theme| theme.secondary),
         ("string", |theme| theme.string),
         ("constant.numeric", |theme| theme.number),
-        ("keyword.operator - keyword.operator.word", |_| Style::new()),
+        ("keyword.operator - keyword.operator.word - keyword.operator.logical.python", |_| {
+            Style::new()
+        }),
         ("keyword, storage, constant.language, variable.language", |theme| theme.keyword),
         ("entity.name.tag", |theme| theme.keyword),
         (
