@@ -1,7 +1,7 @@
 //! Whether an editor's buffer is ahead of the disk or behind it.
 //!
-//! An editor serves a file's text, but does not say whether that is saved. So kit remembers the last
-//! look at each file, and goes by which side has changed since.
+//! An editor serves a file's text, but does not say whether that is saved. So kit remembers the
+//! last look at each file, and goes by which side has changed since.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

@@ -6,8 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::write::EditorWrite;
 use super::{
-    BufferState, FileChange, Files, MAX_FILE, Preview, Text, Version, disk, offload,
-    offload_if_large, preview,
+    BufferState, FileChange, Files, MAX_FILE, Preview, Text, Version, disk, offload, preview,
 };
 
 pub struct Change {
@@ -25,7 +24,7 @@ pub struct Change {
 enum Writer {
     /// kit, straight to the disk. An editor may have been tried first, in vain.
     Kit { editor_failed: bool },
-    /// The editor, which may have changed the text. Unless it confirmed, it may have stopped midway.
+    /// The editor, which may have changed the text. Unconfirmed, it may have stopped midway.
     Editor { confirmed: bool },
 }
 
@@ -159,12 +158,6 @@ impl Files {
 
     /// The file as it is now, unless that differs from `base`.
     async fn look_again(&self, base: Version) -> Result<Option<Version>> {
-        if base.buffer.is_none() && self.workspace.editor.files().is_none() {
-            let (size, name) = (base.disk_bytes().len(), self.name(&base.path));
-            let compare = move || Ok((disk::content(&base.path)? == base.disk).then_some(base));
-            let compared = offload_if_large(size, compare).await;
-            return compared.with_context(|| format!("Cannot read {name}"));
-        }
         let now = self.version(&base.path).await?;
         let fingerprint = |version: &Version| version.text().map(Text::fingerprint);
         // If the user has only saved their edits meanwhile, the change still holds.
@@ -179,7 +172,7 @@ impl Files {
             EditorWrite::Unconfirmed if disk::content(&now.path)? != now.disk => {
                 return Ok(Writer::Editor { confirmed: false });
             }
-            // Editors refuse files outside their project as a matter of course, and never serve them.
+            // A refusal is no news for a file that the editor never served.
             EditorWrite::Unconfirmed => now.buffer.is_some(),
             EditorWrite::Skipped => false,
         };

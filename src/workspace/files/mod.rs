@@ -1,8 +1,8 @@
 //! Reading, searching and changing the user's files.
 //!
-//! [`Files`] is the way in, and takes paths that the policy has resolved and judged. A look at a file
-//! gives a [`Version`], which takes an editor's unsaved text into account. A [`Change`] is planned
-//! from one, shown, and then applied; snapshots of the content before and after let it be undone.
+//! [`Files`] is the way in, and takes paths that the policy has resolved and judged. A look at a
+//! file gives a [`Version`], which takes an editor's unsaved text into account. A [`Change`] is
+//! planned from one, shown, and then applied; snapshots from before and after let it be undone.
 
 mod buffers;
 mod change;

@@ -106,7 +106,7 @@ fn repair(id: &OsStr, note: &[u8]) -> Option<String> {
     Some(format!("kit was killed while it wrote {}. {outcome}.", path.display()))
 }
 
-/// Whether `present` is made of pages of both `old` and `new`. Anything else is somebody's later work.
+/// Whether `present` mixes pages of `old` and `new`. Anything else is somebody's later work.
 fn is_torn(present: &[u8], old: &[u8], new: &[u8]) -> bool {
     let untruncated = [new, old.get(new.len()..).unwrap_or_default()].concat();
     let is_from = |whole: &[u8], index, page| whole.chunks(PAGE).nth(index) == Some(page);

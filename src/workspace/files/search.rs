@@ -127,8 +127,8 @@ impl<'a> Scanner<'a> {
         });
         let length = file.read(&mut self.buffer)?;
         let start = &self.buffer[..length];
-        // A file system that returns only part of a file does so in whole pages. So any other length
-        // means that this is all of it.
+        // A file system that returns only part of a file does so in whole pages. So any other
+        // length means that this is all of it.
         if length % PAGE != 0 {
             return self.searcher.search_slice(&self.matcher, start, sink);
         }

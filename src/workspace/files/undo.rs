@@ -117,8 +117,8 @@ impl Files {
         state.as_ref().map(|name| self.snapshots.load(name).with_context(missing)).transpose()
     }
 
-    /// Writes through the editor first, so that its buffer follows. If the editor reformats the text
-    /// or fails, the exact bytes are then written to the disk.
+    /// Writes through the editor first, so that its buffer follows. If the editor reformats the
+    /// text or fails, the exact bytes are then written to the disk.
     async fn set_content(
         &self,
         path: &Path,

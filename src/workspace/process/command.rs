@@ -1,7 +1,7 @@
 //! One running shell command: its output, its deadline and its end.
 //!
 //! A task reads the output and waits for the processes. [`Command`] is the handle that tools hold.
-//! A command has *ended* when its shell has, and is *finished* when nothing that it started is left.
+//! A command has *ended* when its shell has, and is *finished* when all that it started has.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -227,7 +227,7 @@ impl Shared {
         if must_stop {
             let _ = timeout(STOP_TIMEOUT, shell.stop()).await;
         }
-        tracing::debug!(elapsed = ?self.started.elapsed(), "what the command left running has ended");
+        tracing::debug!(elapsed = ?self.started.elapsed(), "command's last process ended");
         let _ = timeout(DRAIN_TIMEOUT, drained.cancelled()).await;
         self.notes.lock().extend(monitor.move_forbidden_files(true));
         self.state.send_modify(|state| state.finished = true);

@@ -24,12 +24,12 @@ pub struct Options {
     pub config_file: Option<PathBuf>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Layout {
     pub online: bool,
     /// Sorted, so that a folder comes before those inside it.
     pub writable: Vec<TrackedPath>,
-    /// It is read-only even if it lies in a writable folder. Folders inside it can still be writable.
+    /// Read-only even if it lies in a writable folder. Folders inside it can still be writable.
     pub home: PathBuf,
     /// What `sandbox-write` names. Sockets there can be reached, and naming a protected path
     /// exactly lifts its protection.
@@ -68,15 +68,8 @@ impl Layout {
         temp_dir: Option<PathBuf>,
     ) -> Self {
         let (env, home) = (&workspace.env, resolved(&workspace.env.home()));
-        let mut layout = Self {
-            online: confinement == Confinement::Workspace { online: true },
-            writable: Vec::new(),
-            granted: Vec::new(),
-            roots: Vec::new(),
-            repositories: Vec::new(),
-            home,
-            temp_dir,
-        };
+        let online = confinement == Confinement::Workspace { online: true };
+        let mut layout = Self { online, home, temp_dir, ..Self::default() };
         if confinement == Confinement::ReadOnly {
             layout.set_writable(layout.temp_dir.clone());
         } else {
@@ -93,11 +86,10 @@ impl Layout {
         let mut writable: Vec<_> = verified.map(|repository| repository.common.clone()).collect();
         writable.extend(self.roots.iter().chain(&self.temp_dir).cloned());
 
-        // First suppose that all of them are writable, to learn which links a command could have made.
+        // First suppose that all are writable, to learn which links a command could have made.
         let shared = caches::folders(env, self.online);
-        self.set_writable(
-            [&*writable, &shared, &options.granted].concat().iter().map(|p| resolved(p)),
-        );
+        let all = [&*writable, &shared, &options.granted].concat();
+        self.set_writable(all.iter().map(|path| resolved(path)));
         self.granted = self.resolve_trusted(&options.granted);
         let mut others = BTreeSet::from_iter(self.resolve_trusted(&shared));
         others.retain(|path| *path != self.home && path.parent().is_some());
@@ -141,7 +133,7 @@ impl Layout {
         paths.iter().filter(|path| !path.ancestors().any(is_suspect)).map(|p| resolved(p)).collect()
     }
 
-    /// Only what exists can be protected, and a command must not be the one to create kit's folders.
+    /// Only what exists can be protected, and a command must not be the one to create these.
     fn create_kit_folders(&self, workspace: &Workspace) {
         for folder in protected_paths::kit_folders(workspace) {
             if self.is_writable(&resolved(&folder)) {

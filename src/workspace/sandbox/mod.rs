@@ -1,9 +1,9 @@
 //! Confining commands.
 //!
 //! A session enters each sandbox once, in a launcher, and every command of that confinement is
-//! forked from there. A [`Setup`] says what to enforce: the [`Layout`] of writable folders, which is
-//! fixed, and the [`ProtectedPath`]s, which are looked up again before each command. The system's
-//! own module enforces it, and a [`Monitor`] makes up for what that cannot.
+//! forked from there. A [`Setup`] says what to enforce: the [`Layout`] of writable folders, which
+//! is fixed, and the [`ProtectedPath`]s, which are looked up again before each command. The
+//! system's own module enforces it, and a [`Monitor`] makes up for what that cannot.
 
 mod caches;
 mod explain;
@@ -210,18 +210,17 @@ impl Sandbox {
 
     fn log_start(&self, elapsed: Duration) {
         let Setup { backend, layout, protected } = &self.setup;
-        let existing = || protected.iter().filter(|it| it.target.exists());
-        let (hidden, read_only): (Vec<_>, Vec<_>) = existing().partition(|it| it.is_hidden());
-        let paths = |all: Vec<&ProtectedPath>| -> Vec<PathBuf> {
-            all.into_iter().map(|it| it.target.path.clone()).collect()
+        let paths = |hidden: bool| -> Vec<&PathBuf> {
+            let kept = protected.iter().filter(|it| it.is_hidden() == hidden && it.target.exists());
+            kept.map(|it| &it.target.path).collect()
         };
         tracing::debug!(
             ?backend,
             ?elapsed,
             online = layout.online,
             writable = ?Vec::from_iter(layout.writable.iter().map(|it| &it.path)),
-            read_only = ?paths(read_only),
-            hidden = ?paths(hidden),
+            read_only = ?paths(false),
+            hidden = ?paths(true),
             gaps = ?self.gaps,
             "sandbox ready"
         );

@@ -57,7 +57,7 @@ pub fn executable() -> Result<PathBuf> {
     }
 }
 
-/// The launcher, by a path that works for kit and its children even after an upgrade has replaced the file.
+/// The launcher, by a path that kit can still run after an upgrade has replaced the file.
 pub fn own_image() -> Result<PathBuf> {
     let named = executable()?;
     let is_ours = cfg!(target_os = "linux") && CHOSEN.get().is_none();

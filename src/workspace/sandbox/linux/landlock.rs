@@ -101,8 +101,8 @@ pub fn can_restrict_sockets() -> bool {
     version() >= NAMED_SOCKETS
 }
 
-/// For the namespace sandbox, since through a socket a command could have an outside program act for
-/// it. Returns the gaps.
+/// For the namespace sandbox, since through a socket a command could have an outside program act
+/// for it. Returns the gaps.
 pub fn close_outside_sockets(layout: &Layout) -> Result<Vec<&'static str>> {
     let ruleset = || Ruleset::default().scope(Scope::AbstractUnixSocket);
     if can_restrict_sockets() {

@@ -39,7 +39,7 @@ impl<'a> Mounts<'a> {
         for device in HARMLESS_DEVICES.map(Path::new).into_iter().filter(|path| path.exists()) {
             layers.push((device, DetachedMount::copy(device)?.read_only()?));
         }
-        // If `sandbox-write` names the root, that must stay writable: no mount on top of it is seen.
+        // If `sandbox-write` names the root, it is left writable: no mount on top of it is seen.
         if layout.granted.iter().all(|path| path.parent().is_some()) {
             restrict(AT_FDCWD, c"/", MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV)
                 .context("read-only mounts need Linux 5.12")?;
@@ -50,9 +50,9 @@ impl<'a> Mounts<'a> {
         }
         layers.sort_by_key(|(path, _)| *path);
         let mut mounts = Self { layout, protected: Vec::new(), pinned: Vec::new() };
-        for (path, tree) in layers {
+        for (path, layer) in layers {
             mounts.pin_parents(path)?;
-            tree.attach(path)?;
+            layer.attach(path)?;
             mounts.pinned.push(TrackedPath::new(path.into()));
         }
         mount_terminals()?;
