@@ -79,6 +79,16 @@ pub fn digest(content: &[u8]) -> String {
     sum.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// Fails for a folder that no session can work in, because ACP's messages could not name it.
+pub fn ensure_utf8_folder(folder: &Path) -> Result<()> {
+    ensure!(
+        folder.to_str().is_some(),
+        "cannot work in {}: its path is not UTF-8; rename the folder, or choose another",
+        folder.display()
+    );
+    Ok(())
+}
+
 /// The top of the git checkout that holds `folder`; without one, `folder` itself.
 pub fn project_root(folder: &Path) -> &Path {
     folder.ancestors().find(|parent| parent.join(".git").exists()).unwrap_or(folder)

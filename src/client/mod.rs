@@ -19,11 +19,12 @@ use agent_client_protocol::{
     Agent, Client, Error, JsonRpcNotification, JsonRpcRequest, on_receive_notification,
     on_receive_request,
 };
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 pub use mask::HeldText;
 pub use record::{Ending, Event, Record};
 use tokio::sync::{mpsc, oneshot};
 
+use crate::base::files::ensure_utf8_folder;
 use crate::protocol::messages::{CallTool, ClientExtras, ToolOutput};
 use crate::protocol::{self, Launch, Pipe, acp};
 
@@ -124,11 +125,7 @@ impl Connection {
         launch: Option<&Launch>,
         replay: bool,
     ) -> Result<Opened> {
-        ensure!(
-            cwd.to_str().is_some(),
-            "cannot work in {}: its path is not UTF-8; rename the folder, or choose another",
-            cwd.display()
-        );
+        ensure_utf8_folder(cwd)?;
         let meta = launch.map(protocol::to_meta);
         let (id, modes, options) = match self.stored_id(start, cwd).await? {
             None => {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
+use crate::base::files::ensure_utf8_folder;
 use crate::base::text;
 use crate::client::{Connection, Start};
 use crate::protocol::acp;
@@ -105,6 +106,7 @@ struct Listing<'a> {
 impl Listing<'_> {
     /// The last page ends with the way to a new session.
     async fn next_page(&mut self) -> Result<Vec<Item>> {
+        ensure_utf8_folder(self.cwd)?;
         let request = acp::ListSessionsRequest::new().cwd(self.cwd.to_owned());
         let page = self.agent.request(request.cursor(self.cursor.take())).await?;
         let mut items = Vec::new();
