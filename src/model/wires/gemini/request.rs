@@ -75,7 +75,7 @@ struct Message<'a> {
 #[serde(rename_all = "camelCase")]
 struct Part<'a> {
     #[serde(flatten)]
-    data: Data<'a>,
+    data: Payload<'a>,
     thought: Option<bool>,
     thought_signature: Option<&'a str>,
 }
@@ -83,7 +83,7 @@ struct Part<'a> {
 #[skip_serializing_none]
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
-enum Data<'a> {
+enum Payload<'a> {
     Text(&'a str),
     InlineData { mime_type: &'a str, data: &'a str },
     FunctionCall { id: Option<&'a str>, name: &'a str, args: &'a Value },
@@ -121,7 +121,7 @@ pub fn body<'a>(prompt: &'a Prompt) -> Body<'a> {
     if !prompt.tools.is_empty() {
         tools.push(Tool::FunctionDeclarations(functions.collect()));
     }
-    let system = |text| Message { role: None, parts: vec![part(Data::Text(text))] };
+    let system = |text| Message { role: None, parts: vec![part(Payload::Text(text))] };
     Body {
         generation_config: GenerationConfig {
             max_output_tokens: options.max_tokens,
@@ -175,7 +175,7 @@ fn result_parts<'a>(results: &'a [CallResult], is_recent: bool) -> (Vec<Part<'a>
             }
         }
         let text = Joined::text_of(contents);
-        responses.push(part(Data::FunctionResponse(FunctionResponse {
+        responses.push(part(Payload::FunctionResponse(FunctionResponse {
             id: is_recent.then_some(&result.call_id),
             name: &result.tool,
             response: if result.failed { Outcome::Error(text) } else { Outcome::Output(text) },
@@ -190,13 +190,13 @@ fn reply_parts<'a>(blocks: &[ReplyBlock<'a>], is_recent: bool) -> Vec<Part<'a>> 
     let mut stand_in = is_recent.then_some(UNSIGNED);
     let parts = blocks.iter().filter_map(|block| {
         let (data, thought_signature) = match *block {
-            ReplyBlock::Text(text, native) => (Data::Text(text), native[SIGNATURE].as_str()),
+            ReplyBlock::Text(text, native) => (Payload::Text(text), native[SIGNATURE].as_str()),
             ReplyBlock::Thought(text, native) => {
-                (Data::Text(text), Some(native[SIGNATURE].as_str()?))
+                (Payload::Text(text), Some(native[SIGNATURE].as_str()?))
             }
             ReplyBlock::Call(call, native) => {
                 let id = is_recent.then_some(call.id.as_str());
-                let data = Data::FunctionCall { id, name: &call.name, args: &call.arguments };
+                let data = Payload::FunctionCall { id, name: &call.name, args: &call.arguments };
                 (data, native[SIGNATURE].as_str().or(stand_in.take()))
             }
         };
@@ -207,15 +207,15 @@ fn reply_parts<'a>(blocks: &[ReplyBlock<'a>], is_recent: bool) -> Vec<Part<'a>> 
 
 fn content_part<'a>(content: &'a Content) -> Part<'a> {
     match content {
-        Content::Text(text) => part(Data::Text(text)),
+        Content::Text(text) => part(Payload::Text(text)),
         Content::Media(media) => media_part(media),
     }
 }
 
 fn media_part(media: &Media) -> Part<'_> {
-    part(Data::InlineData { mime_type: &media.mime, data: &media.data })
+    part(Payload::InlineData { mime_type: &media.mime, data: &media.data })
 }
 
-fn part(data: Data) -> Part {
+fn part(data: Payload) -> Part {
     Part { data, thought: None, thought_signature: None }
 }
