@@ -1,12 +1,12 @@
 #![doc = include_str!("../docs/sdk.md")]
 
-mod agent;
 mod base;
 mod cli;
 mod client;
 mod config;
 mod customize;
 mod daemon;
+mod engine;
 mod github;
 mod headless;
 mod journal;
@@ -17,6 +17,7 @@ mod policy;
 mod protocol;
 mod sdk;
 mod server;
+mod tool_registry;
 mod tools;
 mod tui;
 mod workspace;

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
@@ -16,10 +15,7 @@ use crate::platform::StopSignal;
 use crate::protocol::{Launch, Pipe};
 use crate::server::Server;
 
-/// The editor has had its first replies by then.
-const START_UP: Duration = Duration::from_millis(100);
-
-#[derive(Default, clap::Args)]
+#[derive(clap::Args)]
 pub struct Args {
     /// Run `kit auth login` instead; editors add this to sign you in
     #[arg(long)]
@@ -44,7 +40,10 @@ pub async fn run(args: Args, launch: Launch, hosts_folder: Option<PathBuf>) -> R
         ))
         .await;
     }
-    tokio::spawn(log_if_asked(launch.clone()));
+    // A broken config is reported at `session/new`, where an editor shows it.
+    if Config::load(&launch).is_ok_and(|config| config.settings.debug) {
+        super::log_to_stderr();
+    }
     let server = Server::new(launch);
     let mut stop = StopSignal::catch()?;
     tokio::select! {
@@ -53,17 +52,6 @@ pub async fn run(args: Args, launch: Launch, hosts_folder: Option<PathBuf>) -> R
     }
     server.close_all().await;
     Ok(ExitCode::SUCCESS)
-}
-
-/// The config file is not read for this alone while the editor waits. A broken one is reported at
-/// `session/new`, where an editor shows it.
-async fn log_if_asked(launch: Launch) {
-    if !launch.flags.contains_key("debug") && launch.env.get("KIT_DEBUG").is_none() {
-        tokio::time::sleep(START_UP).await;
-    }
-    if Config::load(&launch, None).is_ok_and(|config| config.settings.debug) {
-        super::log_to_stderr();
-    }
 }
 
 async fn relay_to(machine: Machine, launch: Launch, folder: Option<PathBuf>) -> Result<ExitCode> {

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use serde_json::{Map, Value};
 
 #[cfg(feature = "remote")]
 use super::remote;
@@ -30,7 +31,7 @@ const OTHER_NAMES: [(&str, &str); 10] = [
 ];
 
 /// A small, fast coding agent. Plain `kit` opens the terminal UI; with a prompt it runs once.
-#[derive(Default, Parser)]
+#[derive(Parser)]
 #[command(name = "kit", version, max_term_width = 100, disable_help_subcommand = true)]
 pub(super) struct Cli {
     #[arg(skip)]
@@ -41,7 +42,10 @@ pub(super) struct Cli {
     #[arg(long, global = true, value_name = "DIR")]
     pub workdir: Option<PathBuf>,
     #[command(flatten)]
-    pub settings: Settings,
+    settings: Settings,
+    /// The settings that were given, under their keys.
+    #[arg(skip)]
+    pub flags: Map<String, Value>,
 }
 
 #[derive(Subcommand)]
@@ -132,19 +136,12 @@ fn command_with(wanted: impl Fn(&str) -> bool) -> clap::Command {
 
 pub(super) fn parse(words: impl IntoIterator<Item = OsString>) -> Result<Cli, clap::Error> {
     let words = respell(words);
-    // What an editor and a person start most often has no flag to parse.
-    match &words[..] {
-        [_] => return Ok(Cli::default()),
-        [_, only] if only == "acp" => {
-            return Ok(Cli { command: Some(Command::Acp(acp::Args::default())), ..Cli::default() });
-        }
-        _ => {}
-    }
     let is_given = |name: &str| words.iter().any(|word| word == name);
     let command = command_with(|name| is_given(name) || is_given("-h") || is_given("--help"));
     let matches = command.try_get_matches_from(&words)?;
     let command = matches.subcommand().map(|_| Command::from_arg_matches(&matches)).transpose()?;
-    Ok(Cli { command, ..Cli::from_arg_matches(&matches)? })
+    let cli = Cli::from_arg_matches(&matches)?;
+    Ok(Cli { command, flags: cli.settings.given_in(&matches), ..cli })
 }
 
 /// Rewrites the forms that clap has no way to take.
@@ -169,7 +166,10 @@ pub fn respell(words: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
             None if ["-p", "--prompt"].contains(&flag) => (word, words.next_if(is_prose)),
             None => (word, None),
         };
-        joined.extend(value.into_iter().flat_map(|value| [OsString::from("="), value]));
+        if let Some(value) = value {
+            joined.push("=");
+            joined.push(value);
+        }
         respelt.push(joined);
     }
     respelt.extend(words);

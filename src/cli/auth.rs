@@ -2,14 +2,14 @@
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 
+use super::project::user_models;
 use super::terminal::{self, print_table};
 use crate::client::console::say;
-use crate::config::{self, Config};
+use crate::config;
 use crate::model::providers::{KeySource, Models, ProviderStatus, SignIn};
 use crate::protocol::Launch;
 
@@ -57,7 +57,7 @@ struct Login {
 }
 
 pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
-    let models = Models::new(Arc::new(Config::load(&launch, None)?));
+    let models = user_models(&launch)?;
     models.check_store()?;
     match args.action.unwrap_or(Action::Status) {
         Action::Login(login) => log_in(&models, login, &launch).await?,
@@ -86,7 +86,8 @@ async fn log_in(models: &Models, login: Login, launch: &Launch) -> Result<()> {
     if login.set_default {
         config::save_preference(&launch.env, "model", &model)?;
     }
-    match Models::new(Arc::new(Config::load(launch, None)?)).preferred() {
+    // The settings are read again, since the key or the preference may have changed the choice.
+    match user_models(launch)?.preferred() {
         Some(preferred) if preferred != model && login.set_default => {
             say(format!("Saved {model} as the default, but your settings choose {preferred}."));
         }

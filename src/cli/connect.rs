@@ -37,7 +37,7 @@ pub fn run(Args { id, label }: Args, mut launch: Launch) -> Result<ExitCode> {
     ensure!(is_web, "--provider-url must begin with http:// or https://");
 
     launch.flags.retain(|key, _| key == "config");
-    let mut config = Config::load(&launch, None)?;
+    let mut config = Config::load(&launch)?;
     let mut provider = CustomProvider { url, wire: given.wire_api, label, models: Vec::new() };
     reconcile(&mut provider, &id, &config)?;
 

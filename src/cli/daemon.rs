@@ -80,7 +80,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
 }
 
 async fn serve(launch: Launch) -> Result<ExitCode> {
-    let config = Config::load(&launch, None)?;
+    let config = Config::load(&launch)?;
     if config.settings.debug {
         super::log_to_stderr();
     }

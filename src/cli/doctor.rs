@@ -1,7 +1,7 @@
 //! `kit doctor`: whether kit can work here, and the first thing to fix.
 
+mod machine;
 mod model;
-mod surroundings;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -46,11 +46,11 @@ pub async fn run(Args { offline }: Args, launch: Launch) -> Result<ExitCode> {
         Ok((config, findings)) => {
             list.add("config", findings)?;
             list.add("model", model::check(&config, offline).await)?;
-            list.add("commands", surroundings::commands(&config, &launch).await?)?;
-            list.add("mcp", surroundings::mcp_servers(&launch, offline).await?)?;
+            list.add("commands", machine::commands(&config, &launch).await?)?;
+            list.add("mcp", machine::mcp_servers(&launch, offline).await?)?;
         }
     }
-    list.add("editors", surroundings::editors(&launch))?;
+    list.add("editors", machine::editors(&launch))?;
     if !offline {
         list.add("update", update(&launch).await)?;
     }
@@ -83,15 +83,15 @@ async fn update(launch: &Launch) -> Option<Finding> {
 
 fn load(launch: &Launch) -> Result<(Arc<Config>, Vec<Finding>)> {
     let project = Project::here(launch)?;
-    let config = Config::load(launch, project.trusted())?;
+    let config = project.config()?;
     let unread = project.unread_config(&launch.env);
     let warnings = config.warnings.iter().cloned().chain(unread).map(Finding::Warning);
     let mut findings: Vec<_> = warnings.collect();
-    findings.extend(surroundings::check_rules(&config, launch).err().map(Finding::failure));
+    findings.extend(machine::check_rules(&config, launch).err().map(Finding::failure));
     if findings.is_empty() {
         findings.push(Finding::Good("the settings are valid; `kit settings` shows them".into()));
     }
-    Ok((Arc::new(config), findings))
+    Ok((config, findings))
 }
 
 impl Finding {

@@ -3,16 +3,18 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::project::{self, Project, UNTRUSTED};
+use super::project::{Project, UNTRUSTED};
 use crate::base::text;
 use crate::client::console::print;
 use crate::config::Config;
 use crate::customize::extensions::{self, Extensions, Host, Scope, Service, Source};
+use crate::model::providers::Models;
 use crate::protocol::Launch;
 use crate::workspace::process::{self, Program};
 
@@ -72,7 +74,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
         let projects = root.filter(|_| !user).map(|root| root.join(".kit"));
         return init(&projects.unwrap_or_else(|| launch.env.config_dir()).join("extensions"));
     }
-    let config = Config::load(&launch, project.trusted())?;
+    let config = project.config()?;
     let mut problems = Vec::new();
     let sources = match &action {
         Action::Validate { files } if !files.is_empty() => {
@@ -85,7 +87,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     let is_given = |source: &Source| config.settings.extension.contains(&source.path);
     let (active, untrusted): (Vec<_>, Vec<_>) = sources
         .into_iter()
-        .partition(|it| it.scope == Scope::User || project.is_trusted || is_given(it));
+        .partition(|it| it.scope == Scope::User || project.is_trusted() || is_given(it));
 
     if let Action::List = action {
         untrusted.iter().try_for_each(|source| describe(source, UNTRUSTED))?;
@@ -99,7 +101,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
             Err(error) => problems.push(format!("{}: {error:#}", source.path.display())),
         }
     }
-    problems.extend(try_out(&active, config, &launch).await?);
+    problems.extend(load(&active, config, &launch).await?);
     problems.iter().try_for_each(|problem| print(format!("error: {problem}")))?;
     print(format!("{count}, {}", text::count(problems.len(), "error")))?;
     Ok(u8::from(!problems.is_empty()).into())
@@ -112,12 +114,12 @@ fn describe(source: &Source, remark: &str) -> std::io::Result<()> {
 }
 
 /// Loads the extensions as a session would, and returns their problems.
-async fn try_out(sources: &[Source], config: Config, launch: &Launch) -> Result<Vec<String>> {
-    let env = project::environment_without_keys(config);
+async fn load(sources: &[Source], config: Arc<Config>, launch: &Launch) -> Result<Vec<String>> {
+    let env = Models::new(config).child_environment();
     let spawn = |program: Program| {
         process::spawn(Program { cwd: Some(launch.dir.clone()), ..program }, &env)
     };
-    let taken = crate::server::reserved_commands();
+    let taken = crate::engine::reserved_commands();
     let (loaded, problems) = Extensions::start(sources, &spawn, &NoSession, &taken).await;
     for extension in loaded.all() {
         print(format!("ok: {} ({})", extension.source.name, extension.summary()))?;

@@ -3,14 +3,16 @@
 mod install;
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 
-use super::{programs, project, prompt};
+use super::{programs, prompt};
 use crate::base::{Environment, Mask};
 use crate::config::{Config, Sandbox};
 use crate::github::{self, Git, GitCall, Job};
+use crate::model::providers::Models;
 use crate::platform;
 use crate::protocol::Launch;
 use crate::workspace::process::Program;
@@ -38,16 +40,16 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
 
 async fn answer(mut launch: Launch) -> Result<ExitCode> {
     let token = take_token(&mut launch.env)?;
-    let config = Config::load(&launch, None)?;
+    let config = Arc::new(Config::load(&launch)?);
     ensure!(
-        config.settings.sandbox != Some(Sandbox::Off),
+        config.settings.sandbox != Sandbox::Off,
         "without the sandbox, the model's commands could take the runner's token; \
          if they need the network, use `--sandbox online`"
     );
     let server = prompt::own_server(&launch);
-    let git = Supervised(launch.env.clone());
+    let git = GitProgram(launch.env.clone());
     let network = config.network();
-    let mask = Mask::new(&[vec![token.clone()], project::keys(config)].concat());
+    let mask = Mask::new(&[vec![token.clone()], Models::new(config).secrets().values].concat());
     let job = Job { token, mask, launch, network, git: &git };
     let ending = github::run(server.connect(), job).await;
     server.close_all().await;
@@ -74,10 +76,10 @@ fn take_token(env: &mut Environment) -> Result<String> {
     Ok(token)
 }
 
-struct Supervised(Environment);
+struct GitProgram(Environment);
 
 #[async_trait]
-impl Git for Supervised {
+impl Git for GitProgram {
     async fn run(&self, GitCall { arguments, cwd, env, input }: GitCall) -> Result<Vec<u8>> {
         let argv = [vec!["git".into()], arguments].concat();
         programs::output(Program { argv, env, cwd: Some(cwd) }, &self.0, &input).await

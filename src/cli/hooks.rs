@@ -62,7 +62,7 @@ pub fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     }
 
     let (mut problems, mut count) = (Vec::new(), 0);
-    for (folder, is_active) in folders.iter().zip([project.is_trusted, true]) {
+    for (folder, is_active) in folders.iter().zip([project.is_trusted(), true]) {
         let Some(path) = hooks::file_in(folder) else { continue };
         let found = hooks::read(&path, &mut problems).hooks;
         count += found.len();

@@ -98,7 +98,7 @@ pub async fn in_daemon(
 }
 
 async fn daemon_to_use(launch: &Launch, settings: &Settings) -> Result<Option<Connector>> {
-    let autostart = match settings.daemon_mode.unwrap_or(DaemonMode::Auto) {
+    let autostart = match settings.daemon_mode {
         _ if settings.no_daemon || settings.quiet => return Ok(None),
         DaemonMode::Never => return Ok(None),
         DaemonMode::Auto => Autostart::Never,
@@ -119,7 +119,7 @@ pub fn prepare(launch: &Launch) -> Result<Settings> {
             && launch.env.get("TERM") != Some("dumb"),
         WrongUsage("the terminal UI needs a terminal; to run without one, give a prompt".into())
     );
-    let settings = Config::load(launch, None)?.settings;
+    let settings = Config::load(launch)?.settings;
     if settings.debug && !io::stderr().is_terminal() {
         super::log_to_stderr();
     }

@@ -7,12 +7,14 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
 
-use super::project::{self, Project};
+use super::project::Project;
 use crate::base::callback;
 use crate::base::files::project_root;
 use crate::client::console::{print, say};
 use crate::config::{self, Config, McpEntry};
 use crate::mcp::{self, ClientContext, Mcp};
+use crate::model::providers::Models;
+use crate::policy::trust::Trust;
 use crate::protocol::Launch;
 use crate::workspace::process::{self, Program};
 
@@ -80,10 +82,10 @@ async fn list(launch: &Launch) -> Result<ExitCode> {
     }
     let sources: Vec<_> = entries.iter().map(|it| (it.name.clone(), it.source.clone())).collect();
     let warnings = Arc::new(parking_lot::Mutex::new(Vec::new()));
-    let mut around = surroundings(config, launch);
+    let mut context = client_context(config, launch);
     let noted = warnings.clone();
-    around.warn = Arc::new(move |warning| noted.lock().push(warning));
-    let mcp = Mcp::connect(entries, around);
+    context.warn = Arc::new(move |warning| noted.lock().push(warning));
+    let mcp = Mcp::connect(entries, context);
     mcp.wait_for_all().await;
 
     let mut code = ExitCode::SUCCESS;
@@ -168,26 +170,26 @@ async fn login(name: &str, launch: &Launch) -> Result<()> {
         say(format!("Sign in at this address:\n{page}"));
         callback::open_browser(page, &launch.env);
     };
-    let around = surroundings(config, launch);
-    let signed_in = mcp::login::sign_in(name, &server, &around, &show).await;
+    let context = client_context(config, launch);
+    let signed_in = mcp::login::sign_in(name, &server, &context, &show).await;
     signed_in.with_context(|| format!("cannot sign in to {name}"))?;
     Ok(print(format!("Signed in to {name}."))?)
 }
 
 /// A project's servers count only if it is trusted.
-pub(super) fn load(launch: &Launch, warn: &dyn Fn(String)) -> Result<(Config, Vec<McpEntry>)> {
+pub(super) fn load(launch: &Launch, warn: &dyn Fn(String)) -> Result<(Arc<Config>, Vec<McpEntry>)> {
     let project = Project::here(launch)?;
-    if project.awaits_trust {
+    if matches!(project.trust, Trust::Missing(_)) {
         warn("This project is not trusted, so its servers are left out. See `kit trust`.".into());
     }
-    let config = Config::load(launch, project.trusted())?;
-    let entries = mcp::entries(&config, project.trusted(), &[], warn);
+    let config = project.config()?;
+    let entries = mcp::entries(&config, project.trust.trusted_root(), &[], warn);
     Ok((config, entries))
 }
 
-pub(super) fn surroundings(config: Config, launch: &Launch) -> ClientContext {
+pub(super) fn client_context(config: Arc<Config>, launch: &Launch) -> ClientContext {
     let network = config.network();
-    let env = project::environment_without_keys(config);
+    let env = Models::new(config).child_environment();
     let dir = launch.dir.clone();
     let spawn = move |mut program: Program| {
         program.cwd.get_or_insert_with(|| dir.clone());
@@ -198,11 +200,7 @@ pub(super) fn surroundings(config: Config, launch: &Launch) -> ClientContext {
 }
 
 fn user_file(launch: &Launch) -> Result<PathBuf> {
-    let config = Config::load(launch, None)?;
-    let in_use = config.layers().iter().find_map(|layer| match &layer.source {
-        config::Source::User(path) => Some(path.clone()),
-        _ => None,
-    });
+    let in_use = Config::load(launch)?.user_file().map(PathBuf::from);
     Ok(in_use.unwrap_or_else(|| launch.env.home().join(config::FILE_NAMES[0])))
 }
 

@@ -44,6 +44,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use arguments::{Cli, Command, command};
 use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::prelude::*;
 
 use crate::base::Environment;
@@ -73,7 +74,7 @@ pub fn main() -> ExitCode {
     })
 }
 
-async fn run(Cli { command, prompt, mut workdir, settings }: Cli) -> Result<ExitCode> {
+async fn run(Cli { command, prompt, mut workdir, flags, .. }: Cli) -> Result<ExitCode> {
     if let Some(argument) = std::env::args_os().skip(1).find(|it| it.to_str().is_none()) {
         bail!(WrongUsage(format!("the argument {} is not UTF-8", argument.display())));
     }
@@ -82,11 +83,10 @@ async fn run(Cli { command, prompt, mut workdir, settings }: Cli) -> Result<Exit
     let names_host = command.as_ref().is_some_and(Command::names_host);
     let hosts_folder = workdir.take_if(|_| names_host);
     ensure!(
-        !names_host || settings.provider_api_key.is_none(),
+        !names_host || !flags.contains_key("provider-api-key"),
         WrongUsage("keys stay on this machine: add --provider-api-key on the host instead".into())
     );
-    let launch =
-        Launch { flags: settings.given(), dir: folder(workdir)?, env, ..Launch::default() };
+    let launch = Launch { flags, dir: folder(workdir)?, env, ..Launch::default() };
     let Some(command) = command else { return prompt::run(prompt, launch).await };
     const STRAY: &str =
         "a subcommand takes no prompt, and its flags come after it; put a prompt in quotes";
@@ -129,9 +129,13 @@ fn folder(workdir: Option<PathBuf>) -> Result<PathBuf> {
     folder.with_context(|| WrongUsage(format!("--workdir {} is not a folder", workdir.display())))
 }
 
-/// Only kit's own events: its libraries would log frames and headers, which can hold keys.
+/// Logs kit's own events, and each span's duration as it ends. Its libraries are left out, since
+/// they would log frames and headers, which can hold keys.
 fn log_to_stderr() {
-    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr);
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(io::stderr)
+        .with_target(false)
+        .with_span_events(FmtSpan::CLOSE);
     let _ = tracing_subscriber::registry()
         .with(lines)
         .with(Targets::new().with_target("kit", LevelFilter::DEBUG))

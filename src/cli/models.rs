@@ -2,13 +2,12 @@
 
 use std::io;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::project::user_models;
 use super::terminal::print_table;
 use crate::client::console::say;
-use crate::config::Config;
 use crate::model::ModelInfo;
 use crate::model::providers::Models;
 use crate::protocol::Launch;
@@ -23,7 +22,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
-    let models = Models::new(Arc::new(Config::load(&launch, None)?));
+    let models = user_models(&launch)?;
     match args.provider {
         _ if args.all => list_providers(&models)?,
         Some(provider) => {

@@ -8,10 +8,9 @@ use clap::ValueEnum;
 use super::project;
 use crate::base::text::code_span;
 use crate::client::console::print;
-use crate::config::{Approval, Sandbox};
+use crate::config::{Approval, name_of};
 use crate::policy::{self, Access, Mode, Policy, Verdict, store};
 use crate::protocol::Launch;
-use crate::workspace::process::Confinement;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -110,27 +109,20 @@ fn check(tool: &str, subject: String, launch: &Launch) -> Result<String> {
         _ => Access::Shell(subject),
     };
     let policy = Policy::new(workspace, &config)?;
-    let sandbox = config.settings.sandbox.unwrap_or(Sandbox::Offline);
-    let lines = Approval::value_variants().iter().filter_map(|&approval| {
+    let sandbox = config.settings.sandbox;
+    let lines = Approval::value_variants().iter().map(|&approval| {
         let verdict = policy.judge(Mode { approval, sandbox }, tool, &access);
-        Some(format!("{:10} {}", approval.to_possible_value()?.get_name(), describe(verdict)))
+        format!("{:10} {}", name_of(approval), describe(&verdict))
     });
     Ok(lines.collect::<Vec<_>>().join("\n"))
 }
 
-fn describe(verdict: Verdict) -> String {
+fn describe(verdict: &Verdict) -> String {
     match verdict {
-        Verdict::Run(Confinement::None) => "runs".into(),
-        Verdict::Run(Confinement::ReadOnly) => "runs in a read-only, offline sandbox".into(),
-        Verdict::Run(Confinement::Workspace { online: true }) => "runs in the sandbox".into(),
-        Verdict::Run(Confinement::Workspace { .. }) => "runs in the sandbox, offline".into(),
-        Verdict::Ask { reason, rules } => {
+        Verdict::Ask { rules, .. } if !rules.is_empty() => {
             let rules: Vec<_> = rules.iter().map(|rule| code_span(rule)).collect();
-            let always =
-                (!rules.is_empty()).then(|| format!("\"Always\" records {}.", rules.join(", ")));
-            let sentences = [Some(reason).filter(|reason| !reason.is_empty()), always];
-            sentences.into_iter().flatten().fold("asks.".into(), |line, it| format!("{line} {it}"))
+            format!("{verdict} \"Always\" records {}.", rules.join(", "))
         }
-        Verdict::Refuse { reason, .. } => format!("refused. {reason}"),
+        _ => verdict.to_string(),
     }
 }

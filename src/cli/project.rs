@@ -8,7 +8,8 @@ use anyhow::Result;
 use crate::base::Environment;
 use crate::config::{self, Config};
 use crate::model::providers::Models;
-use crate::policy::{project_of, trust};
+use crate::policy::project_of;
+use crate::policy::trust::Trust;
 use crate::protocol::Launch;
 use crate::workspace::{NoEditor, Workspace};
 
@@ -16,24 +17,26 @@ pub const UNTRUSTED: &str = " is unused until you trust this project: see `kit t
 
 pub struct Project {
     pub root: PathBuf,
-    pub is_trusted: bool,
-    /// It supplies something that needs trust, and has none.
-    pub awaits_trust: bool,
+    pub trust: Trust,
+    /// The config without the project's.
+    user: Arc<Config>,
 }
 
 impl Project {
     /// Asks nothing.
     pub fn here(launch: &Launch) -> Result<Self> {
-        let Some(offer) = trust::inspect(&launch.dir, &launch.env)? else {
-            let root = project_of(&launch.dir, &launch.env);
-            return Ok(Self { root, is_trusted: false, awaits_trust: false });
-        };
-        let is_trusted = offer.trusted || Config::load(launch, None)?.settings.trust_project;
-        Ok(Self { root: offer.root, is_trusted, awaits_trust: !is_trusted })
+        let user = Arc::new(Config::load(launch)?);
+        let root = project_of(&launch.dir, &launch.env);
+        Ok(Self { root, trust: Trust::resolve(&launch.dir, &user)?, user })
     }
 
-    pub fn trusted(&self) -> Option<&Path> {
-        self.is_trusted.then_some(&self.root)
+    pub fn is_trusted(&self) -> bool {
+        self.trust.trusted_root().is_some()
+    }
+
+    /// The user's settings, and the project's if it is trusted.
+    pub fn config(&self) -> Result<Arc<Config>> {
+        self.user.clone().with_project(self.trust.trusted_root())
     }
 
     /// The home folder is no project.
@@ -43,30 +46,25 @@ impl Project {
 
     /// A warning, if it has a config file that does not count.
     pub fn unread_config(&self, env: &Environment) -> Option<String> {
-        let path = config::project_file(&self.root, env).filter(|_| !self.is_trusted)?;
+        let path = config::project_file(&self.root, env).filter(|_| !self.is_trusted())?;
         Some(format!("{}{UNTRUSTED}", path.display()))
     }
 }
 
-/// The user's settings, and the project's if it is trusted.
-pub fn config(launch: &Launch) -> Result<Config> {
+/// Like [`Project::config`], but does not inspect a project that has no config file.
+pub fn config(launch: &Launch) -> Result<Arc<Config>> {
     match config::project_file(&project_of(&launch.dir, &launch.env), &launch.env) {
-        Some(_) => Config::load(launch, Project::here(launch)?.trusted()),
-        None => Config::load(launch, None),
+        Some(_) => Project::here(launch)?.config(),
+        None => Config::load(launch).map(Arc::new),
     }
+}
+
+/// The models that the user's own settings and keys reach.
+pub fn user_models(launch: &Launch) -> Result<Models> {
+    Ok(Models::new(Arc::new(Config::load(launch)?)))
 }
 
 pub fn workspace(launch: &Launch, storage: PathBuf) -> Arc<Workspace> {
     let (cwd, env, editor) = (launch.dir.clone(), launch.env.clone(), Arc::new(NoEditor));
     Arc::new(Workspace { cwd, additional_directories: Vec::new(), env, storage, editor })
-}
-
-/// What a child process gets.
-pub fn environment_without_keys(config: Config) -> Environment {
-    Models::new(Arc::new(config)).child_environment()
-}
-
-/// The model keys, which must reach no output.
-pub fn keys(config: Config) -> Vec<String> {
-    Models::new(Arc::new(config)).secrets().values
 }

@@ -13,6 +13,7 @@ use crate::base::Mask;
 use crate::client::Start;
 use crate::config::Settings;
 use crate::headless::{self, Report, Style};
+use crate::model::providers::Models;
 use crate::protocol::{Launch, acp};
 use crate::server::Server;
 
@@ -29,13 +30,13 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["continue_latest", "resume", "json", "output", "no_daemon", "interactive"])]
     bg: bool,
     #[command(flatten)]
-    once: Once,
+    run: RunArgs,
     #[command(flatten)]
     interactive: interactive::Args,
 }
 
 #[derive(Default, PartialEq, clap::Args)]
-pub struct Once {
+pub struct RunArgs {
     /// Go on with the latest session in this folder
     #[arg(short, long = "continue", conflicts_with = "resume")]
     continue_latest: bool,
@@ -65,7 +66,7 @@ impl Args {
     }
 }
 
-impl Once {
+impl RunArgs {
     fn start(&self) -> Start {
         match &self.resume {
             Some(Some(id)) => Start::Resume(id.clone()),
@@ -105,14 +106,14 @@ impl Once {
 }
 
 pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
-    let wants_output = args.once.json.is_some() || args.once.output.is_some();
+    let wants_output = args.run.json.is_some() || args.run.output.is_some();
     if args.interactive.is_given()
         || (args.is_empty() && io::stdin().is_terminal() && !wants_output && !args.bg)
     {
-        let (start, picks_session) = (args.once.start(), args.once.picks_session());
+        let (start, picks_session) = (args.run.start(), args.run.picks_session());
         return interactive::run(args.interactive, launch, start, picks_session).await;
     }
-    let could_be_command = args.prompt.is_none() && matches!(args.once.start(), Start::New);
+    let could_be_command = args.prompt.is_none() && matches!(args.run.start(), Start::New);
     if could_be_command && let Some(meant) = arguments::meant_by(&args.words) {
         let typed = args.words.join(" ");
         bail!(WrongUsage(format!(
@@ -121,28 +122,31 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     }
     let arguments = args.prompt.into_iter().chain(args.words).collect();
     if args.bg {
-        return background::run(args.once.prompt(arguments, &launch).await?, launch).await;
+        return background::run(args.run.prompt(arguments, &launch).await?, launch).await;
     }
-    run_once(args.once, arguments, launch).await
+    run_once(args.run, arguments, launch).await
 }
 
-pub async fn run_once(once: Once, arguments: Vec<String>, mut launch: Launch) -> Result<ExitCode> {
+pub async fn run_once(
+    run: RunArgs,
+    arguments: Vec<String>,
+    mut launch: Launch,
+) -> Result<ExitCode> {
     const NEEDS_ID: &str =
         "with a prompt, --resume needs a session's id; `kit sessions` lists them";
-    ensure!(!once.picks_session(), WrongUsage(NEEDS_ID.into()));
+    ensure!(!run.picks_session(), WrongUsage(NEEDS_ID.into()));
     // The session reports a broken config, so that `--json` has it too.
     let config = project::config(&launch).ok();
     let settings = config.as_ref().map(|config| config.settings.clone()).unwrap_or_default();
     if settings.debug {
         super::log_to_stderr();
     }
-    let prompt = once.prompt(arguments, &launch).await?;
+    let prompt = run.prompt(arguments, &launch).await?;
 
     launch.unattended = true;
-    let (server, style, start) =
-        (own_server(&launch), once.style(&settings, &launch), once.start());
-    let mask = Mask::new(&config.map(project::keys).unwrap_or_default());
-    let report = once.output.map(|path| Report::begin(launch.dir.join(path)));
+    let (server, style, start) = (own_server(&launch), run.style(&settings, &launch), run.start());
+    let mask = Mask::new(&config.map(|it| Models::new(it).secrets().values).unwrap_or_default());
+    let report = run.output.map(|path| Report::begin(launch.dir.join(path)));
     let options = headless::Options { prompt, start, launch, style, report };
     let ending = headless::run(server.connect(), options, mask).await;
     server.close_all().await;

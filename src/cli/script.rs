@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(long = "args", value_name = "NAME=VALUE", allow_hyphen_values = true)]
     variables: Vec<String>,
     #[command(flatten)]
-    once: prompt::Once,
+    run: prompt::RunArgs,
 }
 
 pub async fn run(args: Args, mut launch: Launch) -> Result<ExitCode> {
@@ -36,14 +36,15 @@ pub async fn run(args: Args, mut launch: Launch) -> Result<ExitCode> {
     let (settings, body): (Map<String, Value>, _) = front_matter::parse(&args.file, text)?;
 
     let was_command = is_command(&body);
-    let mut blanks = Blanks::new(&args.variables, &launch.env)?;
+    let mut placeholders = Placeholders::new(&args.variables, &launch.env)?;
     let (mut settings, mut body) = (Value::from(settings), Value::from(body));
-    [&mut settings, &mut body].into_iter().for_each(|value| blanks.fill(value));
-    let missing = blanks.missing.into_iter().collect::<Vec<_>>().join(", ");
+    placeholders.fill(&mut settings);
+    placeholders.fill(&mut body);
+    let missing = placeholders.missing.into_iter().collect::<Vec<_>>().join(", ");
     ensure!(missing.is_empty(), WrongUsage(format!("{} needs {missing}", args.file.display())));
 
-    // A misspelt name would leave its blank with the default.
-    if let Some(name) = blanks.given.keys().find(|name| !blanks.used.contains(**name)) {
+    // A misspelt name would leave its placeholder with the default.
+    if let Some(name) = placeholders.given.keys().find(|name| !placeholders.used.contains(**name)) {
         bail!(WrongUsage(format!("{} has no ${{{name}}} to fill", args.file.display())));
     }
 
@@ -57,14 +58,16 @@ pub async fn run(args: Args, mut launch: Launch) -> Result<ExitCode> {
         Ok((_, unknown)) => unknown.into_iter().next(),
         Err(problem) => Some(problem),
     };
-    problem.map_or(Ok(()), |problem| Err(WrongUsage(format!("{file}: {problem}"))))?;
+    if let Some(problem) = problem {
+        bail!(WrongUsage(format!("{file}: {problem}")));
+    }
 
     for (key, value) in settings.as_object().into_iter().flatten() {
         if !launch.flags.keys().any(|flag| same_name(flag, key)) {
             launch.flags.insert(key.clone(), value.clone());
         }
     }
-    prompt::run_once(args.once, vec![body.into()], launch).await
+    prompt::run_once(args.run, vec![body.into()], launch).await
 }
 
 fn is_command(prompt: &str) -> bool {
@@ -73,7 +76,7 @@ fn is_command(prompt: &str) -> bool {
 }
 
 /// Values are put in after parsing, and only once, so none can change the script's structure.
-struct Blanks<'a> {
+struct Placeholders<'a> {
     pattern: Regex,
     given: BTreeMap<&'a str, &'a str>,
     env: &'a Environment,
@@ -81,7 +84,7 @@ struct Blanks<'a> {
     used: BTreeSet<String>,
 }
 
-impl<'a> Blanks<'a> {
+impl<'a> Placeholders<'a> {
     fn new(variables: &'a [String], env: &'a Environment) -> Result<Self> {
         let given = variables.iter().map(|pair| {
             pair.split_once('=').ok_or_else(|| WrongUsage(format!("--args:{pair} needs a value")))
@@ -96,17 +99,19 @@ impl<'a> Blanks<'a> {
             Value::Array(items) => items.iter_mut().for_each(|item| self.fill(item)),
             Value::Object(fields) => fields.values_mut().for_each(|field| self.fill(field)),
             Value::String(text) => {
-                let filled = self.pattern.replace_all(text, |blank: &Captures| {
-                    let name = &blank[2];
-                    let (known, how) = match blank.get(1) {
+                let filled = self.pattern.replace_all(text, |found: &Captures| {
+                    let name = &found[2];
+                    let (known, how) = match found.get(1) {
                         Some(_) => (self.env.get(name), format!("the variable {name}")),
                         None => {
                             self.used.insert(name.into());
                             (self.given.get(name).copied(), format!("--args:{name}"))
                         }
                     };
-                    let value = known.or(blank.get(3).map(|default| default.as_str()));
-                    self.missing.extend(value.is_none().then_some(how));
+                    let value = known.or(found.get(3).map(|default| default.as_str()));
+                    if value.is_none() {
+                        self.missing.insert(how);
+                    }
                     value.unwrap_or_default().to_owned()
                 });
                 *text = filled.into_owned();

@@ -1,13 +1,12 @@
 //! `kit settings`: each setting in effect, and where it comes from.
 
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::project::Project;
 use crate::client::console::print;
-use crate::config::{Config, Explanation};
+use crate::config::Explanation;
 use crate::model::providers::{KeySource, Models, ProviderStatus};
 use crate::protocol::Launch;
 
@@ -24,7 +23,7 @@ pub fn run(args: Args, launch: Launch) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let project = Project::here(&launch)?;
-    let config = Arc::new(Config::load(&launch, project.trusted())?);
+    let config = project.config()?;
     let models = Models::new(config.clone());
 
     let mut rows = config.explain();

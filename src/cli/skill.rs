@@ -8,7 +8,6 @@ use anyhow::{Result, ensure};
 use super::project::{Project, UNTRUSTED};
 use crate::base::text;
 use crate::client::console::print;
-use crate::config::Config;
 use crate::customize::skills::{self, Skill};
 use crate::protocol::Launch;
 
@@ -51,13 +50,13 @@ fn install(launch: &Launch) -> Result<ExitCode> {
 
 fn list(launch: &Launch) -> Result<ExitCode> {
     let project = Project::here(launch)?;
-    let config = Config::load(launch, project.trusted())?;
+    let config = project.config()?;
     let root = project.own_root(&launch.env);
     let mut warnings = Vec::new();
     let found = skills::discover(&config, root, &mut warnings)?;
     for skill in &found {
         let hidden = if skill.hidden { ", hidden from the model" } else { "" };
-        let is_active = skill.scope != "project" || project.is_trusted;
+        let is_active = skill.scope != "project" || project.is_trusted();
         let inactive = if is_active { "" } else { UNTRUSTED };
         print(format!("{} ({}{hidden}){inactive}", skill.name, skill.scope))?;
         print(format!(

@@ -52,7 +52,7 @@ pub fn run(args: Args, launch: Launch) -> Result<ExitCode> {
 
 fn list(launch: &Launch) -> Result<String> {
     let state = |root: &Path| match trust::inspect(root, &launch.env) {
-        Ok(Some(offer)) if offer.trusted => "trusted",
+        Ok(Some(found)) if found.trusted => "trusted",
         Ok(None) => "gone",
         _ => "changed",
     };
@@ -62,7 +62,7 @@ fn list(launch: &Launch) -> Result<String> {
     if lines.is_empty() {
         lines.push("No project is trusted.".into());
     }
-    if trust::inspect(&launch.dir, &launch.env)?.is_some_and(|offer| !offer.trusted) {
+    if trust::inspect(&launch.dir, &launch.env)?.is_some_and(|found| !found.trusted) {
         lines.push(
             "\nThis project awaits trust: see `kit trust show`, then `kit trust grant`.".into(),
         );
@@ -74,21 +74,21 @@ fn show(folder: &Path, env: &Environment, grants: bool) -> Result<String> {
     let folder =
         folder.canonicalize().with_context(|| format!("cannot open {}", folder.display()))?;
     ensure!(folder.is_dir(), "{} is not a folder", folder.display());
-    let Some(offer) = trust::inspect(&folder, env)? else {
+    let Some(found) = trust::inspect(&folder, env)? else {
         return Ok(format!(
             "{} supplies nothing that needs trust.",
             project_of(&folder, env).display()
         ));
     };
     if grants {
-        offer.trust_always(env)?;
+        found.trust_always(env)?;
     }
-    let state = if grants || offer.trusted {
+    let state = if grants || found.trusted {
         "trusted"
     } else {
         "not trusted; `kit trust grant` trusts it"
     };
-    Ok(format!("{}\n\n{} is {state}.", offer.summary, offer.root.display()))
+    Ok(format!("{}\n\n{} is {state}.", found.summary, found.root.display()))
 }
 
 fn revoke(folder: &Path, env: &Environment) -> Result<String> {

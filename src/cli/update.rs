@@ -138,7 +138,7 @@ impl Release {
         }
         // A broken config must not stand in the way of an update.
         let plain = |_| Network { env: launch.env.clone(), ..Network::default() };
-        let network = Config::load(launch, None).map_or_else(plain, |config| config.network());
+        let network = Config::load(launch).map_or_else(plain, |config| config.network());
         let api = Api::new(&network, &self.repository, None)?;
         let latest = api.get(&["releases", "latest"].map(String::from)).await;
         let Latest { tag_name } = latest.context("cannot look for an update")?;

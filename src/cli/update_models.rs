@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
-    let network = Config::load(&launch, None)?.network();
+    let network = Config::load(&launch)?.network();
     say(update_catalogue(&args.source, &launch.dir, &network).await?);
     Ok(ExitCode::SUCCESS)
 }

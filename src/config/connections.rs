@@ -1,5 +1,7 @@
 //! Which address, key and defaults belong to which model.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Config, Generation, Layer, Source, Wire, decode};
 
 /// The model that an address means when it is given with none.
@@ -14,6 +16,15 @@ pub struct ForModel {
     pub wire: Option<Wire>,
     /// `url` is a project's choice, so no stored or environment key may go to it.
     pub url_from_project: bool,
+    /// `url` comes from a flag or a variable, so a later run may not have it.
+    url_is_temporary: bool,
+}
+
+/// Where a model is reached, and how.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Address {
+    pub url: String,
+    pub wire: Option<Wire>,
 }
 
 /// The address, key and wire of one layer, with the model that they belong to.
@@ -24,6 +35,7 @@ pub(super) struct Connection {
     key: Option<String>,
     wire: Option<Wire>,
     from_project: bool,
+    is_temporary: bool,
 }
 
 impl Config {
@@ -61,6 +73,7 @@ impl Config {
                 key,
                 wire: layer.values.get("wire-api").and_then(|wire| Some(decode(wire).ok()?.0)),
                 from_project: layer.is_project(),
+                is_temporary: layer.source.is_temporary(),
             });
         }
 
@@ -99,6 +112,7 @@ impl Config {
                 from_project: self
                     .layer_defining("customModels", name)
                     .is_some_and(Layer::is_project),
+                is_temporary: false,
             };
             (connection, &model.params)
         });
@@ -123,7 +137,15 @@ impl Config {
             key: keys.find_map(|it| it.key.clone()),
             wire: connections.find_map(|it| it.wire),
             url_from_project,
+            url_is_temporary: address.is_some_and(|it| it.is_temporary),
         }
+    }
+
+    /// The chosen model's address, if a flag or a variable gives it.
+    pub fn temporary_address(&self) -> Option<Address> {
+        let ForModel { url, wire, url_is_temporary, .. } =
+            self.for_model(self.settings.model.as_deref()?);
+        Some(Address { url: url.filter(|_| url_is_temporary)?, wire })
     }
 
     /// Every model key that the configuration holds, in use or not.

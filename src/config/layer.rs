@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::lenient::{decode, is_unset, same_name};
 use super::variables::{Syntax, substitute_all};
-use super::{Document, Problem, Settings, UNNAMED_MODEL};
+use super::{Document, Problem, Settings, UNNAMED_MODEL, preferences_file};
 use crate::base::{Environment, files, text};
 use crate::protocol::Launch;
 
@@ -24,6 +24,11 @@ pub enum Source {
 }
 
 impl Source {
+    /// Whether it holds for one run only, as flags and variables do.
+    pub fn is_temporary(&self) -> bool {
+        matches!(self, Self::Environment | Self::Flags)
+    }
+
     /// The file, variable or flag that gave `key`.
     pub fn name(&self, key: &str) -> String {
         match self {
@@ -85,6 +90,15 @@ impl Layer {
         Self::new(Source::Environment, &launch.dir, None).fill(written.into(), &launch.env)
     }
 
+    /// kit writes this file itself, so one that is broken only earns a warning.
+    pub(super) fn of_preferences(env: &Environment) -> Option<Self> {
+        let path = preferences_file(env);
+        Self::of_file(&path, Source::Preferences, env).unwrap_or_else(|error| {
+            let warnings = vec![format!("Saved preferences are ignored: {error:#}")];
+            Some(Self { warnings, ..Self::new(Source::Preferences(path), &env.config_dir(), None) })
+        })
+    }
+
     /// `None` if there is no such file.
     pub(super) fn of_file(
         path: &Path,
@@ -113,13 +127,15 @@ impl Layer {
             return Ok(self);
         }
         let checked = decode::<Settings>(&written).and_then(|(mut settings, unknown)| {
-            // Only warning of these would leave a door open that the user meant to shut.
+            // A misspelt guard is an error: after a mere warning, the user would run unguarded.
             let is_guard = |key: &String| text::nearest(key, GUARDS).is_some();
             let misspelt = unknown.iter().find(|it| it.keys.first().is_some_and(is_guard));
             misspelt.cloned().map_or(Ok(()), Err)?;
             check_ranges(&settings)?;
             resolve_paths(&mut settings, &self.base, env);
             self.read_prompts(&mut settings, env)?;
+            // This fails if a path now leads through a folder whose name is not UTF-8.
+            serde_json::to_value(&settings).map_err(|error| Problem::new(&[], error))?;
             Ok((settings, unknown))
         });
         let (settings, unknown) = checked.map_err(|problem| anyhow!(self.describe(&problem)))?;
@@ -193,7 +209,7 @@ fn check_ranges(settings: &Settings) -> Result<(), Problem> {
     let ranges = [
         ("temperature", settings.temperature, 0.0..=100.0),
         ("top-p", settings.top_p, 0.0..=1.0),
-        ("stream-timeout", settings.stream_timeout, 0.001..=1e6),
+        ("stream-timeout", Some(settings.stream_timeout), 0.001..=1e6),
         ("max-tokens", settings.max_tokens.map(|tokens| tokens as f64), 1.0..=1e9),
     ];
     match ranges.iter().find(|(_, value, range)| value.is_some_and(|it| !range.contains(&it))) {

@@ -1,4 +1,5 @@
-//! Settings, merged from flags, variables and files.
+//! Settings, merged from flags, variables and files. `settings.rs` declares them, and
+//! [`Config::load`] resolves them, so that whoever reads one needs to know no default.
 
 mod connections;
 mod document;
@@ -16,13 +17,14 @@ mod variables;
 mod tests;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
-pub use connections::ForModel;
+pub use connections::{Address, ForModel};
 use connections::{Connection, UNNAMED_MODEL};
 pub use document::Document;
 pub use explain::Explanation;
-pub use layer::{Layer, Source};
+pub use layer::{Layer, Source, variable_for};
 pub use lenient::{Problem, decode, same_name};
 pub use mcp::{McpEntry, McpGrant, McpOauth, McpProtocol, McpServer, McpTransport, read_mcp_json};
 pub use models::{CustomModel, CustomProvider, Generation};
@@ -46,39 +48,59 @@ pub struct Config {
     pub warnings: Vec<String>,
     /// Lowest first.
     layers: Vec<Layer>,
+    is_unattended: bool,
     connections: Vec<Connection>,
 }
 
 impl Config {
-    /// Merges every layer. `trusted_project` is the root of a project whose own config counts.
-    pub fn load(launch: &Launch, trusted_project: Option<&Path>) -> Result<Self> {
+    /// Reads the user's files, variables and flags.
+    pub fn load(launch: &Launch) -> Result<Self> {
         let env = &launch.env;
         let given = [Layer::of_environment(launch)?, Layer::of_flags(launch)?];
-        let (mut layers, mut warnings) = (Vec::new(), Vec::new());
-
-        match Layer::of_file(&preferences_file(env), Source::Preferences, env) {
-            Ok(saved) => layers.extend(saved),
-            Err(error) => warnings.push(format!("Saved preferences are ignored: {error:#}")),
-        }
-        let user_file = chosen_user_file(&given, env);
-        if let Some(path) = &user_file {
+        let mut layers = Vec::from_iter(Layer::of_preferences(env));
+        if let Some(path) = chosen_user_file(&given, env) {
             let missing = || format!("there is no config file {}", path.display());
-            layers.push(Layer::of_file(path, Source::User, env)?.with_context(missing)?);
-        }
-        if let Some(path) = trusted_project.and_then(|root| project_file(root, env))
-            && !user_file.is_some_and(|user_file| is_same_file(&user_file, &path))
-            && let Some(mut project) = Layer::of_file(&path, Source::Project, env)?
-        {
-            project::confine(&mut project, &merge(&layers)?, launch.unattended);
-            layers.push(project);
+            layers.push(Layer::of_file(&path, Source::User, env)?.with_context(missing)?);
         }
         layers.extend(given);
+        Self::resolve(layers, env, launch.unattended)
+    }
 
-        warnings.extend(layers.iter_mut().flat_map(|layer| layer.warnings.drain(..)));
-        let (settings, connections) = (merge(&layers)?, Vec::new());
-        let mut config = Self { settings, env: env.clone(), warnings, layers, connections };
+    /// The user's config with that of the trusted project at `root`, which comes above the user's
+    /// files and below the variables and flags.
+    pub fn with_project(self: Arc<Self>, root: Option<&Path>) -> Result<Arc<Self>> {
+        let is_users_own = |path: &Path| self.user_file().is_some_and(|it| is_same_file(it, path));
+        let path = root.and_then(|root| project_file(root, &self.env));
+        let Some(path) = path.filter(|path| !is_users_own(path)) else { return Ok(self) };
+        let Some(mut project) = Layer::of_file(&path, Source::Project, &self.env)? else {
+            return Ok(self);
+        };
+        let mut layers = self.layers.clone();
+        let files = layers.partition_point(|layer| !layer.source.is_temporary());
+        project::confine(&mut project, &merge(layers.iter().take(files), self.is_unattended)?);
+        layers.insert(files, project);
+        Self::resolve(layers, &self.env, self.is_unattended).map(Arc::new)
+    }
+
+    fn resolve(layers: Vec<Layer>, env: &Environment, is_unattended: bool) -> Result<Self> {
+        let mut config = Self {
+            settings: merge(&layers, is_unattended)?,
+            env: env.clone(),
+            warnings: layers.iter().flat_map(|layer| layer.warnings.clone()).collect(),
+            layers,
+            is_unattended,
+            connections: Vec::new(),
+        };
         config.tie_connections();
         Ok(config)
+    }
+
+    /// The user's own config file, if there is one.
+    pub fn user_file(&self) -> Option<&Path> {
+        self.layers.iter().find_map(|layer| match &layer.source {
+            Source::User(path) => Some(path.as_path()),
+            _ => None,
+        })
     }
 
     pub fn network(&self) -> Network {
@@ -97,6 +119,11 @@ impl Config {
     /// The highest source that gives `key`.
     pub fn source_of(&self, key: &str) -> Option<&Source> {
         self.layers.iter().rfind(|layer| layer.values.contains_key(key)).map(|layer| &layer.source)
+    }
+
+    /// Whether a flag or a variable gives `key`. That overrides what a stored session chose.
+    pub fn is_overridden(&self, key: &str) -> bool {
+        self.source_of(key).is_some_and(Source::is_temporary)
     }
 
     /// The highest layer that has an entry `name` under `key`.
@@ -123,8 +150,11 @@ fn is_same_file(a: &Path, b: &Path) -> bool {
     a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }
 
-fn merge(layers: &[Layer]) -> Result<Settings> {
+fn merge<'a>(layers: impl IntoIterator<Item = &'a Layer>, is_unattended: bool) -> Result<Settings> {
     let mut merged = Map::new();
+    if is_unattended {
+        merged.insert("approval".into(), name_of(Approval::Auto).into());
+    }
     for layer in layers {
         // Each is a way to choose the model, so the higher choice stands.
         if layer.values.contains_key("model") || layer.values.contains_key("local") {

@@ -1,52 +1,61 @@
 //! What a project's config may not do, however far it is trusted.
 
-use serde_json::Value;
+use std::sync::LazyLock;
 
-use super::lenient::decode;
+use schemars::transform::Transform;
+use schemars::{Schema, schema_for};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
 use super::mcp::may_be_builtin;
 use super::{Approval, Layer, Problem, Sandbox, Settings};
 
-/// These widen what commands reach, decide who sees the user's keys, or switch off the user's
-/// own guards and records.
-const USER_ONLY: [&str; 14] = [
-    "no-extensions",
-    "daemon-mode",
-    "no-daemon",
-    "relay",
-    "sandbox-write",
-    "pass-env",
-    "tls-skip-verify",
-    "ca-file",
-    "providers",
-    "trust-project",
-    "no-hooks",
-    "bare",
-    "no-session",
-    "config",
-];
+/// What a project's config may do with a setting. Each field of [`Settings`] declares it, and the
+/// schema carries it from there. A field that declares nothing is closed to projects.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum ProjectMay {
+    Set,
+    /// Only to a mode that is at least as strict as the user's.
+    Tighten,
+    /// It widens what commands reach, decides who sees the user's keys, or switches off the user's
+    /// own guards and records.
+    NotSet,
+}
+
+const SCHEMA_KEYWORD: &str = "x-project-may";
+
+impl Transform for ProjectMay {
+    fn transform(&mut self, schema: &mut Schema) {
+        schema.insert(SCHEMA_KEYWORD.into(), json!(self));
+    }
+}
+
+impl ProjectMay {
+    fn of(key: &str) -> Self {
+        static SCHEMA: LazyLock<Value> = LazyLock::new(|| schema_for!(Settings).into());
+        Self::deserialize(&SCHEMA["properties"][key][SCHEMA_KEYWORD]).unwrap_or(Self::NotSet)
+    }
+}
 
 /// Takes out whatever would loosen the `user`'s settings, each with a warning.
-pub(super) fn confine(project: &mut Layer, user: &Settings, unattended: bool) {
+pub(super) fn confine(project: &mut Layer, user: &Settings) {
     let mut refused = Vec::new();
     let mut refuse = |keys: &[&str], why: &str| {
         refused.push(Problem::new(keys, format_args!("ignored, since a project {why}")));
     };
-    let approval = user.approval.unwrap_or(if unattended { Approval::Auto } else { Approval::Ask });
-    let sandbox = user.sandbox.unwrap_or(Sandbox::Offline);
 
     project.values.retain(|key, value| {
-        let loosens = match key.as_str() {
-            "approval" => decode(value).is_ok_and(|(asked, _): (Approval, _)| asked > approval),
-            "sandbox" => decode(value).is_ok_and(|(asked, _): (Sandbox, _)| asked > sandbox),
-            _ => false,
+        let why = match ProjectMay::of(key) {
+            ProjectMay::Set => return true,
+            ProjectMay::Tighten if is_as_strict(key, value, user) => return true,
+            ProjectMay::Tighten => "may only tighten this",
+            // Leaving a switch off is no cause for a warning.
+            ProjectMay::NotSet if *value == false => return false,
+            ProjectMay::NotSet => "may not set this",
         };
-        let is_user_only = USER_ONLY.contains(&key.as_str());
-        if loosens {
-            refuse(&[key], "may only tighten this; give it as a flag, or in ~/.kit.yml");
-        } else if is_user_only && *value != false {
-            refuse(&[key], "may not set this; give it as a flag, or in ~/.kit.yml");
-        }
-        !loosens && !is_user_only
+        refuse(&[key], &format!("{why}; give it as a flag, or in ~/.kit.yml"));
+        false
     });
 
     // Built-in entries select the core tools, so one more would bring back a tool left out.
@@ -64,4 +73,12 @@ pub(super) fn confine(project: &mut Layer, user: &Settings, unattended: bool) {
     }
     let warnings = Problem::summarize(&refused, |problem| project.describe(problem));
     project.warnings.extend(warnings);
+}
+
+fn is_as_strict(key: &str, value: &Value, user: &Settings) -> bool {
+    match key {
+        "approval" => Approval::deserialize(value).is_ok_and(|asked| asked <= user.approval),
+        "sandbox" => Sandbox::deserialize(value).is_ok_and(|asked| asked <= user.sandbox),
+        _ => false,
+    }
 }

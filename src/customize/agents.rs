@@ -8,9 +8,9 @@ use jiff::SignedDuration;
 use serde::Deserialize;
 
 use super::front_matter::{self, command_name, entries, is_definition, stem};
-use super::tool_names;
 use crate::base::text;
 use crate::config::Config;
+use crate::tool_registry;
 
 /// Other agents' words for "the session's model" and for sizes of their own.
 const NOT_MODELS: [&str; 4] = ["inherit", "haiku", "sonnet", "opus"];
@@ -111,7 +111,7 @@ fn read(path: &Path) -> Result<AgentProfile> {
 /// kit's names for the tools in an agent's header. `None` if it has `*`, which means every tool.
 fn tools(written: &[String]) -> Option<Vec<String>> {
     let names = written.iter().flat_map(|list| list.split([',', ' '])).filter(|it| !it.is_empty());
-    let mut tools: Vec<String> = names.map(|name| tool_names::ours(name).into()).collect();
+    let mut tools: Vec<String> = names.map(|name| tool_registry::canonical(name).into()).collect();
     if tools.iter().any(|tool| tool == "shell") {
         tools.push("job".into());
     }

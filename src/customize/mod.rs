@@ -8,7 +8,6 @@ mod instructions;
 pub mod placeholders;
 pub mod skills;
 mod templates;
-mod tool_names;
 
 #[cfg(test)]
 mod tests;

@@ -66,7 +66,7 @@ pub fn discover(
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Template>> {
     let (settings, env) = (&config.settings, &config.env);
-    if settings.bare || settings.no_prompt_templates || settings.prompt_templates == Some(false) {
+    if settings.bare || settings.no_prompt_templates || !settings.prompt_templates {
         return Ok(Vec::new());
     }
     let folders = [env.home().join(".kit"), env.config_dir()].into_iter();

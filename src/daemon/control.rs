@@ -84,7 +84,7 @@ fn methods(caller: Arc<Caller>) -> Result<RpcModule<Caller>> {
         reply(Ok(Status {
             pid: std::process::id(),
             version: program::VERSION.into(),
-            sessions: daemon.server.live_sessions().len(),
+            sessions: daemon.server.sessions().list().len(),
             clients: daemon.clients.len(),
             addresses,
         }))

@@ -45,7 +45,7 @@ fn matches_any(patterns: &str, name: &str) -> bool {
 fn configured_names(launch: &Launch) -> HashSet<String> {
     let env = &launch.env;
     let mut names = HashSet::new();
-    if let Ok(config) = Config::load(launch, None) {
+    if let Ok(config) = Config::load(launch) {
         names.extend(Models::new(Arc::new(config)).secrets().variables);
     }
     let chosen = env.get("KIT_CONFIG").map(|path| env.absolute(path, &launch.dir));

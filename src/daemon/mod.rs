@@ -51,7 +51,9 @@ struct Daemon {
 impl Daemon {
     /// The newer kit to restart as, if there is one and a restart would interrupt nobody.
     fn pending_upgrade(&self) -> Option<PathBuf> {
-        self.program.successor().filter(|_| self.clients.is_empty() && self.server.is_dispensable())
+        self.program
+            .successor()
+            .filter(|_| self.clients.is_empty() && self.server.sessions().can_close_unnoticed())
     }
 }
 
@@ -63,7 +65,7 @@ pub async fn run(config: &Config, launch: Launch) -> Result<Shutdown> {
     // Each open session holds its journal, and a shell's usual limit is 1,024 files, or less.
     platform::process::raise_open_file_limit(10_240)?;
 
-    let (server, clients) = (Server::lasting(launch), TaskTracker::new());
+    let (server, clients) = (Server::persistent(launch), TaskTracker::new());
     let saver = session_list::Saver::start(server.clone(), &config.env);
     let (end, mut ended) = mpsc::unbounded_channel();
     let daemon = Arc::new(Daemon {
@@ -97,7 +99,7 @@ pub async fn run(config: &Config, launch: Launch) -> Result<Shutdown> {
                 }
                 let (server, saver) = (daemon.server.clone(), saver.clone());
                 tokio::spawn(async move {
-                    server.put_idle_sessions_to_rest().await;
+                    server.sessions().unload_idle().await;
                     saver.save().await;
                 });
             }

@@ -40,7 +40,7 @@ pub(super) struct Saver {
 
 impl Saver {
     pub fn start(server: Arc<Server>, env: &Environment) -> Arc<Self> {
-        server.recall(read(env));
+        server.sessions().adopt(read(env), env);
         Arc::new(Self { saved: Mutex::new(Some(render(&server))), server, path: path(env) })
     }
 
@@ -66,7 +66,7 @@ impl Saver {
 
 fn render(server: &Server) -> String {
     let unloaded = |live| LiveSession { activity: Activity::Idle, clients: 0, ..live };
-    let sessions: Vec<_> = server.live_sessions().into_iter().map(unloaded).collect();
+    let sessions: Vec<_> = server.sessions().list().into_iter().map(unloaded).collect();
     serde_json::to_string(&sessions).unwrap_or_default()
 }
 

@@ -23,6 +23,11 @@ impl Card {
     pub fn new(kind: Kind, title: impl Into<String>) -> Self {
         Self { title: title.into(), kind, ..Self::default() }
     }
+
+    pub fn with(mut self, content: Content) -> Self {
+        self.content.push(content);
+        self
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

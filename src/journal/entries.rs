@@ -1,18 +1,20 @@
 //! A session's entries, and the tree that their parents make.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
 
-use super::{Entry, EntryId, Event, keys};
+use super::{Choices, Entry, EntryId, Event, Property};
 use crate::model::Usage;
 
 /// Ids rise, and every parent is an earlier entry.
 #[derive(Clone, Default)]
 pub struct Entries {
     all: Vec<Entry>,
-    // Every step asks for these, and must not slow down as the session grows.
-    latest_values: HashMap<String, Value>,
+    // These follow from `all`. They are kept current so that a step does not slow as it grows.
+    title: Option<String>,
+    pub(super) choices: Choices,
+    data: BTreeMap<String, Value>,
     call_ids: HashSet<String>,
     usage: Usage,
 }
@@ -43,14 +45,18 @@ impl Entries {
             entry.parent = self.head();
         }
         entry.id = entry.id.max(self.next_id());
-        self.tally(&entry.event);
+        self.index(&entry.event);
         self.all.push_mut(entry)
     }
 
-    fn tally(&mut self, event: &Event) {
+    fn index(&mut self, event: &Event) {
         match event {
-            Event::Set { key, .. } if key == keys::USAGE_RESET => self.usage = Usage::default(),
-            Event::Set { key, value } => _ = self.latest_values.insert(key.clone(), value.clone()),
+            Event::Set(Property::Title(title)) => self.title = Some(title.clone()),
+            Event::Set(Property::UsageReset(_)) => self.usage = Usage::default(),
+            Event::Set(Property::Data { key, value }) => {
+                self.data.insert(key.clone(), value.clone());
+            }
+            Event::Set(choice) => self.choices.apply(choice),
             Event::Reply { message, .. } => {
                 self.call_ids.extend(message.calls().map(|call| call.id.clone()))
             }
@@ -82,20 +88,22 @@ impl Entries {
         self.branch_to(self.head())
     }
 
-    /// Every value ever set, oldest first.
-    pub fn values(&self) -> impl Iterator<Item = (&str, &Value)> {
-        self.all.iter().filter_map(|entry| match &entry.event {
-            Event::Set { key, value } => Some((key.as_str(), value)),
-            _ => None,
-        })
+    /// The entries since the latest prompt, newest first.
+    pub fn latest_turn(&self) -> impl Iterator<Item = &Entry> {
+        self.backwards().take_while(|entry| entry.turn_start().is_none())
     }
 
-    pub fn value(&self, key: &str) -> Option<&Value> {
-        self.latest_values.get(key)
+    pub fn title(&self) -> Option<&str> {
+        self.title.as_deref()
     }
 
-    pub fn text(&self, key: &str) -> Option<String> {
-        self.value(key)?.as_str().map(String::from)
+    pub fn choices(&self) -> &Choices {
+        &self.choices
+    }
+
+    /// The latest value of each [`Property::Data`].
+    pub fn data(&self) -> &BTreeMap<String, Value> {
+        &self.data
     }
 
     /// All that was spent, on any branch, since the count was last reset.

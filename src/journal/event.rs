@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::{Card, Content};
+use super::{Card, Content, Property};
 use crate::model::{Assistant, Part, ToolResult, ToolSpec, Usage, text_of};
 use crate::workspace::files::FileChange;
 
@@ -34,6 +33,9 @@ pub enum Event {
         /// Compaction must keep it word for word.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         pinned: bool,
+        /// It tells the model that plan mode is now on, or off.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        plan_mode: Option<bool>,
     },
     Reply {
         message: Arc<Assistant>,
@@ -82,11 +84,7 @@ pub enum Event {
     },
     /// Tokens used beside the conversation: by subagents, summaries and titles.
     Spent(Usage),
-    /// A value that holds for the whole session, on every branch: the last one wins.
-    Set {
-        key: String,
-        value: Value,
-    },
+    Set(Property),
 }
 
 /// A piece of what is still streaming. It is no entry, since the whole supersedes it.
@@ -103,7 +101,7 @@ pub(super) enum Chunk<'a> {
 }
 
 impl Chunk<'_> {
-    /// Chunks are most of the lines, and are nearly always superseded unread.
+    /// Whether a line holds a chunk. Most lines do, and few of them ever need parsing.
     pub fn begins(line: &[u8]) -> bool {
         [&br#"{"text":"#[..], br#"{"thought":"#, br#"{"output":"#]
             .iter()
@@ -123,7 +121,15 @@ impl Entry {
 
 impl Event {
     pub fn context(text: impl Into<String>) -> Self {
-        Self::Context { parts: [Part::Text(text.into())].into(), pinned: false }
+        Self::Context { parts: [Part::Text(text.into())].into(), pinned: false, plan_mode: None }
+    }
+
+    /// What this tells the model of plan mode, if anything.
+    pub fn plan_mode(&self) -> Option<bool> {
+        match self {
+            Self::Context { plan_mode, .. } => *plan_mode,
+            _ => None,
+        }
     }
 
     pub fn usage(&self) -> Usage {
@@ -162,7 +168,8 @@ impl Prompt {
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Prefix {
     /// A digest of the choices that it was made for, such as the model.
-    pub recipe: String,
+    #[serde(rename = "recipe")]
+    pub made_for: String,
     pub system: String,
     pub tools: Vec<ToolSpec>,
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use html_escape::encode_text as escape;
 use pulldown_cmark::{Options, Parser, Tag, TagEnd};
 
-use super::{Card, Content, Entries, Event, Kind, Step, keys};
+use super::{Card, Content, Entries, Event, Kind, Step};
 use crate::base::diff::LineDiff;
 use crate::base::text;
 use crate::model::{BlockContent, text_of};
@@ -62,7 +62,7 @@ pub fn html(entries: &Entries) -> String {
 }
 
 fn title(entries: &Entries) -> String {
-    entries.text(keys::TITLE).unwrap_or_else(|| "A kit session".into())
+    entries.title().unwrap_or("A kit session").into()
 }
 
 fn items(entries: &Entries) -> Vec<Item> {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Chunk, Entries, Entry, EntryId, Event};
+use super::{Chunk, Entries, Entry, EntryId, Event, migrate};
 use crate::base::{json, text};
 use crate::model::{Assistant, BlockContent};
 
@@ -118,11 +118,15 @@ impl Stored {
                 Err(_) => {}
             }
         }
+        migrate::restore_plan_mode(&mut stored.entries);
         Ok(stored)
     }
 
     fn take_entry(&mut self, record: &[u8], chunks: &mut Vec<u8>) -> bool {
-        let Some(entry) = serde_json::from_slice(record).ok().filter(is_sane) else { return false };
+        let Some(mut entry) = serde_json::from_slice(record).ok().filter(is_sane) else {
+            return false;
+        };
+        migrate::mark_plan_mode_note(&mut entry);
         if matches!(entry.event, Event::Reply { .. }) {
             chunks.clear();
         }
@@ -163,7 +167,7 @@ pub fn render(header: &Header, entries: &Entries) -> Result<String> {
 
 pub fn line(record: &impl Serialize) -> Result<String> {
     let line = serde_json::to_string(record)? + "\n";
-    // It could not be read back.
+    // serde_json writes any depth, but would refuse to read the line back.
     ensure!(
         !json::is_too_deep(&line),
         "cannot store a value that nests to the limit of 128 levels"

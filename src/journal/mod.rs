@@ -5,6 +5,8 @@ mod entries;
 mod event;
 pub mod export;
 pub mod format;
+mod migrate;
+mod properties;
 mod store;
 mod writer;
 
@@ -20,22 +22,11 @@ pub use entries::Entries;
 pub use event::*;
 pub use format::Header;
 use format::Stored;
-use serde_json::Value;
+pub use properties::{Choices, Property};
 pub use store::{Store, Summary, UnknownSession};
 use writer::Writer;
 
 use crate::model::{Assistant, BlockContent};
-
-/// The keys of [`Event::Set`].
-pub mod keys {
-    pub const TITLE: &str = "title";
-    pub const MODEL: &str = "model";
-    pub const THINKING: &str = "thinking-level";
-    pub const AGENT: &str = "agent";
-    pub const USAGE_RESET: &str = "usage-reset";
-    /// Followed by the subagent's id.
-    pub const SUBAGENT: &str = "subagent:";
-}
 
 pub struct Journal {
     pub header: Header,
@@ -122,9 +113,7 @@ impl Journal {
                 writer.create(&self.header, &self.entries)?;
             }
             writer.append(&entry)?;
-            if let Event::Set { key, value: Value::String(title) } = &entry.event
-                && key == keys::TITLE
-            {
+            if let Event::Set(Property::Title(title)) = &entry.event {
                 writer.note_title(title);
             }
         }
@@ -147,7 +136,7 @@ impl Journal {
         Ok(())
     }
 
-    /// The same for the output of a running call.
+    /// Keeps a piece of a running call's output, for the same reason.
     pub fn stream_output(&mut self, call_id: &str, text: &str) -> Result<()> {
         self.append_chunk(Chunk::Output { call: call_id.into(), text: text.into() })?;
         self.open_output.entry(call_id.into()).or_default().push_str(text);
@@ -163,7 +152,8 @@ impl Journal {
     }
 }
 
-/// A session that has only answered `/help` or the like would crowd the list, and be continued.
+/// A session that has only answered `/help` or the like would crowd the list, and `kit -c` would
+/// pick it over the last real one.
 fn is_worth_storing(event: &Event) -> bool {
     matches!(event, Event::Prompt(_))
         || matches!(event, Event::Command { typed, .. } if typed.starts_with('!'))

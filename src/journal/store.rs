@@ -11,6 +11,7 @@ use jiff::Timestamp;
 use super::format::Stored;
 use super::{Header, writer};
 use crate::base::{Environment, files, text};
+use crate::config::Config;
 
 const MAX_HEADER: u64 = 1 << 20;
 
@@ -32,6 +33,11 @@ pub struct UnknownSession(pub String);
 impl Store {
     pub fn of_user(env: &Environment) -> Self {
         Self::at(env.data_dir().join("sessions"))
+    }
+
+    /// `None` if sessions are not to be stored.
+    pub fn for_config(config: &Config) -> Option<Self> {
+        (!config.settings.no_session).then(|| Self::of_user(&config.env))
     }
 
     pub fn at(folder: PathBuf) -> Self {

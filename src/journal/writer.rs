@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 
 use super::format::{self, Stored};
-use super::{Chunk, Entries, Entry, Event, Header, keys, store};
+use super::{Chunk, Entries, Entry, Event, Header, store};
 use crate::base::Mask;
 use crate::platform::files::{create_private_dir, private_file};
 
@@ -40,8 +40,10 @@ impl Writer {
         if !stored.ends_in_newline {
             writer.write("\n")?;
         }
-        if !store::title_path(&writer.path).exists() {
-            stored.entries.text(keys::TITLE).inspect(|title| writer.note_title(title));
+        if let Some(title) = stored.entries.title()
+            && !store::title_path(&writer.path).exists()
+        {
+            writer.note_title(title);
         }
         Ok((writer, stored))
     }
@@ -59,7 +61,9 @@ impl Writer {
         };
         self.file = Some(create().map_err(|error| self.cannot_save(error))?);
         self.length = content.len() as u64;
-        entries.text(keys::TITLE).inspect(|title| self.note_title(title));
+        if let Some(title) = entries.title() {
+            self.note_title(title);
+        }
         Ok(())
     }
 

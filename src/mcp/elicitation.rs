@@ -2,11 +2,11 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::tools::{Elicitation, Elicited, Host};
+use crate::tools::{Elicitation, Elicited, Elicitor};
 
 /// Takes the parameters of `elicitation/create`, and gives its result.
 pub async fn ask(
-    host: Option<&dyn Host>,
+    host: Option<&dyn Elicitor>,
     server: &str,
     call_id: Option<&str>,
     params: &Value,

@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use super::elicitation;
 use super::transport::Health;
 use crate::base::text;
-use crate::tools::Host;
+use crate::tools::Elicitor;
 
 #[derive(Clone)]
 pub struct Handler(pub Arc<Inbox>);
@@ -33,7 +33,7 @@ pub struct Inbox {
     /// Read-locked while the user is being asked something.
     pub asking: tokio::sync::RwLock<()>,
     pub server: String,
-    host: Option<Arc<dyn Host>>,
+    host: Option<Arc<dyn Elicitor>>,
 }
 
 #[derive(Default)]
@@ -45,7 +45,7 @@ pub struct InFlight {
 }
 
 impl Handler {
-    pub fn new(server: &str, host: Option<Arc<dyn Host>>, health: Arc<Health>) -> Self {
+    pub fn new(server: &str, host: Option<Arc<dyn Elicitor>>, health: Arc<Health>) -> Self {
         Self(Arc::new(Inbox {
             health,
             tools_or_prompts_changed: Notify::new(),

@@ -32,7 +32,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-pub use sources::{PROJECT_FILE, Sources, entries};
+pub use sources::{ClientServer, PROJECT_FILE, Sources, entries};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
@@ -44,7 +44,8 @@ use crate::base::text::code_span;
 use crate::config::{McpEntry, McpServer, McpTransport};
 use crate::customize::CommandInfo;
 use crate::model::{Part, ToolSpec};
-use crate::tools::{Host, Tool};
+use crate::tool_registry::{CALL_TOOL, SEARCH_TOOLS};
+use crate::tools::{Elicitor, Tool};
 use crate::workspace::process::{Child, Program};
 
 /// How long a first prompt or a search waits for servers that are still connecting.
@@ -73,7 +74,7 @@ pub struct ClientContext {
     pub spawn: Box<dyn Fn(Program) -> Result<Child> + Send + Sync>,
     pub network: Network,
     /// Puts a server's questions to the user. Without a host they are all dismissed.
-    pub host: Option<Arc<dyn Host>>,
+    pub host: Option<Arc<dyn Elicitor>>,
     pub warn: Arc<dyn Fn(String) + Send + Sync>,
     pub commands_changed: Arc<dyn Fn() + Send + Sync>,
 }
@@ -173,7 +174,7 @@ impl Mcp {
             declared.extend(own.into_iter().map(|tool| Arc::new(tool) as _));
         }
         if !fits || !is_final {
-            declared.extend([search::SEARCH, search::CALL].iter().filter_map(|it| self.tool(it)));
+            declared.extend([SEARCH_TOOLS, CALL_TOOL].iter().filter_map(|it| self.tool(it)));
         }
         declared
     }
@@ -189,8 +190,8 @@ impl Mcp {
     pub fn tool(&self, name: &str) -> Option<Arc<dyn Tool>> {
         match name {
             _ if self.servers.is_empty() => None,
-            search::SEARCH => Some(Arc::new(SearchTools(self.servers.clone()))),
-            search::CALL => Some(Arc::new(CallTool)),
+            SEARCH_TOOLS => Some(Arc::new(SearchTools(self.servers.clone()))),
+            CALL_TOOL => Some(Arc::new(CallTool)),
             _ => self.server_tool(name).map(|tool| Arc::new(tool) as _),
         }
     }
@@ -198,7 +199,7 @@ impl Mcp {
     /// If this is a call through tool search, the name and arguments of the tool meant, so that
     /// hooks and rules see that one.
     pub fn unwrap_call(&self, name: &str, arguments: &Value) -> Option<(String, Value)> {
-        let (meant, arguments) = (name == search::CALL).then(|| CallTool::unwrap(arguments))??;
+        let (meant, arguments) = (name == CALL_TOOL).then(|| CallTool::unwrap(arguments))??;
         self.server_tool(meant).map(|_| (meant.into(), arguments))
     }
 

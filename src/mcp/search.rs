@@ -15,10 +15,9 @@ use crate::base::text::{self, code_span};
 use crate::journal::{Card, Kind};
 use crate::model::ToolSpec;
 use crate::policy::Access;
+use crate::tool_registry::{CALL_TOOL, SEARCH_TOOLS};
 use crate::tools::{self, Call, Context, Output, Tool};
 
-pub const SEARCH: &str = "search_tools";
-pub const CALL: &str = "call_tool";
 const SHOWN_IN_FULL: usize = 5;
 const SHOWN_BY_NAME: usize = 50;
 const MAX_WORDS: usize = 20;
@@ -34,14 +33,15 @@ struct Query {
 
 impl Tool for SearchTools {
     fn name(&self) -> &str {
-        SEARCH
+        SEARCH_TOOLS
     }
 
     fn spec(&self) -> ToolSpec {
         let servers: Vec<_> = self.0.iter().map(|server| server.name.as_str()).collect();
         let servers = text::one_line(&servers.join(", "), 600);
-        let description = format!("Find more tools, to run with {CALL}. MCP servers: {servers}");
-        tools::spec::<Query>(SEARCH, &description)
+        let description =
+            format!("Find more tools, to run with {CALL_TOOL}. MCP servers: {servers}");
+        tools::spec::<Query>(SEARCH_TOOLS, &description)
     }
 
     fn is_parallel(&self) -> bool {
@@ -66,8 +66,8 @@ impl Call for Search {
         Card::new(Kind::Search, format!("Find tools for {query}"))
     }
 
-    fn access(&self) -> Access {
-        Access::Session
+    fn accesses(&self) -> Vec<Access> {
+        vec![Access::Session]
     }
 
     async fn run(self: Box<Self>, context: &Context) -> Result<Output> {
@@ -160,7 +160,7 @@ impl CallTool {
 
 impl Tool for CallTool {
     fn name(&self) -> &str {
-        CALL
+        CALL_TOOL
     }
 
     /// The arguments are text, since some providers refuse an object of unknown properties.
@@ -170,15 +170,17 @@ impl Tool for CallTool {
             "arguments": {"type": "string", "description": "A JSON object"},
         });
         ToolSpec {
-            name: CALL.into(),
-            description: format!("Run a tool that {SEARCH} found."),
+            name: CALL_TOOL.into(),
+            description: format!("Run a tool that {SEARCH_TOOLS} found."),
             parameters: json!({"type": "object", "properties": properties, "required": ["name"]}),
         }
     }
 
     fn call(&self, arguments: Value, _: &Context) -> Result<Box<dyn Call>> {
         match Self::unwrap(&arguments) {
-            Some((name, _)) => bail!("There is no MCP tool {name:?}. Find one with {SEARCH}."),
+            Some((name, _)) => {
+                bail!("There is no MCP tool {name:?}. Find one with {SEARCH_TOOLS}.")
+            }
             None => bail!("Give the tool's `name`, and its `arguments` as a JSON object."),
         }
     }

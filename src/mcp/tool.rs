@@ -82,8 +82,8 @@ impl Call for ServerCall {
         Card::new(Kind::Other, code_span(&text::one_line(&title, 120)))
     }
 
-    fn access(&self) -> Access {
-        Access::External
+    fn accesses(&self) -> Vec<Access> {
+        vec![Access::External]
     }
 
     async fn preview(&mut self, _: &Context) -> Result<Vec<Content>> {

@@ -19,7 +19,7 @@ pub struct Model {
     pub options: Options,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ModelInfo {
     pub provider: String,
     /// The name that the provider knows it by.
@@ -73,7 +73,7 @@ impl ModelInfo {
 }
 
 /// US dollars per million tokens, for requests of more than `above` input tokens.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Price {
     pub above: u64,
     pub input: f64,

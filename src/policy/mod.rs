@@ -15,7 +15,8 @@ pub mod trust;
 #[cfg(test)]
 mod tests;
 
-use std::path::PathBuf;
+use std::fmt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -30,7 +31,7 @@ use crate::config::{Approval, Config, Sandbox};
 use crate::workspace::Workspace;
 use crate::workspace::process::Confinement;
 
-/// What a call wants to do. Paths come from [`resolve`].
+/// One thing that a call wants to do. Paths come from [`resolve`].
 #[derive(Clone, Debug)]
 pub enum Access {
     /// It touches only the session itself, as the plan does.
@@ -44,6 +45,20 @@ pub enum Access {
     Subagent(String),
     /// An MCP or extension tool, which rules know by its name alone.
     External,
+}
+
+impl Access {
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Read(path) | Self::Edit(path) => Some(path),
+            _ => None,
+        }
+    }
+
+    /// Whether it could change anything outside the session.
+    pub fn may_change(&self) -> bool {
+        !matches!(self, Self::Session | Self::Read(_) | Self::Fetch(_))
+    }
 }
 
 #[derive(Debug)]
@@ -66,7 +81,7 @@ pub enum Verdict {
 const RUN: Verdict = Verdict::Run(Confinement::None);
 
 impl Verdict {
-    fn ask(reason: impl Into<String>, rules: impl IntoIterator<Item = String>) -> Self {
+    pub fn ask(reason: impl Into<String>, rules: impl IntoIterator<Item = String>) -> Self {
         Self::Ask { reason: reason.into(), rules: rules.into_iter().collect() }
     }
 
@@ -74,13 +89,52 @@ impl Verdict {
         Self::Refuse { reason: reason.into(), needs_approval: true }
     }
 
+    /// A refusal that no answer could lift.
+    pub fn forbid(reason: impl Into<String>) -> Self {
+        Self::Refuse { reason: reason.into(), needs_approval: false }
+    }
+
     fn denied_by(rule: &Rule) -> Self {
-        let reason = format!("The deny rule {rule} forbids this. Do not try another way.");
-        Self::Refuse { reason, needs_approval: false }
+        Self::forbid(format!("The deny rule {rule} forbids this. Do not try another way."))
     }
 
     fn asked_by(rule: &Rule) -> Self {
         Self::ask(format!("The ask rule {rule} covers this."), None)
+    }
+
+    /// The verdict on a call that does both things: the stricter one, or one question for both.
+    fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (denied @ Self::Refuse { needs_approval: false, .. }, _)
+            | (_, denied @ Self::Refuse { needs_approval: false, .. }) => denied,
+            (refused @ Self::Refuse { .. }, _) | (_, refused @ Self::Refuse { .. }) => refused,
+            (Self::Ask { reason, mut rules }, Self::Ask { reason: more, rules: needed }) => {
+                // "Always" is offered only if it would spare the whole question next time.
+                if rules.is_empty() || needed.is_empty() {
+                    rules.clear();
+                } else {
+                    rules.retain(|rule| !needed.contains(rule));
+                    rules.extend(needed);
+                }
+                Self::ask(format!("{reason} {more}").trim(), rules)
+            }
+            (asked @ Self::Ask { .. }, _) | (_, asked @ Self::Ask { .. }) => asked,
+            (Self::Run(Confinement::None), run) | (run, _) => run,
+        }
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Run(Confinement::None) => write!(f, "runs"),
+            Self::Run(Confinement::ReadOnly) => write!(f, "runs in a read-only, offline sandbox"),
+            Self::Run(Confinement::Workspace { online: true }) => write!(f, "runs in the sandbox"),
+            Self::Run(Confinement::Workspace { .. }) => write!(f, "runs in the sandbox, offline"),
+            Self::Ask { reason, .. } if reason.is_empty() => write!(f, "asks."),
+            Self::Ask { reason, .. } => write!(f, "asks. {reason}"),
+            Self::Refuse { reason, .. } => write!(f, "refused. {reason}"),
+        }
     }
 }
 
@@ -115,6 +169,12 @@ impl Policy {
             .add(List::Allow, &remembered, &places.anchors)
             .with_context(|| store.path.display().to_string())?;
         Ok(Self { places, rules: RwLock::new(rules) })
+    }
+
+    /// The verdict on a call with all of these accesses.
+    pub fn judge_all(&self, mode: Mode, tool: &str, accesses: &[Access]) -> Verdict {
+        let verdicts = accesses.iter().map(|access| self.judge(mode, tool, access));
+        verdicts.reduce(Verdict::and).unwrap_or_else(|| self.judge(mode, tool, &Access::Session))
     }
 
     pub fn judge(&self, mode: Mode, tool: &str, access: &Access) -> Verdict {
@@ -170,7 +230,9 @@ struct Judge<'a> {
 impl Judge<'_> {
     /// The first rule of `list` that covers the whole call.
     fn rule(&self, list: List) -> Option<&Rule> {
-        self.rules.of(list).find(|rule| rule.covers(self.tool, self.access))
+        let rule = self.rules.of(list).find(|rule| rule.covers(self.tool, self.access))?;
+        tracing::debug!(?list, "a rule covers the call");
+        Some(rule)
     }
 
     fn by_mode(&self) -> Verdict {

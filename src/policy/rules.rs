@@ -11,10 +11,11 @@ use super::paths::{Anchors, PathPattern, is_within};
 use super::places::Protection;
 use super::shell::CommandPattern;
 use crate::base::text;
+use crate::tool_registry::{self, EDIT, READ};
 
 const KINDS: [&str; 5] = ["shell", "read", "edit", "fetch", "subagent"];
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum List {
     Allow,
     Ask,
@@ -31,7 +32,7 @@ pub(super) struct Rule {
 }
 
 pub(super) enum Subject {
-    /// Every call of the tools that match this name.
+    /// Every call of the tools that match this name, as it was written.
     Tool(String),
     Read(PathPattern),
     Edit(PathPattern),
@@ -75,13 +76,15 @@ impl Rule {
     /// A command's parts are judged one by one, so no pattern covers a whole command.
     pub fn covers(&self, tool: &str, access: &Access) -> bool {
         match (&self.subject, access) {
-            (Subject::Tool(name), Access::Read(_)) if name == "read" => true,
-            (Subject::Tool(name), Access::Edit(_)) if name == "edit" => true,
             (Subject::Tool(name), _) => {
+                let is_its_kind = match (tool_registry::canonical(name), access) {
+                    (READ, Access::Read(_)) | (EDIT, Access::Edit(_)) => true,
+                    (meant, _) => meant == tool,
+                };
                 let tool = tool.to_lowercase();
                 // `mcp__github` stands for all the tools of that server.
                 let is_its_server = tool.strip_prefix(name).is_some_and(|it| it.starts_with("__"));
-                is_its_server || wildcard(name, &tool)
+                is_its_kind || is_its_server || wildcard(name, &tool)
             }
             (Subject::Read(pattern), Access::Read(path)) => pattern.matches(path),
             // An edit shows what the file holds, so a rule against reading covers it too.
@@ -136,8 +139,8 @@ impl Subject {
             }
             None => (text, None),
         };
-        let name = name.trim_end().to_lowercase();
-        let name = if name == "bash" { "shell" } else { &name };
+        let written = name.trim_end().to_lowercase();
+        let name = tool_registry::canonical(&written);
         ensure!(
             !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-.:*".contains(c)),
             "write a tool's name, or a rule such as `shell(cargo test *)`"
@@ -149,7 +152,7 @@ impl Subject {
         }
         Ok(match (name, pattern) {
             (_, Some("")) => bail!("its pattern is empty; `{name}` alone covers every call"),
-            (_, None) | ("shell", Some("*")) => Self::Tool(name.into()),
+            (_, None) | ("shell", Some("*")) => Self::Tool(written.clone()),
             ("shell", Some(command)) => Self::Shell(CommandPattern::new(command)?),
             ("read", Some(path)) => Self::Read(PathPattern::new(path, anchors, restricts)?),
             ("edit" | "write", Some(path)) => {

@@ -1,4 +1,4 @@
-//! The tools that a model can call. The gate in `agent` stands between a call and its running.
+//! The tools that a model can call. The gate in `engine` stands between a call and its running.
 
 mod arguments;
 mod built_in;
@@ -51,7 +51,7 @@ pub trait Tool: Send + Sync {
         arguments
     }
 
-    /// Understands the arguments, without reading or changing anything.
+    /// Parses the arguments, without reading or changing anything.
     fn call(&self, arguments: Value, context: &Context) -> Result<Box<dyn Call>>;
 }
 
@@ -60,7 +60,8 @@ pub trait Tool: Send + Sync {
 pub trait Call: Send {
     fn card(&self) -> Card;
 
-    fn access(&self) -> Access;
+    /// All that the call would read, change or run. The strictest verdict on any of it holds.
+    fn accesses(&self) -> Vec<Access>;
 
     /// What the call would do, such as its diff. Runs only if the policy does not refuse the call.
     async fn preview(&mut self, _context: &Context) -> Result<Vec<Content>> {
@@ -90,7 +91,7 @@ pub struct Context {
 
 /// What a tool may ask of its session.
 #[async_trait]
-pub trait Host: Send + Sync {
+pub trait Host: Elicitor {
     /// Writes to the journal, and then shows the event.
     fn record(&self, event: Event) -> Result<()>;
 
@@ -99,7 +100,10 @@ pub trait Host: Send + Sync {
 
     /// Puts a question about some material to the utility model.
     async fn consult(&self, instruction: &str, material: Vec<Part>) -> Result<String>;
+}
 
+#[async_trait]
+pub trait Elicitor: Send + Sync {
     /// Has the user fill in a form or visit an address.
     async fn elicit(&self, call_id: Option<&str>, request: Elicitation) -> Elicited;
 }

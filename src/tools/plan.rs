@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{BuiltIn, Call, Context, Output};
 use crate::journal::{Card, Event, Kind, Step};
 use crate::policy::Access;
+use crate::tool_registry;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct UpdatePlan {
@@ -16,7 +17,7 @@ pub struct UpdatePlan {
 }
 
 impl BuiltIn for UpdatePlan {
-    const NAME: &str = "update_plan";
+    const NAME: &str = tool_registry::UPDATE_PLAN;
     const DESCRIPTION: &str = "Show the user your whole plan for a task of several steps.";
 
     fn call(self, _: &Context) -> Result<Box<dyn Call>> {
@@ -30,8 +31,8 @@ impl Call for UpdatePlan {
         Card::new(Kind::Think, "Update the plan")
     }
 
-    fn access(&self) -> Access {
-        Access::Session
+    fn accesses(&self) -> Vec<Access> {
+        vec![Access::Session]
     }
 
     async fn run(self: Box<Self>, context: &Context) -> Result<Output> {

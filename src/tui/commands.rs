@@ -44,7 +44,7 @@ const TABLE: &[(Command, &[&str], Scope, &str)] = {
         (Choose(SettingKind::Model), &["model"], Bare, "Choose the model"),
         (Choose(SettingKind::Thinking), &["thinking"], Bare, "Choose how hard the model thinks"),
         (Choose(SettingKind::Mode), &["approval", "mode"], Always, "Choose what runs without asking"),
-        (Choose(SettingKind::Sandbox), &["sandbox"], KitOnlyBare, "Choose what confines commands"),
+        (Choose(SettingKind::Sandbox), &["sandbox"], KitOnly, "Choose what confines commands"),
         (New, &["new"], OtherAgents, "Start a new session"),
         (Resume, &["resume", "r"], Always, "Open an earlier session"),
         (Tree, &["tree"], KitOnlyBare, "Go to another point of the session"),

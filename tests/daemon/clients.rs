@@ -165,3 +165,35 @@ fn a_frozen_editor_holds_up_no_other_client() {
     assert_has(other.call("read", json!({"path": "notes.txt"})), "on the disk");
     frozen.client.wait_for(|frame| frame["method"] == "fs/read_text_file");
 }
+
+#[test]
+fn a_slow_end_hook_holds_up_no_other_session() {
+    let rig = Rig::new();
+    let wait = "touch closing; until [ -e go ]; do sleep 0.05; done";
+    let hooks = json!({"SessionEnd": [{"hooks": [{"command": wait}]}]});
+    rig.model.say([Reply::text("Stored.")]);
+    let stored = rig.run(&["--json", "-p", "hello"]).stdout.parse::<Value>().unwrap();
+    rig.write("~/.config/kit/hooks.yml", json!({"hooks": hooks}).to_string());
+    let mut session = rig.session(&[]);
+    session.converse("hello", [Reply::text("Hello.")]);
+
+    let close = session.client.send("session/close", json!({"sessionId": session.id}));
+    eventually("the hook runs", || rig.path("closing").exists());
+    let load = json!({"sessionId": stored["session_id"], "cwd": rig.cwd, "mcpServers": []});
+    session.client.request("session/load", load).unwrap();
+    assert!(session.client.frames.iter().all(|frame| frame["id"] != close));
+    rig.write("go", "");
+    session.client.reply_to(close).unwrap();
+}
+
+#[test]
+fn a_turn_goes_on_when_its_only_editor_freezes_in_a_write() {
+    let rig = Rig::new().in_editor();
+    let mut session = rig.session(&["--approval", "auto_edit"]);
+    rig.write("a.txt", "old");
+    session.call("read", json!({"path": "a.txt"}));
+    session.client.editor.ignores.push("fs/write_text_file");
+    let result = session.call("write", json!({"path": "a.txt", "content": "new"}));
+    assert_has(result, "The editor did not confirm the change");
+    assert_eq!(rig.read("a.txt"), "new");
+}

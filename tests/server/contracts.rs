@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 const IMPORTS: &[(&str, &str)] = &[
     ("platform", ""),
     ("base", ""),
+    ("tool_registry", ""),
     ("protocol", ""),
     ("config", "protocol"),
     ("client", "protocol"),
@@ -14,23 +15,23 @@ const IMPORTS: &[(&str, &str)] = &[
     ("github", "client config headless protocol"),
     ("workspace", "config"),
     ("model", "config workspace"),
-    ("journal", "model workspace"),
+    ("journal", "config model workspace"),
     ("policy", "config workspace"),
     ("tools", "config journal model policy workspace"),
     ("customize", "config journal model policy tools workspace"),
     ("mcp", "config customize journal model policy protocol tools workspace"),
-    ("agent", "config customize journal mcp model policy protocol tools workspace"),
-    ("server", "agent config customize journal mcp model policy protocol tools workspace"),
+    ("engine", "config customize journal mcp model policy protocol tools workspace"),
+    ("server", "config engine journal model policy protocol tools workspace"),
     ("daemon", "client config journal model protocol server"),
     ("sdk", "client protocol server tools"),
     (
         "cli",
-        "client config customize daemon github headless journal mcp model policy protocol server \
+        "client config customize daemon engine github headless journal mcp model policy protocol server \
          tui workspace",
     ),
 ];
 
-const SHARED: [&str; 2] = ["platform", "base"];
+const SHARED: [&str; 3] = ["platform", "base", "tool_registry"];
 
 /// `platform`, and the code that is made of system calls by its nature.
 const SYSTEM_CODE: [&str; 4] = [
@@ -46,7 +47,9 @@ fn source_root() -> PathBuf {
 
 /// The path and text of each Rust file in a module.
 fn sources(module: &str) -> impl Iterator<Item = (String, String)> {
-    let files = ignore::Walk::new(source_root().join(module)).flatten();
+    let folder = source_root().join(module);
+    let root = if folder.is_dir() { folder } else { folder.with_extension("rs") };
+    let files = ignore::Walk::new(root).flatten();
     let rust = files.filter(|file| file.path().extension().is_some_and(|it| it == "rs"));
     let is_test =
         |path: &Path| path.ends_with("tests.rs") || path.parent().unwrap().ends_with("tests");
@@ -106,8 +109,7 @@ fn only_the_platform_module_knows_the_operating_system() {
 
 #[test]
 fn the_loop_knows_no_wire_and_no_acp_type() {
-    // `project.rs` only carries the client's list of MCP servers.
-    for (path, source) in sources("agent").filter(|(path, _)| !path.ends_with("project.rs")) {
+    for (path, source) in sources("engine") {
         assert!(
             ["acp::", "agent_client_protocol", "wires::"].iter().all(|name| !source.contains(name)),
             "{path}"

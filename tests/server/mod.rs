@@ -1,7 +1,9 @@
 mod branches;
+mod choices;
 mod commands;
 mod compaction;
 mod contracts;
+mod gate;
 mod journal;
 mod one_shot;
 mod protocol;

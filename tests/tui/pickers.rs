@@ -118,3 +118,12 @@ fn the_first_run_leads_to_a_key_and_then_to_its_models() {
         tui.send("gsk-0123456789").wait_for("Saved the key for Groq").wait_for("[current]");
     });
 }
+
+#[test]
+fn a_sandbox_named_after_the_command_is_chosen_and_no_prompt() {
+    let rig = Rig::new();
+    let mut tui = Tui::start(&rig, &[]);
+    tui.send("/sandbox online").wait_for("Sandbox: online");
+    tui.send("/session").wait_for("Approval: ask").wait_for("Turns: 0");
+    assert!(rig.model.requests().is_empty());
+}

@@ -51,7 +51,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
 }
 
 async fn pair(listen: Option<SocketAddr>, launch: Launch) -> Result<()> {
-    let relay = Config::load(&launch, None)?.settings.relay;
+    let relay = Config::load(&launch)?.settings.relay;
     let mut control = Connector::new(launch)?.control(Autostart::Always).await?;
     let code: String = control.call("pair.begin", json!([listen, relay])).await?;
     say("Within 10 minutes, run this on the other machine:\n");

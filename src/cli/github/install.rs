@@ -1,17 +1,16 @@
 //! `kit github install`
 
 use std::fs;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use url::Url;
 
 use crate::base::files::project_root;
 use crate::cli::programs;
+use crate::cli::project::user_models;
 use crate::cli::terminal::{confirm, is_attended};
 use crate::cli::update::Origin;
 use crate::client::console::print;
-use crate::config::Config;
 use crate::model::providers::Models;
 use crate::protocol::Launch;
 use crate::workspace::process::Program;
@@ -39,7 +38,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<()> {
     ensure!(args.force || !path.exists(), "{WORKFLOW} already exists; --force replaces it");
 
     let (source, revision) = source(args.source, &launch)?;
-    let models = Models::new(Arc::new(Config::load(&launch, None)?));
+    let models = user_models(&launch)?;
     let (model, secret) = model(&models, &launch)?;
     let mut workflow = include_str!("workflow.yml").to_owned();
     for (blank, value) in

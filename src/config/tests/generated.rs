@@ -6,19 +6,28 @@ use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use serde_json::{Value, json};
 
-use crate::config::Settings;
-use crate::config::layer::variable_for;
+use crate::config::{Settings, variable_for};
 
 fn schema() -> Value {
     // An unset value is no default worth offering.
     let trim = RecursiveTransform(|schema: &mut schemars::Schema| {
-        schema.remove("default");
+        if schema.get("default").is_some_and(is_empty) {
+            schema.remove("default");
+        }
         schema.remove("format");
     });
     let generator = SchemaSettings::draft07().with_transform(trim).into_generator();
     let mut schema = Value::from(generator.into_root_schema_for::<Settings>());
     schema["title"] = "kit's settings".into();
     schema
+}
+
+fn is_empty(default: &Value) -> bool {
+    match default {
+        Value::Object(fields) => fields.values().all(is_empty),
+        Value::Array(items) => items.is_empty(),
+        other => other.is_null() || *other == false || *other == "",
+    }
 }
 
 /// What a property refers to, without the `null` that makes it optional.
@@ -69,8 +78,8 @@ fn manual(root: &Value) -> String {
         "# Settings\n\n\
          <!-- Generated from src/config by `UPDATE=1 cargo test generated`. -->\n\n\
          Every key of `.kit.yml`, with its flag and variable. \
-         [Configuration](configuration.md) says which source wins.\n\n\
-         | Key | Flag | Variable | Type | Meaning |\n|---|---|---|---|---|\n",
+         [Configuration](configuration.md) says which source wins, and [why a project may not set some](configuration.md#what-a-project-may-set).\n\n\
+         | Key | Flag | Variable | Type | Default | A project may | Meaning |\n|---|---|---|---|---|---|---|\n",
     );
     let mut sections = String::new();
     for (key, property) in root["properties"].as_object().unwrap() {
@@ -80,7 +89,13 @@ fn manual(root: &Value) -> String {
         });
         let (flag, variable) = (flag.unwrap_or_default(), variable_for(key));
         let (kind, meaning) = (kind(property, root), meaning(property));
-        page += &format!("| `{key}` | {flag} | `{variable}` | {kind} | {meaning} |\n");
+        let default = property.get("default").map(|it| format!("`{it}`").replace('"', ""));
+        let default = default.unwrap_or_default();
+        let may = property["x-project-may"].as_str().expect("every setting says who may set it");
+        let may = may.replace('-', " ");
+        page += &format!(
+            "| `{key}` | {flag} | `{variable}` | {kind} | {default} | {may} | {meaning} |\n"
+        );
 
         let rows = inner_rows("", property, root);
         if !rows.is_empty() {

@@ -1,12 +1,15 @@
 //! Which source wins, and what each may set.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::config::{Approval, Config, McpProtocol, McpTransport, Sandbox, Wire, read_mcp_json};
+use crate::config::{
+    Approval, Config, McpProtocol, McpTransport, Sandbox, Settings, Wire, read_mcp_json,
+};
 use crate::protocol::Launch;
 
 const USER: &str = ".kit.yml";
@@ -45,13 +48,24 @@ impl Home {
         self.folder.path().join(name)
     }
 
+    fn load_with(&self, project: Option<&Path>) -> anyhow::Result<Config> {
+        Arc::new(Config::load(&self.launch)?).with_project(project).map(Arc::unwrap_or_clone)
+    }
+
     fn load(&self) -> Config {
-        Config::load(&self.launch, Some(&self.launch.dir)).unwrap()
+        self.load_with(Some(&self.launch.dir)).unwrap()
     }
 
     fn error(&self) -> String {
-        format!("{:#}", Config::load(&self.launch, Some(&self.launch.dir)).err().unwrap())
+        format!("{:#}", self.load_with(Some(&self.launch.dir)).err().unwrap())
     }
+}
+
+/// The settings that differ from their defaults.
+fn changed(settings: &Settings) -> Value {
+    let (defaults, mut all) = (Settings::default().to_map(), settings.to_map());
+    all.retain(|key, value| defaults[key] != *value);
+    all.into()
 }
 
 fn connection(config: &Config, model: &str) -> Value {
@@ -73,7 +87,7 @@ fn each_source_beats_those_below_it() {
     let expected = json!({
         "thinking-level": "low", "model": "a/user", "top-k": 2, "max-steps": 3, "max-tokens": 4,
     });
-    assert_eq!(Value::from(settings.given()), expected);
+    assert_eq!(changed(&settings), expected);
 }
 
 #[test]
@@ -90,7 +104,7 @@ fn variables_give_lists_maps_and_choices() {
         .load();
     assert_eq!(config.settings.pass_env, ["A", "B"]);
     assert_eq!(config.settings.stop_sequences, ["a,b"]);
-    assert_eq!(config.settings.approval, Some(Approval::AutoEdit));
+    assert_eq!(config.settings.approval, Approval::AutoEdit);
     assert_eq!(config.for_model("a/b").generation.top_k, Some(7));
     assert_eq!((config.settings.model, config.warnings), (None, vec![]));
 }
@@ -161,7 +175,7 @@ mcpServers: {files: {disabled: true}, more: {type: builtin, name: bash}}";
         "permissions": { "allow": ["shell"], "ask": ["b"], "deny": ["a", "c"] },
         "mcpServers": { "files": { "type": "builtin", "name": "fs" } },
     });
-    assert_eq!(Value::from(config.settings.given()), expected);
+    assert_eq!(changed(&config.settings), expected);
     assert_eq!(config.warnings.len(), 10, "{:#?}", config.warnings);
     assert!(config.warnings.iter().any(|it| it.contains(".kit.yml:2: sandbox: ignored")));
 }
@@ -171,9 +185,9 @@ fn a_project_may_tighten_what_would_otherwise_hold() {
     let mut home =
         home(&[(USER, "sandbox: off"), (PROJECT, "approval: auto_edit\nsandbox: online")]);
     let settings = home.load().settings;
-    assert_eq!((settings.approval, settings.sandbox), (None, Some(Sandbox::Online)));
+    assert_eq!((settings.approval, settings.sandbox), (Approval::Ask, Sandbox::Online));
     home.launch.unattended = true;
-    assert_eq!(home.load().settings.approval, Some(Approval::AutoEdit));
+    assert_eq!(home.load().settings.approval, Approval::AutoEdit);
 }
 
 #[test]
@@ -181,7 +195,7 @@ fn only_a_trusted_projects_file_counts_and_the_users_is_never_one() {
     let home = home(&[("other.yml", "top-k: 1"), (USER, "max-steps: 1"), (PROJECT, "top-p: 1")])
         .flags(json!({ "config": "../other.yml" }));
     for root in [None, Some(home.folder.path())] {
-        let settings = Config::load(&home.launch, root).unwrap().settings;
+        let settings = home.load_with(root).unwrap().settings;
         assert_eq!((settings.top_k, settings.max_steps, settings.top_p), (Some(1), None, None));
     }
 }
@@ -206,7 +220,7 @@ fn a_variable_fills_a_value_and_never_changes_the_structure() {
         "# ${env://UNSET}\nagent: ${env://ODD}\ntop-k: ${env://UNSET:-7}\nmodel: ${env://UNSET:-}";
     let odd = "a\nsandbox: off ${env://UNSET}";
     let settings = home(&[(USER, user)]).env(&[("ODD", odd)]).load().settings;
-    assert_eq!(Value::from(settings.given()), json!({ "agent": odd, "top-k": 7 }));
+    assert_eq!(changed(&settings), json!({ "agent": odd, "top-k": 7 }));
 }
 
 #[test]

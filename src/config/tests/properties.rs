@@ -43,7 +43,7 @@ proptest! {
         fs::write(home.path().join(".kit.json"), file).unwrap();
         let env = [("V", value.as_str()), ("HOME", home.path().to_str().unwrap())];
         let launch = Launch { env: env.into_iter().collect(), ..Launch::default() };
-        let result = Config::load(&launch, None).unwrap().settings.agent.unwrap();
+        let result = Config::load(&launch).unwrap().settings.agent.unwrap();
         prop_assert_eq!(result, format!("{before}{value}{after}"));
     }
 }
@@ -61,7 +61,7 @@ fn fuzz_a_config_loads_or_the_error_names_it() {
     fuzz("configs", Grammar::new(samples, YAML_WORDS), 4000, |input| {
         let path = home.path().join(if input.starts_with(b"{") { ".kit.json" } else { ".kit.yml" });
         fs::write(&path, input).unwrap();
-        let loaded = Config::load(&launch, None).map(|config| config.mcp_servers());
+        let loaded = Config::load(&launch).map(|config| config.mcp_servers());
         _ = read_mcp_json(&path, &launch.env);
         fs::remove_file(path).unwrap();
         if let Err(error) = loaded {

@@ -12,7 +12,7 @@ use super::messages::{Command, Handler, Input, LOAD, Offer, Request, Shortcut, T
 use super::{Host, Source, Spawn};
 use crate::base::text;
 use crate::customize::hooks::{EventName, Matcher};
-use crate::customize::tool_names;
+use crate::tool_registry;
 
 const MAX_NAME: usize = 64;
 const MAX_STATUS: usize = 60;
@@ -182,7 +182,7 @@ impl Offers {
             }
             Offer::Tool(mut tool) => {
                 check_name(&tool.name)?;
-                ensure!(!tool_names::is_taken(&tool.name), "kit has a tool named {}", tool.name);
+                ensure!(!tool_registry::is_taken(&tool.name), "kit has a tool named {}", tool.name);
                 let schema = &mut tool.parameters;
                 let kind = schema.entry("type").or_insert("object".into());
                 ensure!(*kind == "object", "`parameters` must be the JSON Schema of an object");

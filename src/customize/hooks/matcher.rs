@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::EventName;
 use crate::base::text;
-use crate::customize::tool_names;
+use crate::tool_registry;
 
 #[derive(Clone)]
 pub enum Matcher {
@@ -28,7 +28,7 @@ impl Matcher {
             names if names.chars().all(is_plain) => {
                 let names = names.split(['|', ',', ' ']).filter(|name| !name.is_empty());
                 let mut typos =
-                    names.clone().filter_map(|it| Some((it, tool_names::misspelt(it)?)));
+                    names.clone().filter_map(|it| Some((it, tool_registry::misspelt(it)?)));
                 if is_for_tools && let Some((name, meant)) = typos.next() {
                     bail!("did you mean `{meant}`? For a tool named {name}, write `^{name}$`");
                 }
@@ -49,7 +49,7 @@ impl Matcher {
 
     /// The name by which it matches `subject`, which is the one that its script will look for.
     pub fn matching_name(&self, subject: &str) -> Option<String> {
-        let spellings = tool_names::spellings(subject);
+        let spellings = tool_registry::spellings(subject);
         let found = match self {
             Self::Everything => spellings.first(),
             Self::Names(names) => {
@@ -76,11 +76,11 @@ fn tool_with_arguments(pattern: &str) -> Option<&str> {
     pattern.match_indices('(').find_map(|(at, _)| {
         let (before, group) = pattern.split_at(at);
         let mut words = before.trim_end_matches(['\\', ' ']).rsplit(['|', ',', ' ', '(', '^']);
-        let tool = words.next().filter(|name| tool_names::is_known(name))?;
+        let tool = words.next().filter(|name| tool_registry::find(name).is_some())?;
         let (inside, after) = group.split_once(')')?;
         let whole = Regex::new(&format!("(?i){tool}{inside})"));
         let can_match = after.starts_with(['?', '*'])
-            || whole.is_ok_and(|whole| tool_names::all().any(|name| whole.is_match(name)));
+            || whole.is_ok_and(|whole| tool_registry::all_names().any(|name| whole.is_match(name)));
         (!can_match).then_some(tool)
     })
 }

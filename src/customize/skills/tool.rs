@@ -13,6 +13,7 @@ use crate::base::text;
 use crate::journal::{Card, Kind};
 use crate::model::ToolSpec;
 use crate::policy::Access;
+use crate::tool_registry::ACTIVATE_SKILL;
 use crate::tools::{self, Call, Context, Output, Tool};
 
 /// Holds the skills that the model can see.
@@ -26,7 +27,7 @@ struct Arguments {
 
 impl Tool for ActivateSkill {
     fn name(&self) -> &str {
-        "activate_skill"
+        ACTIVATE_SKILL
     }
 
     fn spec(&self) -> ToolSpec {
@@ -55,8 +56,8 @@ impl Call for Skill {
         Card::new(Kind::Read, format!("Activate skill {}", text::code_span(&self.name)))
     }
 
-    fn access(&self) -> Access {
-        Access::Session
+    fn accesses(&self) -> Vec<Access> {
+        vec![Access::Session]
     }
 
     async fn run(self: Box<Self>, _: &Context) -> Result<Output> {

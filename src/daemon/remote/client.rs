@@ -85,7 +85,7 @@ async fn open(
     secret: Option<Secret>,
 ) -> Result<HostConnection> {
     // The host's choice of relay holds, unless this machine wants none.
-    let setting = Config::load(launch, None)?.settings.relay.filter(|relay| relay == NO_RELAY);
+    let setting = Config::load(launch)?.settings.relay.filter(|relay| relay == NO_RELAY);
     let relay = setting.as_deref().unwrap_or(&host.relay);
     let direct = host.addresses.iter().copied().map(TransportAddr::Ip);
     let routes = direct.chain(link::custom_relay(relay)?.map(TransportAddr::Relay));

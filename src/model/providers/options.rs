@@ -8,10 +8,8 @@ use crate::base::text;
 use crate::config::{Generation, Settings};
 use crate::model::{DEFAULT_THINKING, ModelInfo, NO_THINKING, Options};
 
-const STREAM_TIMEOUT: Duration = Duration::from_secs(300);
 /// Stands for "no limit", yet can be added to any instant.
 const A_YEAR: f64 = 365.0 * 24.0 * 3600.0;
-const MAX_RETRIES: usize = 5;
 
 /// `notify` is told of each setting that had to change.
 pub fn fit(mut wanted: Generation, entry: &Entry, settings: &Settings, notify: Notify) -> Options {
@@ -45,9 +43,9 @@ pub fn fit(mut wanted: Generation, entry: &Entry, settings: &Settings, notify: N
         presence_penalty: wanted.presence_penalty,
         stop_sequences: wanted.stop_sequences,
         system_prompt: wanted.system_prompt,
-        stream: settings.stream.unwrap_or(true),
-        stream_timeout: settings.stream_timeout.map_or(STREAM_TIMEOUT, timeout),
-        max_retries: settings.max_retries.unwrap_or(MAX_RETRIES),
+        stream: settings.stream,
+        stream_timeout: timeout(settings.stream_timeout),
+        max_retries: settings.max_retries,
     }
 }
 

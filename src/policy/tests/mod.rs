@@ -47,7 +47,7 @@ impl Fixture {
             env: launch.env.clone(),
             editor: Arc::new(NoEditor),
         });
-        let policy = Policy::new(workspace.clone(), &Config::load(&launch, None).unwrap()).unwrap();
+        let policy = Policy::new(workspace.clone(), &Config::load(&launch).unwrap()).unwrap();
         Self { policy, workspace, _folder: folder }
     }
 

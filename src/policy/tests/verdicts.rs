@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{ASK, AUTO, AUTO_EDIT, Fixture};
 use crate::policy::network::{is_metadata_service, is_private};
-use crate::policy::{Mode, Verdict, check_rule};
+use crate::policy::{Access, Mode, Verdict, check_rule};
 
 fn suggested(fixture: &Fixture, tool: &str, subject: &str) -> Vec<String> {
     match fixture.judge(ASK, tool, subject) {
@@ -451,4 +451,24 @@ fn a_public_page_cannot_lead_to_a_private_address() {
     {
         assert!(!follows(to), "{to}");
     }
+}
+
+#[test]
+fn a_call_that_names_several_files_gets_the_strictest_verdict() {
+    let bench = Fixture::new(json!({"allow": ["edit(free/**)"], "deny": ["edit(locked/**)"]}));
+    let judge = |paths: &[&str]| {
+        let accesses: Vec<_> = paths.iter().map(|path| Access::Edit(bench.path(path))).collect();
+        bench.policy.judge_all(ASK, "edit", &accesses)
+    };
+    let always = |paths: &[&str]| match judge(paths) {
+        Verdict::Ask { rules, .. } => rules,
+        other => panic!("{paths:?} {other}"),
+    };
+    assert!(matches!(judge(&["free/a", "free/b"]), Verdict::Run(_)));
+    assert!(matches!(judge(&["src/a", "locked/b", "free/c"]), Verdict::Refuse { .. }));
+    assert_eq!(
+        always(&["free/a", "src/a", "src/b", "docs/c"]),
+        ["edit(./src/**)", "edit(./docs/**)"]
+    );
+    assert!(always(&["src/a", ".git/config"]).is_empty());
 }

@@ -15,10 +15,41 @@ use super::paths::{followed, project_of};
 use super::store;
 use crate::base::Environment;
 use crate::base::text::{code_span, printable};
+use crate::config::Config;
 use crate::workspace::protected::PROJECT_CONFIG;
 
+/// Whether a session, or a subcommand, may use the project's own files.
+pub enum Trust {
+    /// The project supplies nothing that needs trust, or nothing of it is to be loaded.
+    NotNeeded,
+    Granted(Inspection),
+    Missing(Inspection),
+}
+
+impl Trust {
+    /// Asks nobody. `user` is the config without any project's.
+    pub fn resolve(cwd: &Path, user: &Config) -> Result<Self> {
+        if user.settings.bare {
+            return Ok(Self::NotNeeded);
+        }
+        Ok(match inspect(cwd, &user.env)? {
+            None => Self::NotNeeded,
+            Some(found) if found.trusted || user.settings.trust_project => Self::Granted(found),
+            Some(found) => Self::Missing(found),
+        })
+    }
+
+    /// The project's root, if its files may be used.
+    pub fn trusted_root(&self) -> Option<&Path> {
+        match self {
+            Self::Granted(inspection) => Some(&inspection.root),
+            Self::NotNeeded | Self::Missing(_) => None,
+        }
+    }
+}
+
 /// The configuration that a project supplies.
-pub struct Offer {
+pub struct Inspection {
     pub root: PathBuf,
     /// The user has trusted exactly this content.
     pub trusted: bool,
@@ -29,7 +60,7 @@ pub struct Offer {
 }
 
 /// `None` if the project that holds `cwd` supplies nothing that needs trust.
-pub fn inspect(cwd: &Path, env: &Environment) -> Result<Option<Offer>> {
+pub fn inspect(cwd: &Path, env: &Environment) -> Result<Option<Inspection>> {
     let root = project_of(cwd, env);
     if !PROJECT_CONFIG.iter().any(|name| root.join(name).exists()) || root == followed(&env.home())
     {
@@ -41,7 +72,7 @@ pub fn inspect(cwd: &Path, env: &Environment) -> Result<Option<Offer>> {
         Err(error) => {
             let cause = code_span(&printable(&format!("{error:#}")));
             let summary = format!("kit cannot tell what this project would run: {cause}");
-            return Ok(Some(Offer { root, trusted: false, summary, digest: None }));
+            return Ok(Some(Inspection { root, trusted: false, summary, digest: None }));
         }
     };
     let Some(mut summary) = survey.summary() else { return Ok(None) };
@@ -50,10 +81,10 @@ pub fn inspect(cwd: &Path, env: &Environment) -> Result<Option<Offer>> {
     if known.is_some() && !trusted {
         summary.insert_str(0, "This has changed since you trusted it.\n\n");
     }
-    Ok(Some(Offer { root, trusted, summary, digest: Some(digest) }))
+    Ok(Some(Inspection { root, trusted, summary, digest: Some(digest) }))
 }
 
-impl Offer {
+impl Inspection {
     /// Whether what can run or redirect is still what it was.
     pub fn still_holds(&self, cwd: &Path, env: &Environment) -> bool {
         inspect(cwd, env).ok().flatten().is_some_and(|now| now.digest == self.digest)

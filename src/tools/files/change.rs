@@ -42,8 +42,8 @@ impl Call for ChangeCall {
         self.target.card(Kind::Edit, self.request.verb(), line)
     }
 
-    fn access(&self) -> Access {
-        Access::Edit(self.target.path.clone())
+    fn accesses(&self) -> Vec<Access> {
+        vec![Access::Edit(self.target.path.clone())]
     }
 
     async fn preview(&mut self, context: &Context) -> Result<Vec<Content>> {

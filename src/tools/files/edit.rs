@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::change::{self, ChangeRequest};
 use super::{Target, matching};
+use crate::tool_registry;
 use crate::tools::{BuiltIn, Call, Context};
 use crate::workspace::files::{Change, Text};
 
@@ -29,7 +30,7 @@ struct Replacement {
 }
 
 impl BuiltIn for Edit {
-    const NAME: &str = "edit";
+    const NAME: &str = tool_registry::EDIT;
     const DESCRIPTION: &str = "Change part of a file. Each old_text must be copied exactly from it and \
         occur once, unless replace_all. Edits apply in order.";
 

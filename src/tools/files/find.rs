@@ -10,6 +10,7 @@ use super::listing::{self, Advice};
 use crate::base::text::{code_span, one_line};
 use crate::journal::{Card, Kind};
 use crate::policy::Access;
+use crate::tool_registry;
 use crate::tools::{BuiltIn, Call, Context, Output};
 use crate::workspace::files::Glob;
 use crate::workspace::files::walk::Entry;
@@ -23,7 +24,7 @@ pub struct Find {
 }
 
 impl BuiltIn for Find {
-    const NAME: &str = "find";
+    const NAME: &str = tool_registry::FIND;
     const DESCRIPTION: &str = "Find files by name glob at any depth, e.g. *.py";
     const IS_PARALLEL: bool = true;
 
@@ -45,8 +46,8 @@ impl Call for FindCall {
         Card::new(Kind::Search, format!("Find {pattern}{}", self.target.title_suffix()))
     }
 
-    fn access(&self) -> Access {
-        Access::Read(self.target.path.clone())
+    fn accesses(&self) -> Vec<Access> {
+        vec![Access::Read(self.target.path.clone())]
     }
 
     async fn run(self: Box<Self>, context: &Context) -> Result<Output> {

@@ -10,6 +10,7 @@ use super::listing::{self, Advice};
 use crate::base::text::{code_span, one_line};
 use crate::journal::{Card, Kind};
 use crate::policy::Access;
+use crate::tool_registry;
 use crate::tools::{BuiltIn, Call, Context, Output};
 use crate::workspace::files::search::{Pattern, grep};
 use crate::workspace::files::{Glob, offload};
@@ -30,7 +31,7 @@ pub struct Grep {
 }
 
 impl BuiltIn for Grep {
-    const NAME: &str = "grep";
+    const NAME: &str = tool_registry::GREP;
     const DESCRIPTION: &str =
         "Search file contents by regex; (?i) ignores case. glob picks files, e.g. *.py";
     const IS_PARALLEL: bool = true;
@@ -55,8 +56,8 @@ impl Call for GrepCall {
         Card::new(Kind::Search, format!("Search for {pattern}{}", self.target.title_suffix()))
     }
 
-    fn access(&self) -> Access {
-        Access::Read(self.target.path.clone())
+    fn accesses(&self) -> Vec<Access> {
+        vec![Access::Read(self.target.path.clone())]
     }
 
     async fn run(self: Box<Self>, context: &Context) -> Result<Output> {

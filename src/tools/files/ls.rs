@@ -10,6 +10,7 @@ use super::listing::{self, Advice};
 use crate::base::text::code_span;
 use crate::journal::{Card, Kind};
 use crate::policy::Access;
+use crate::tool_registry;
 use crate::tools::{BuiltIn, Call, Context, Output};
 use crate::workspace::files::walk::on_one_line;
 
@@ -20,7 +21,7 @@ pub struct Ls {
 }
 
 impl BuiltIn for Ls {
-    const NAME: &str = "ls";
+    const NAME: &str = tool_registry::LS;
     const DESCRIPTION: &str = "List a folder.";
     const IS_PARALLEL: bool = true;
 
@@ -37,8 +38,8 @@ impl Call for LsCall {
         Card::new(Kind::Read, format!("List {}", code_span(&self.0.name)))
     }
 
-    fn access(&self) -> Access {
-        Access::Read(self.0.path.clone())
+    fn accesses(&self) -> Vec<Access> {
+        vec![Access::Read(self.0.path.clone())]
     }
 
     async fn run(self: Box<Self>, context: &Context) -> Result<Output> {

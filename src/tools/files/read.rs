@@ -15,6 +15,7 @@ use crate::journal::{Card, Kind};
 use crate::model::{Part, media};
 use crate::platform::files::read_exact_at;
 use crate::policy::Access;
+use crate::tool_registry;
 use crate::tools::{BuiltIn, Call, Context, Output};
 use crate::workspace::files::{
     BufferState, Cancellable, Found, MAX_FILE, Text, Version, offload, offload_if_large,
@@ -32,7 +33,7 @@ pub struct Read {
 }
 
 impl BuiltIn for Read {
-    const NAME: &str = "read";
+    const NAME: &str = tool_registry::READ;
     const DESCRIPTION: &str = "Read a text file, image or PDF. Only for a long file: offset is the \
         first line (from 1), limit the number of lines.";
     const IS_PARALLEL: bool = true;
@@ -55,8 +56,8 @@ impl Call for ReadCall {
         self.target.card(Kind::Read, "Read", self.offset.and_then(|line| line.try_into().ok()))
     }
 
-    fn access(&self) -> Access {
-        Access::Read(self.target.path.clone())
+    fn accesses(&self) -> Vec<Access> {
+        vec![Access::Read(self.target.path.clone())]
     }
 
     async fn run(self: Box<Self>, context: &Context) -> Result<Output> {

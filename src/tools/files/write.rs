@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Target;
 use super::change::{self, ChangeRequest};
 use crate::base::text::count;
+use crate::tool_registry;
 use crate::tools::{BuiltIn, Call, Context};
 use crate::workspace::files::{Change, Text};
 
@@ -20,7 +21,7 @@ pub struct Write {
 }
 
 impl BuiltIn for Write {
-    const NAME: &str = "write";
+    const NAME: &str = tool_registry::WRITE;
     const DESCRIPTION: &str = "Create a file, or replace all of one you have read.";
 
     fn call(self, context: &Context) -> Result<Box<dyn Call>> {

@@ -11,6 +11,7 @@ use tokio::time::timeout;
 use super::with_notes;
 use crate::journal::{Card, Kind};
 use crate::policy::Access;
+use crate::tool_registry;
 use crate::tools::{BuiltIn, Call, Context, Output};
 use crate::workspace::process::Jobs;
 
@@ -26,7 +27,7 @@ pub struct Job {
 }
 
 impl BuiltIn for Job {
-    const NAME: &str = "job";
+    const NAME: &str = tool_registry::JOB;
     const DESCRIPTION: &str = "Get a background job's new output, or stop it.";
 
     fn call(self, _: &Context) -> Result<Box<dyn Call>> {
@@ -41,8 +42,8 @@ impl Call for Job {
         Card::new(Kind::Other, format!("{verb} job {}", self.id))
     }
 
-    fn access(&self) -> Access {
-        Access::Session
+    fn accesses(&self) -> Vec<Access> {
+        vec![Access::Session]
     }
 
     async fn run(self: Box<Self>, context: &Context) -> Result<Output> {

@@ -12,6 +12,7 @@ use super::live_output::LiveOutput;
 use super::with_notes;
 use crate::journal::{Card, Kind};
 use crate::policy::Access;
+use crate::tool_registry;
 use crate::tools::{BuiltIn, Call, Context, Output};
 use crate::workspace::process::{Command, ExitReason, Script};
 
@@ -40,7 +41,7 @@ struct ShellCall {
 }
 
 impl BuiltIn for Shell {
-    const NAME: &str = "shell";
+    const NAME: &str = tool_registry::SHELL;
     const DESCRIPTION: &str =
         "Run a bash command. Each starts afresh in the working directory, with no input.";
 
@@ -66,8 +67,8 @@ impl Call for ShellCall {
         Card::new(Kind::Execute, &self.command)
     }
 
-    fn access(&self) -> Access {
-        Access::Shell(self.command.clone())
+    fn accesses(&self) -> Vec<Access> {
+        vec![Access::Shell(self.command.clone())]
     }
 
     async fn run(self: Box<Self>, context: &Context) -> Result<Output> {

@@ -18,6 +18,7 @@ use crate::base::text;
 use crate::journal::{Card, Content, Kind};
 use crate::model::Part;
 use crate::policy::Access;
+use crate::tool_registry;
 
 const MAX_URL_BYTES: usize = 8 << 10;
 const MAX_JSON_PATH_BYTES: usize = 500;
@@ -60,7 +61,7 @@ struct FetchCall {
 }
 
 impl BuiltIn for Fetch {
-    const NAME: &str = "fetch";
+    const NAME: &str = tool_registry::FETCH;
     const DESCRIPTION: &str = "Get a URL, as Markdown by default. json_path: e.g. $.items[*].id. \
         ask: return only the answer to this question.";
     const IS_PARALLEL: bool = true;
@@ -83,8 +84,8 @@ impl Call for FetchCall {
         Card::new(Kind::Fetch, format!("Fetch {}", text::code_span(self.url.as_str())))
     }
 
-    fn access(&self) -> Access {
-        Access::Fetch(self.url.clone())
+    fn accesses(&self) -> Vec<Access> {
+        vec![Access::Fetch(self.url.clone())]
     }
 
     async fn run(self: Box<Self>, context: &Context) -> Result<Output> {

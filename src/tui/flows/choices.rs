@@ -11,6 +11,7 @@ use crate::tui::list::Item;
 use crate::tui::session::{self, SessionHandle};
 use crate::tui::setting::{Setting, SettingKind};
 use crate::tui::theme::{self, Palette};
+use crate::tui::transcript::Severity;
 use crate::tui::ui::{Message, Ui};
 
 /// Takes the choice that `name` names, or else has the user pick one.
@@ -47,8 +48,8 @@ pub async fn cycle(ui: Ui, handle: SessionHandle, setting: Setting) -> Result<()
 }
 
 async fn set(ui: Ui, handle: SessionHandle, setting: Setting, index: usize) -> Result<()> {
-    let value =
-        setting.choices.get(index).context("there is nothing to choose from")?.value.clone();
+    let choice = setting.choices.get(index).context("there is nothing to choose from")?;
+    let (name, value) = (choice.name.clone(), choice.value.clone());
     let update = match setting.id {
         Some(id) => {
             let request = acp::SetSessionConfigOptionRequest::new(handle.id, id, value.as_str());
@@ -61,6 +62,10 @@ async fn set(ui: Ui, handle: SessionHandle, setting: Setting, index: usize) -> R
         }
     };
     ui.send(Message::Update(update.into()));
+    // The footer shows each of the other settings.
+    if setting.kind == SettingKind::Sandbox {
+        ui.notify(Severity::Info, name);
+    }
     Ok(())
 }
 

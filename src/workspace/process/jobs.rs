@@ -22,8 +22,12 @@ impl Jobs {
         Self { all: Mutex::default(), notify }
     }
 
+    pub fn running(&self) -> usize {
+        self.all.lock().iter().filter(|job| !job.is_finished()).count()
+    }
+
     pub fn ensure_room(&self) -> Result<()> {
-        let running = self.all.lock().iter().filter(|job| !job.is_finished()).count();
+        let running = self.running();
         ensure!(running < MAX_RUNNING, "{running} jobs are running, the limit. Stop one first.");
         Ok(())
     }

@@ -20,7 +20,7 @@ fn models_with(cache: Option<String>) -> (Models, TempDir) {
     if let Some(cache) = cache {
         files::write_private(&cache_path(&env), cache).unwrap();
     }
-    let config = Config::load(&Launch { env, ..Launch::default() }, None).unwrap();
+    let config = Config::load(&Launch { env, ..Launch::default() }).unwrap();
     (Models::new(Arc::new(config)), home)
 }
 

@@ -45,7 +45,7 @@ impl Direct {
             ("KIT_MAX_RETRIES", "0"),
         ];
         let launch = Launch { env: env.into_iter().collect(), ..Launch::default() };
-        let models = Models::new(Arc::new(Config::load(&launch, None).unwrap()));
+        let models = Models::new(Arc::new(Config::load(&launch).unwrap()));
         let runtime = Builder::new_current_thread().enable_all().build().unwrap();
         let model = runtime.block_on(models.resolve(None, None, &|_| {})).unwrap();
         let tools = vec![tool("read", json!({"type": "object", "properties": {}}))];
