@@ -15,6 +15,8 @@ mod manual;
 mod mcp;
 mod policy;
 mod providers;
+#[cfg(target_os = "linux")]
+mod released;
 mod sdk;
 mod server;
 mod shell;

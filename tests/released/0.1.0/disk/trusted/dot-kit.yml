@@ -1,0 +1,1 @@
+system-prompt: You work in a trusted project.
