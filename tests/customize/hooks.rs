@@ -132,16 +132,23 @@ const REFUSALS: [(&str, &str); 16] = [
     ("checking\n{'decision': 'block'}", "not valid JSON"),
     ("checking\n{reason: no, decision: block}", "not valid JSON"),
     ("checking\n{\\\"decision\\\": \\\"block\\\"}", "not valid JSON"),
-    ("checking\n{\"hookSpecificOutput\": {\"permissionDecision\": \"allow\"}", "not valid JSON"),
+    ("checking\n{\"hookSpecificOutput\": {\"permissionDecision\": \"deny\",}}", "not valid JSON"),
     ("checking\n{\"decision\": \"maybe\"}\ndone", "expected one of"),
 ];
 
 #[test]
 fn a_refusal_blocks_a_call_however_it_is_printed() {
+    let doubtful = [
+        "checking\n{\"deci",
+        "checking\n{\"hookSpecificOutput\": {\"permissionDecision\": \"allow\"}",
+        "checking... {'decision': 'block'}",
+        "checking\n{ // why\n\"decision\": \"block\"}",
+    ];
     for command in ["cat verdict", "cat verdict; exit 1"] {
         let rig = rig_with(&[("PreToolUse", "Bash", command)]);
         let mut session = rig.session(AUTO);
-        for (printed, expected) in [&REFUSALS[..], &[("checking\n{\"deci", "not valid")]].concat() {
+        for (printed, expected) in REFUSALS.into_iter().chain(doubtful.map(|it| (it, "not valid")))
+        {
             rig.write("verdict", printed);
             assert_has(touch(&mut session), expected);
             assert!(!rig.path("ran").exists(), "{printed}");
@@ -189,7 +196,8 @@ fn a_verdict_amid_other_output_can_only_restrict() {
     };
     let allow = json!({"decision": "allow"});
     assert_eq!(run(format!("checking\n{allow:#}")).0, 0);
-    assert_eq!(run(format!("{allow:#}\ndone")).0, 0);
+    assert_eq!(run(format!("{allow:#}\ndone")).0, 1);
+    assert_eq!(run(format!("{allow}; rm -r src")).0, 1);
     assert_eq!(run(format!("checking\n{allow}\ndone")).0, 1);
     assert_eq!(run(format!("checking echo {allow}")).0, 1);
     let rewrite = json!({"updatedInput": {"command": "echo new"}});
@@ -203,6 +211,38 @@ fn output_that_is_no_verdict_blocks_nothing_and_reaches_the_model() {
     rig.write("notes", "Config: {\"a\": {\"decision\": 1}}\nloop { a(), continue }\nlast words\n");
     touch(&mut rig.session(AUTO));
     assert!(rig.path("ran").exists() && rig.model.last_request().mentions("last words"));
+}
+
+#[test]
+fn braces_in_notes_are_no_broken_verdict() {
+    let rig = rig_with(&[("UserPromptSubmit", "", "cat notes"), ("PreToolUse", "", "cat log")]);
+    rig.write("log", "checking awk '{print}'\ndecision: fine");
+    let mut session = rig.session(AUTO);
+    for notes in [
+        "fn main() { run() }\nDecision: use Postgres",
+        "let rule = Rule { id: 1, decision: Allow };",
+        "The last record is {\"decision\": \"use Redis\"}, of Monday.",
+    ] {
+        rig.write("notes", notes);
+        touch(&mut session);
+        std::fs::remove_file(rig.path("ran")).unwrap();
+        assert!(rig.model.last_request().mentions(notes.rsplit(['\n', '"']).next().unwrap()));
+    }
+}
+
+#[test]
+fn a_broken_answer_that_decides_nothing_drops_no_prompt() {
+    let rig = rig_with(&[("UserPromptSubmit", "", "cat answer")]);
+    rig.model.otherwise(|_| Reply::text("Done."));
+    for answer in [
+        r#"{"hookSpecificOutput": {"additionalContext": "a "quoted" word"}}"#,
+        r#"{"systemMessage": {"text": "hello"}}"#,
+    ] {
+        rig.write("answer", answer);
+        let run = rig.run(&["-p", "hi"]);
+        assert_has(&run.stderr, "The UserPromptSubmit hook");
+        assert_has(&run.stdout, "Done.");
+    }
 }
 
 #[test]

@@ -23,6 +23,10 @@ const NOT_RUN: [(&str, &str); 10] = [
 /// Git finds it in the scratch home.
 const GIT_URL: &str = "https://git.example/notes";
 
+/// How kit refuses a line that would open the terminal UI, since the test has no terminal.
+const OPENS_THE_UI: [&str; 3] =
+    ["the terminal UI needs a terminal", "there is no prompt", "--resume needs a session's id"];
+
 fn is_run(line: &str) -> bool {
     let concerns_kit =
         !kit_commands(line).is_empty() || ["./", "mkdir "].iter().any(|it| line.starts_with(it));
@@ -85,8 +89,7 @@ fn shell_examples_run() {
                 let filled = line.replace("GIT-URL", GIT_URL).replace(" NAME", " notes");
                 match bash(&rig, &filled.replace(" ID", &format!(" {session}"))) {
                     Ok(()) => count += 1,
-                    // The line opens the terminal UI.
-                    Err(fault) if fault.contains("a terminal") => {}
+                    Err(fault) if OPENS_THE_UI.iter().any(|refusal| fault.contains(refusal)) => {}
                     Err(fault) => faults.push(format!("{}: {line}\n{fault}", page.name())),
                 }
             }

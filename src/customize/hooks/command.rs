@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 use tokio::io::{self, AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
@@ -56,7 +56,9 @@ fn outcome_of(hook: &Hook, Finished { status, stdout, stderr }: Finished) -> Res
         Some(126..) | None => bail!("{status}. {stderr}"),
         // A script may print its refusal and then exit with 1. Nothing else that it prints counts.
         Some(_) => {
-            let Outcome { blocked, halt, .. } = stdout::parse(hook.event, &stdout)?;
+            let verdict = stdout::parse(hook.event, &stdout);
+            let Outcome { blocked, halt, .. } =
+                verdict.with_context(|| format!("{status}. {}", stderr.trim()))?;
             let notices = vec![clip(&format!("{} failed: {status}. {stderr}", title(hook)))];
             Ok(Outcome { blocked, halt, notices, ..Outcome::default() })
         }

@@ -2,23 +2,23 @@
 //!
 //! Scripts print progress around their verdict, and sometimes get its JSON wrong. Neither may let
 //! through what the hook meant to block. They also echo their input, which the model wrote, so a
-//! verdict in the middle of other output can only restrict.
+//! verdict that other output follows can only restrict. And they print notes, diffs and logs, whose
+//! braces must not be taken for a broken verdict.
 
 use std::ops::Range;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::{Deserializer, Value};
 
 use super::outcome::clip;
 use super::{EventName, Outcome};
 use crate::config::same_name;
 
-/// The fields that make an object a verdict even when other output surrounds it.
-const VERDICT_FIELDS: [&str; 7] = [
+/// The fields with which a verdict blocks, permits or rewrites.
+const DECIDING_FIELDS: [&str; 6] = [
     "decision",
     "permissionDecision",
     "continue",
-    "hookSpecificOutput",
     "updatedInput",
     "updatedPrompt",
     "updatedOutput",
@@ -34,22 +34,26 @@ pub struct BrokenVerdict(String);
 pub fn parse(event: EventName, stdout: &str) -> Result<Outcome> {
     let stdout = stdout.trim();
     let Pieces { objects, text, is_cut_short } = Pieces::of(stdout);
+    let is_guard = event == EventName::PreToolUse;
     let mut outcome = Outcome::default();
     let mut is_plain_text = !stdout.is_empty();
     for (object, Range { start, end }) in objects {
-        let (is_first, is_last) = (start == 0, end == stdout.len());
-        let is_at_edge = is_first || (is_last && starts_line(stdout, start));
-        let has_field = object.as_object().into_iter().flatten().any(|(key, _)| is_field(key));
-        let is_verdict = (is_first && is_last) || (has_field && (is_at_edge || event.can_block()));
-        if !is_verdict {
+        let is_last = end == stdout.len() && starts_line(stdout, start);
+        let is_whole = is_last && start == 0;
+        if !is_whole && !(has_verdict_field(&object) && (is_last || event.can_block())) {
             continue;
         }
-        let (mut verdict, _) = Outcome::of_reply(event, &object)
-            .map_err(|problem| BrokenVerdict(problem.to_string()))?;
-        if is_at_edge {
+        let mut verdict = match Outcome::of_reply(event, &object) {
+            Ok((verdict, _)) => verdict,
+            // Data that a sentence quotes may have a `decision` of another kind.
+            Err(_) if !is_guard && !starts_line(stdout, start) => continue,
+            Err(problem) if is_whole && !names_deciding_field(stdout) => bail!(problem),
+            Err(problem) => bail!(BrokenVerdict(problem.to_string())),
+        };
+        if is_last {
             is_plain_text = false;
         } else {
-            let misplaced = "a verdict that rewrites must be the first or last thing printed";
+            let misplaced = "a verdict that rewrites must be the last thing printed";
             ensure!(verdict.rewritten.is_none(), BrokenVerdict(misplaced.into()));
             verdict.ignore_allow();
         }
@@ -57,8 +61,9 @@ pub fn parse(event: EventName, stdout: &str) -> Result<Outcome> {
     }
     if outcome.blocked.is_none() {
         let invalid = "its output is not valid JSON";
-        ensure!(!(event.can_block() && names_field(&text)), BrokenVerdict(invalid.into()));
-        let lost_answer = is_cut_short && event == EventName::PreToolUse;
+        let meant_to_decide = event.can_block() && holds_broken_verdict(&text, is_guard);
+        ensure!(!meant_to_decide, BrokenVerdict(invalid.into()));
+        let lost_answer = is_guard && (is_cut_short || text.contains("hookSpecificOutput\""));
         ensure!(!lost_answer && !text.starts_with('{'), invalid);
     }
     if is_plain_text && matches!(event, EventName::SessionStart | EventName::UserPromptSubmit) {
@@ -101,19 +106,38 @@ impl Pieces {
     }
 }
 
-fn starts_line(stdout: &str, at: usize) -> bool {
-    stdout.split_at(at).0.trim_end_matches([' ', '\t', '\u{feff}']).ends_with('\n')
+fn starts_line(text: &str, at: usize) -> bool {
+    let before = text.split_at(at).0.trim_end_matches([' ', '\t', '\u{feff}']);
+    before.is_empty() || before.ends_with('\n')
 }
 
-/// Whether text that is not JSON has a verdict's field after a `{`, with or without its quotes.
-fn names_field(text: &str) -> bool {
-    let Some((_, inside)) = text.split_once('{') else { return false };
+/// Whether an object is a verdict even when other output surrounds it.
+fn has_verdict_field(object: &Value) -> bool {
+    let mut keys = object.as_object().into_iter().flat_map(|fields| fields.keys());
+    keys.any(|key| is_deciding_field(key) || same_name(key, "hookSpecificOutput"))
+}
+
+/// Whether text that is not JSON opens an object and then names a deciding field. An object's `{`
+/// starts a line and has a key after it; in a guard's output, either sign is enough.
+fn holds_broken_verdict(text: &str, is_guard: bool) -> bool {
+    let opens_object = |&at: &usize| {
+        let is_in_key = |c: char| c.is_alphanumeric() || "_-\"'\\".contains(c);
+        let after_key = text.split_at(at + 1).1.trim_start().trim_start_matches(is_in_key);
+        let has_key = after_key.trim_start().starts_with(':') || after_key.is_empty();
+        if is_guard { starts_line(text, at) || has_key } else { starts_line(text, at) && has_key }
+    };
+    let opening = text.match_indices('{').map(|(at, _)| at).find(opens_object);
+    opening.is_some_and(|at| names_deciding_field(text.split_at(at).1))
+}
+
+/// Whether such a field stands before a colon, with or without its quotes.
+fn names_deciding_field(text: &str) -> bool {
     // The text may have been cut just before a colon.
-    let inside = if inside.ends_with('"') { format!("{inside}:") } else { inside.into() };
-    let mut members = inside.split(['{', ',', '\n']).filter_map(|member| member.split_once(':'));
-    members.any(|(name, _)| is_field(name.trim_matches(|c: char| !c.is_alphabetic())))
+    let text = if text.ends_with('"') { format!("{text}:") } else { text.into() };
+    let mut members = text.split(['{', ',', '\n']).filter_map(|member| member.split_once(':'));
+    members.any(|(name, _)| is_deciding_field(name.trim_matches(|c: char| !c.is_alphabetic())))
 }
 
-fn is_field(name: &str) -> bool {
-    VERDICT_FIELDS.iter().any(|field| same_name(field, name))
+fn is_deciding_field(name: &str) -> bool {
+    DECIDING_FIELDS.iter().any(|field| same_name(field, name))
 }
