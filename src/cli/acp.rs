@@ -1,12 +1,11 @@
 //! `kit acp`: the server, on standard input and output.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::WrongUsage;
+use super::{WrongUsage, auth};
 use crate::client::daemons::{Autostart, Machine};
 use crate::client::relay;
 use crate::config::Config;
@@ -28,17 +27,14 @@ pub struct Args {
     pub host: Option<String>,
 }
 
-pub async fn run(args: Args, launch: Launch, hosts_folder: Option<PathBuf>) -> Result<ExitCode> {
+pub async fn run(args: Args, launch: Launch, hosts_folder: Option<PathBuf>) -> Result<()> {
     if args.login {
-        return Box::pin(super::auth::run(super::auth::Args::login(), launch)).await;
+        let login = auth::Action::Login(auth::Login::default());
+        return Box::pin(auth::run(Some(login), launch)).await;
     }
     if args.daemon || args.host.is_some() {
-        return Box::pin(relay_to(
-            args.host.map_or(Machine::Local, Machine::Remote),
-            launch,
-            hosts_folder,
-        ))
-        .await;
+        let machine = args.host.map_or(Machine::Local, Machine::Remote);
+        return Box::pin(relay_to(machine, launch, hosts_folder)).await;
     }
     // A broken config is reported at `session/new`, where an editor shows it.
     if Config::load(&launch).is_ok_and(|config| config.settings.debug) {
@@ -51,10 +47,11 @@ pub async fn run(args: Args, launch: Launch, hosts_folder: Option<PathBuf>) -> R
         () = stop.recv() => {}
     }
     server.close_all().await;
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
-async fn relay_to(machine: Machine, launch: Launch, folder: Option<PathBuf>) -> Result<ExitCode> {
+/// Connects the editor to a daemon's server. `folder` is where a paired host is to work.
+async fn relay_to(machine: Machine, launch: Launch, folder: Option<PathBuf>) -> Result<()> {
     ensure!(
         folder.as_ref().is_none_or(|folder| folder.is_absolute()),
         WrongUsage("with --host, --workdir must be an absolute path on the host".into())
@@ -64,5 +61,5 @@ async fn relay_to(machine: Machine, launch: Launch, folder: Option<PathBuf>) -> 
         connector.control(Autostart::Always).await?;
     }
     relay::serve_editor(Pipe::stdio()?, Arc::new(connector), machine, folder).await?;
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }

@@ -54,7 +54,7 @@ pub(super) enum Command {
     /// Serve an editor over the Agent Client Protocol, on stdin and stdout
     Acp(acp::Args),
     /// Add, remove and list keys and sign-ins
-    Auth(auth::Args),
+    Auth(Optional<auth::Action>),
     /// Add a provider of your own, with its address, model and key
     Connect(connect::Args),
     /// List the known models
@@ -66,15 +66,15 @@ pub(super) enum Command {
     /// Show each setting's value and where it comes from
     Settings(settings::Args),
     /// List and remove rules, and explain a verdict
-    Permissions(permissions::Args),
+    Permissions(Optional<permissions::Action>),
     /// List, grant and revoke trust in projects
-    Trust(trust::Args),
+    Trust(Optional<trust::Action>),
     /// List, add, remove and sign in to MCP servers
-    Mcp(mcp::Args),
+    Mcp(Optional<mcp::Action>),
     /// Install kit's own skills, and list and check skills
-    Skill(skill::Args),
+    Skill(Optional<skill::Action>),
     /// Create, list and check hooks
-    Hooks(hooks::Args),
+    Hooks(Optional<hooks::Action>),
     /// Run a file that holds a prompt and its settings
     Script(script::Args),
     /// Host sessions that outlive their window
@@ -87,7 +87,7 @@ pub(super) enum Command {
     #[cfg(feature = "remote")]
     Remote(remote::Args),
     /// Create, list and check Lua extensions
-    Extensions(extensions::Args),
+    Extensions(Optional<extensions::Action>),
     /// Install extensions from a git repository
     Install(install::Args),
     /// Answer /kit comments on GitHub
@@ -100,6 +100,13 @@ pub(super) enum Command {
     Update(update::Args),
     /// Print shell completions or the man page
     Completions(completions::Args),
+}
+
+// The arguments of a subcommand that has nothing but actions, one of which is its default.
+#[derive(clap::Args)]
+pub(super) struct Optional<A: Subcommand> {
+    #[command(subcommand)]
+    pub action: Option<A>,
 }
 
 impl Command {

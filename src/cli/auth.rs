@@ -1,7 +1,6 @@
-//! `kit auth`
+//! `kit auth`: store, forget and list the keys and sign-ins of model providers.
 
 use std::io::{self, IsTerminal};
-use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
@@ -13,20 +12,8 @@ use crate::config;
 use crate::model::providers::{KeySource, Models, ProviderStatus, SignIn};
 use crate::protocol::Launch;
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Option<Action>,
-}
-
-impl Args {
-    pub fn login() -> Self {
-        Self { action: Some(Action::Login(Login::default())) }
-    }
-}
-
 #[derive(Subcommand)]
-enum Action {
+pub enum Action {
     /// Store a key, or sign in
     Login(Login),
     /// Forget a stored key or sign-in
@@ -39,7 +26,7 @@ enum Action {
 }
 
 #[derive(Default, clap::Args)]
-struct Login {
+pub struct Login {
     /// Such as anthropic, openai, google or openrouter; `kit models --all` lists them [default: ask]
     provider: Option<String>,
     /// The key to store. Without this, it is asked for, or read from stdin
@@ -56,15 +43,15 @@ struct Login {
     set_default: bool,
 }
 
-pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+pub async fn run(action: Option<Action>, launch: Launch) -> Result<()> {
     let models = user_models(&launch)?;
     models.check_store()?;
-    match args.action.unwrap_or(Action::Status) {
+    match action.unwrap_or(Action::Status) {
         Action::Login(login) => log_in(&models, login, &launch).await?,
         Action::Logout { provider } => say(models.log_out(provider.as_deref()).await?),
         Action::Status => show_status(&models)?,
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 async fn log_in(models: &Models, login: Login, launch: &Launch) -> Result<()> {
@@ -99,11 +86,16 @@ async fn log_in(models: &Models, login: Login, launch: &Launch) -> Result<()> {
     Ok(())
 }
 
-/// `None` means a key.
+/// The way to sign in, or `None` if the user is to give a key.
 fn choose_sign_in(provider: &ProviderStatus, login: &Login) -> Result<Option<SignIn>> {
     let is_wanted = login.browser || login.client_id.is_some();
     let Some(method) = provider.sign_in else {
-        ensure!(!is_wanted, "{} takes a key, not a sign-in{}", provider.name, why_a_key(provider));
+        ensure!(
+            !is_wanted,
+            "{} takes a key, not a sign-in{}",
+            provider.name,
+            why_no_sign_in(provider)
+        );
         return Ok(None);
     };
     if is_wanted || method == SignIn::Copilot {
@@ -122,7 +114,8 @@ fn choose_sign_in(provider: &ProviderStatus, login: &Login) -> Result<Option<Sig
     }
 }
 
-fn why_a_key(provider: &ProviderStatus) -> &'static str {
+/// A sentence to append for a provider whose users may expect a sign-in.
+fn why_no_sign_in(provider: &ProviderStatus) -> &'static str {
     match provider.id.as_str() {
         "anthropic" => ". Anthropic allows a Claude subscription only in its own apps",
         _ => "",
@@ -146,7 +139,7 @@ fn ask_for_provider(models: &Models) -> Result<ProviderStatus> {
 }
 
 fn ask_for_key(provider: &ProviderStatus) -> Result<String> {
-    say(format!("{} takes an API key{}.", provider.name, why_a_key(provider)));
+    say(format!("{} takes an API key{}.", provider.name, why_no_sign_in(provider)));
     let key = terminal::ask_for_key("Key (hidden)")?;
     ensure!(!key.is_empty(), "no key was given: type it, pipe it in, or use --api-key");
     Ok(key)

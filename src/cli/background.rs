@@ -13,21 +13,18 @@ use crate::daemon::Connector;
 use crate::protocol::persistent::{Detach, ListLiveSessions};
 use crate::protocol::{Launch, acp};
 
-/// A turn that cannot begin, for want of a model or a file, fails within this.
-const TIME_TO_FAIL: Duration = Duration::from_millis(300);
+/// How long to wait for a turn to fail at its start, as it does when a model or a file is missing.
+const EARLY_FAILURE_WAIT: Duration = Duration::from_millis(300);
 
 pub async fn run(prompt: Vec<acp::ContentBlock>, launch: Launch) -> Result<ExitCode> {
     let (cwd, connector) = (launch.dir.clone(), Connector::new(launch)?);
     connector.control(Autostart::Always).await?;
-    // A question stays in the inbox unanswered, and so waits for the next client.
-    let (agent, _inbox) = Connection::open_headless(
-        connector.connect(&Machine::Local, Autostart::Never).await?,
-        None,
-    )
-    .await?;
+    let pipe = connector.connect(&Machine::Local, Autostart::Never).await?;
+    // Nothing reads the inbox, so a question of the agent's waits for the next client.
+    let (agent, _inbox) = Connection::open_headless(pipe, None).await?;
     let id = agent.start(Start::New, &cwd, None, false).await?.id;
     let mut turn = Box::pin(agent.request(acp::PromptRequest::new(id.clone(), prompt)));
-    if let Ok(Err(failure)) = tokio::time::timeout(TIME_TO_FAIL, &mut turn).await {
+    if let Ok(Err(failure)) = tokio::time::timeout(EARLY_FAILURE_WAIT, &mut turn).await {
         agent.request(acp::CloseSessionRequest::new(id)).await?;
         return Err(failure.into());
     }
@@ -37,10 +34,8 @@ pub async fn run(prompt: Vec<acp::ContentBlock>, launch: Launch) -> Result<ExitC
     print(&*id.0)?;
     if let Some(own) = live.iter().find(|session| session.session_id == id) {
         let here = text::count(live.iter().filter(|it| it.cwd == cwd).count(), "session");
-        say(format!(
-            "Started in the background; this folder has {here}. To join: kit attach {}",
-            own.number
-        ));
+        let join = format!("kit attach {}", own.number);
+        say(format!("Started in the background; this folder has {here}. To join: {join}"));
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,7 +1,6 @@
-//! `kit completions`: what clap makes of the command line, for shells and for `man`.
+//! `kit completions`: shell completions and man pages, generated from the command line's grammar.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
@@ -29,9 +28,9 @@ fn targets() -> PossibleValuesParser {
     PossibleValuesParser::new(shells.chain([MAN.into()]))
 }
 
-pub fn run(Args { target, into }: Args, launch: Launch) -> Result<ExitCode> {
+pub fn run(Args { target, into }: Args, launch: Launch) -> Result<()> {
     ensure!(target == MAN || into.is_none(), WrongUsage("--into goes with `man` alone".into()));
-    // clap_complete would panic on a closed pipe.
+    // The output is buffered, since clap_complete would panic on a closed pipe.
     let (mut command, mut text) = (super::command(), Vec::new());
     match (target.parse::<Shell>(), into.map(|folder| launch.dir.join(folder))) {
         (Ok(shell), _) => clap_complete::generate(shell, &mut command, "kit", &mut text),
@@ -43,5 +42,5 @@ pub fn run(Args { target, into }: Args, launch: Launch) -> Result<ExitCode> {
     if !text.is_empty() {
         print(String::from_utf8_lossy(&text).trim_end())?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }

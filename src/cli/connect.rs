@@ -1,6 +1,5 @@
 //! `kit connect`: adds a provider, stores its key and selects its model, or else does none of it.
 
-use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -26,7 +25,7 @@ pub struct Args {
     label: Option<String>,
 }
 
-pub fn run(Args { id, label }: Args, mut launch: Launch) -> Result<ExitCode> {
+pub fn run(Args { id, label }: Args, mut launch: Launch) -> Result<()> {
     let (given, _): (Settings, _) = config::decode(&launch.flags.clone().into())?;
     let (Some(url), Some(_)) = (given.provider_url, &given.model) else {
         bail!(WrongUsage(format!("usage: kit connect {id} --provider-url URL --model NAME")));
@@ -39,7 +38,7 @@ pub fn run(Args { id, label }: Args, mut launch: Launch) -> Result<ExitCode> {
     launch.flags.retain(|key, _| key == "config");
     let mut config = Config::load(&launch)?;
     let mut provider = CustomProvider { url, wire: given.wire_api, label, models: Vec::new() };
-    reconcile(&mut provider, &id, &config)?;
+    merge_with_known(&mut provider, &id, &config)?;
 
     let mut choices = Map::new();
     let roles = [
@@ -65,20 +64,19 @@ pub fn run(Args { id, label }: Args, mut launch: Launch) -> Result<ExitCode> {
     for (role, model) in &choices {
         let model = model.as_str().unwrap_or_default();
         match config.source_of(role).filter(|source| !matches!(source, Source::Preferences(_))) {
-            Some(source) => {
-                let source = source.name(role);
-                print(format!(
-                    "{source} still sets the {role}; to use this one, give --{role} {model}"
-                ))?
-            }
+            Some(source) => print(format!(
+                "{} still sets the {role}; to use this one, give --{role} {model}",
+                source.name(role)
+            ))?,
             None => print(format!("{role}: {model}"))?,
         }
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
-/// An id keeps its address for good, since its stored key would follow it to a new one.
-fn reconcile(provider: &mut CustomProvider, id: &str, config: &Config) -> Result<()> {
+/// Keeps what an earlier `kit connect` saved under this id. The address cannot change, since the
+/// stored key would then be sent to the new one.
+fn merge_with_known(provider: &mut CustomProvider, id: &str, config: &Config) -> Result<()> {
     let Some(known) = config.settings.providers.get(id) else {
         let is_built_in =
             Models::new(Arc::new(config.clone())).describe(&format!("{id}/x")).is_ok();
@@ -97,7 +95,8 @@ fn reconcile(provider: &mut CustomProvider, id: &str, config: &Config) -> Result
     Ok(())
 }
 
-/// The key goes last, since a key that it replaces could not be put back.
+/// Saves the settings and then the key. If the key fails, the settings can be put back; the reverse
+/// is not so.
 fn save(
     config: &Arc<Config>,
     id: &str,

@@ -3,7 +3,7 @@
 #[cfg(feature = "remote")]
 mod pair;
 
-use std::process::{Command, ExitCode};
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde_json::json;
@@ -46,14 +46,14 @@ enum Service {
     Remove,
 }
 
-pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+pub async fn run(args: Args, launch: Launch) -> Result<()> {
     let env = &launch.env;
     let report = match args.action {
         None => return serve(launch).await,
         #[cfg(feature = "remote")]
         Some(Action::Pair(args)) => return pair::run(args, launch).await,
         Some(Action::Status) => status(env).await?,
-        Some(Action::Stop) => match running(env).await? {
+        Some(Action::Stop) => match connect_if_running(env).await? {
             Some(mut control) => {
                 control.call::<()>("stop", json!([])).await?;
                 control.closed().await;
@@ -62,7 +62,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
             None => "No daemon is running.".into(),
         },
         Some(Action::Service(Service::Install)) => {
-            let starts_now = running(env).await?.is_none();
+            let starts_now = connect_if_running(env).await?.is_none();
             let path = service::install(env, starts_now)?;
             let when = if starts_now {
                 "now and at each login"
@@ -75,18 +75,17 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
             format!("Removed {}.", service::remove(env)?.display())
         }
     };
-    print(report)?;
-    Ok(ExitCode::SUCCESS)
+    Ok(print(report)?)
 }
 
-async fn serve(launch: Launch) -> Result<ExitCode> {
+async fn serve(launch: Launch) -> Result<()> {
     let config = Config::load(&launch)?;
     if config.settings.debug {
         super::log_to_stderr();
     }
     match daemon::run(&config, launch).await? {
-        Shutdown::Stop => Ok(ExitCode::SUCCESS),
-        // In this same process, so that a service manager sees no change.
+        Shutdown::Stop => Ok(()),
+        // The new program replaces this process, so that a service manager sees no change.
         Shutdown::Restart(program) => {
             Err(replace_with(Command::new(&program).args(std::env::args_os().skip(1))))
                 .with_context(|| format!("cannot restart as {}", program.display()))
@@ -94,7 +93,8 @@ async fn serve(launch: Launch) -> Result<ExitCode> {
     }
 }
 
-pub async fn running(env: &Environment) -> Result<Option<Control>> {
+/// A connection to the daemon, or `None` if none is running.
+pub async fn connect_if_running(env: &Environment) -> Result<Option<Control>> {
     match Control::connect(env).await {
         Err(error) if error.is::<NotRunning>() => Ok(None),
         connected => connected.map(Some),

@@ -8,10 +8,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::project::Project;
+use super::project::{Project, workspace};
 use super::update::Origin;
 use crate::client::console::print;
 use crate::config::Config;
+use crate::policy::Policy;
 use crate::protocol::Launch;
 
 #[derive(clap::Args)]
@@ -40,8 +41,8 @@ struct Checklist {
 
 pub async fn run(Args { offline }: Args, launch: Launch) -> Result<ExitCode> {
     let mut list = Checklist::default();
-    list.add("install", [install(&launch)])?;
-    match load(&launch) {
+    list.add("install", [check_install(&launch)])?;
+    match check_config(&launch) {
         Err(error) => list.add("config", [Finding::failure(error)])?,
         Ok((config, findings)) => {
             list.add("config", findings)?;
@@ -52,7 +53,7 @@ pub async fn run(Args { offline }: Args, launch: Launch) -> Result<ExitCode> {
     }
     list.add("editors", machine::editors(&launch))?;
     if !offline {
-        list.add("update", update(&launch).await)?;
+        list.add("update", check_for_update(&launch).await)?;
     }
 
     match (&list.first_failure, &list.first_warning) {
@@ -63,7 +64,7 @@ pub async fn run(Args { offline }: Args, launch: Launch) -> Result<ExitCode> {
     Ok(if list.first_failure.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-fn install(launch: &Launch) -> Finding {
+fn check_install(launch: &Launch) -> Finding {
     let kit = concat!("kit ", env!("CARGO_PKG_VERSION"));
     match Origin::of_this_program(&launch.env) {
         Ok(Some(origin)) => Finding::Good(format!("{kit}, {origin}")),
@@ -73,21 +74,23 @@ fn install(launch: &Launch) -> Finding {
 }
 
 /// An old kit still works, so this is never more than a note.
-async fn update(launch: &Launch) -> Option<Finding> {
+async fn check_for_update(launch: &Launch) -> Option<Finding> {
     let origin = Origin::of_this_program(&launch.env).ok()??;
-    Some(Finding::Note(match origin.newer(launch).await.transpose()? {
+    Some(Finding::Note(match origin.available_update(launch).await.transpose()? {
         Ok(newer) => format!("`kit update` would bring {newer}"),
         Err(error) => format!("{error:#}"),
     }))
 }
 
-fn load(launch: &Launch) -> Result<(Arc<Config>, Vec<Finding>)> {
+fn check_config(launch: &Launch) -> Result<(Arc<Config>, Vec<Finding>)> {
     let project = Project::here(launch)?;
     let config = project.config()?;
     let unread = project.unread_config(&launch.env);
     let warnings = config.warnings.iter().cloned().chain(unread).map(Finding::Warning);
     let mut findings: Vec<_> = warnings.collect();
-    findings.extend(machine::check_rules(&config, launch).err().map(Finding::failure));
+    if let Err(error) = Policy::new(workspace(launch, launch.env.data_dir()), &config) {
+        findings.push(Finding::failure(error));
+    }
     if findings.is_empty() {
         findings.push(Finding::Good("the settings are valid; `kit settings` shows them".into()));
     }
@@ -95,8 +98,8 @@ fn load(launch: &Launch) -> Result<(Arc<Config>, Vec<Finding>)> {
 }
 
 impl Finding {
-    fn failure(error: impl Into<anyhow::Error>) -> Self {
-        Self::Failure(format!("{:#}", error.into()))
+    fn failure(error: anyhow::Error) -> Self {
+        Self::Failure(format!("{error:#}"))
     }
 }
 

@@ -36,20 +36,14 @@ kit.on("PostToolUse", "edit|write", function()
 end)
 "#;
 
-const LANGUAGE_SERVER: &str = r#"{
+const LANGUAGE_SERVER_CONFIG: &str = r#"{
   "runtime.version": "Lua 5.4",
   "workspace.library": ["types"]
 }
 "#;
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Option<Action>,
-}
-
 #[derive(Default, clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// Show the extensions found from here, and run none
     #[default]
     List,
@@ -66,10 +60,10 @@ enum Action {
     },
 }
 
-pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+pub async fn run(action: Option<Action>, launch: Launch) -> Result<ExitCode> {
     let project = Project::here(&launch)?;
     let root = project.own_root(&launch.env);
-    let action = args.action.unwrap_or_default();
+    let action = action.unwrap_or_default();
     if let Action::Init { user } = action {
         let projects = root.filter(|_| !user).map(|root| root.join(".kit"));
         return init(&projects.unwrap_or_else(|| launch.env.config_dir()).join("extensions"));
@@ -97,7 +91,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     }
     for source in untrusted {
         match extensions::check_syntax(&source.path) {
-            Ok(()) => print(format!("{} has valid syntax, and{}", source.name, UNTRUSTED))?,
+            Ok(()) => print(format!("{} has valid syntax, and{UNTRUSTED}", source.name))?,
             Err(error) => problems.push(format!("{}: {error:#}", source.path.display())),
         }
     }
@@ -127,7 +121,7 @@ async fn load(sources: &[Source], config: Arc<Config>, launch: &Launch) -> Resul
     Ok(problems)
 }
 
-/// A session that is new, and keeps nothing.
+/// Stands in for a session while extensions are checked. It has no stored values, and keeps none.
 struct NoSession;
 
 #[async_trait]
@@ -144,7 +138,7 @@ impl Host for NoSession {
     fn redraw(&self) {}
 }
 
-/// The types are kit's own and are always renewed. Nothing else is overwritten.
+/// Writes the example files. Only the type definitions, which are kit's own, are overwritten.
 fn init(folder: &Path) -> Result<ExitCode> {
     let write = |name: &str, content: &str| {
         let path = folder.join(name);
@@ -154,7 +148,7 @@ fn init(folder: &Path) -> Result<ExitCode> {
             .with_context(|| format!("cannot write {}", path.display()))?;
         anyhow::Ok(print(format!("Wrote {}", path.display()))?)
     };
-    for (name, content) in [("example.lua", EXAMPLE), (".luarc.json", LANGUAGE_SERVER)] {
+    for (name, content) in [("example.lua", EXAMPLE), (".luarc.json", LANGUAGE_SERVER_CONFIG)] {
         if !folder.join(name).exists() {
             write(name, content)?;
         }

@@ -34,11 +34,11 @@ enum Action {
 pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     match args.action {
         Action::Install(args) => install::run(args, launch).await.map(|()| ExitCode::SUCCESS),
-        Action::Run => answer(launch).await,
+        Action::Run => answer_comment(launch).await,
     }
 }
 
-async fn answer(mut launch: Launch) -> Result<ExitCode> {
+async fn answer_comment(mut launch: Launch) -> Result<ExitCode> {
     let token = take_token(&mut launch.env)?;
     let config = Arc::new(Config::load(&launch)?);
     ensure!(
@@ -56,7 +56,8 @@ async fn answer(mut launch: Launch) -> Result<ExitCode> {
     Ok(ExitCode::from(ending? as u8))
 }
 
-/// Removes the token and the runner's own from `env`, and from what /proc shows of this process.
+/// Returns `GITHUB_TOKEN`. It and the runner's other tokens are removed from `env` and from what
+/// /proc shows of this process, so that the model's commands cannot read them.
 fn take_token(env: &mut Environment) -> Result<String> {
     let token = env.get("GITHUB_TOKEN").map(str::trim).filter(|token| !token.is_empty());
     let missing =

@@ -1,4 +1,4 @@
-//! `kit hooks`: start, list and check the hook files.
+//! `kit hooks`: create, list and check the hook files.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -30,14 +30,8 @@ hooks:
 #        - command: cargo fmt
 "#;
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Option<Action>,
-}
-
 #[derive(Default, clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// Write an example .kit/hooks.yml
     Init {
         /// Write your own file, for every project, instead
@@ -51,10 +45,10 @@ enum Action {
     Validate,
 }
 
-pub fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+pub fn run(action: Option<Action>, launch: Launch) -> Result<ExitCode> {
     let project = Project::here(&launch)?;
     let folders = [project.root.join(".kit"), launch.env.config_dir()];
-    let action = args.action.unwrap_or_default();
+    let action = action.unwrap_or_default();
     if let Action::Init { user } = action {
         let [projects, users] = folders;
         let at_home = project.own_root(&launch.env).is_none();

@@ -1,7 +1,5 @@
 //! `kit install`: extensions from a git repository.
 
-use std::process::ExitCode;
-
 use anyhow::{Context, Result, ensure};
 
 use super::terminal::{confirm, is_attended};
@@ -30,16 +28,16 @@ pub struct Args {
     uninstall: bool,
 }
 
-pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+pub async fn run(args: Args, launch: Launch) -> Result<()> {
     let store = store(args.in_project, &launch)?;
     let (target, revision) = match args.target.rsplit_once('#') {
         Some((target, revision)) => (target, Some(revision)),
         None => (args.target.as_str(), None),
     };
-    let url = address(target, &launch)?;
-    let place = store.folder_for(&url)?;
-    let name = place.file_name().unwrap_or_default().display();
-    let old = Package::read(place.clone());
+    let url = absolute_address(target, &launch)?;
+    let folder = store.folder_for(&url)?;
+    let name = folder.file_name().unwrap_or_default().display();
+    let old = Package::read(folder.clone());
     let is_address = target.contains(['/', ':']);
     if let Some(old) = old.as_ref().ok().filter(|_| is_address) {
         let known = &old.record.url;
@@ -49,21 +47,20 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
         );
     }
     ensure!(
-        place.exists() || !(args.update || args.uninstall),
+        folder.exists() || !(args.update || args.uninstall),
         "{name} is not installed; `kit extensions list` shows what is, and -l means the project's"
     );
     if args.uninstall {
-        store.remove(&place)?;
-        print(format!("Removed {name}."))?;
-        return Ok(ExitCode::SUCCESS);
+        store.remove(&folder)?;
+        return Ok(print(format!("Removed {name}."))?);
     }
-    ensure!(args.update || !place.exists(), "{name} is already installed; -u updates it");
+    ensure!(args.update || !folder.exists(), "{name} is already installed; -u updates it");
     let old = if args.update { Some(old?.record) } else { None };
 
     let url = old.as_ref().map_or(&url, |old| &old.url);
     let revision = revision.or_else(|| old.as_ref()?.revision.as_deref());
-    let mut draft = store.fetch(url, revision, &launch.env).await?;
-    let offered = draft.package.offered_names();
+    let mut staged = store.fetch(url, revision, &launch.env).await?;
+    let offered = staged.package.offered_names();
     ensure!(!offered.is_empty(), "{url} has no .lua file, in extensions/ or at its top");
     let chosen = match &old {
         _ if args.all => offered,
@@ -72,11 +69,14 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     };
     ensure!(!chosen.is_empty(), "none of its extensions is chosen; --all takes them all");
     let names = chosen.join(", ");
-    draft.package.record.extensions = chosen;
-    draft.install(&place).context("nothing was changed")?;
-    print(format!("Installed {names} from {}\n  in {}", draft.package.origin(), place.display()))?;
-    print("Extensions run with your rights. A new session or /reload-ext loads them.")?;
-    Ok(ExitCode::SUCCESS)
+    staged.package.record.extensions = chosen;
+    staged.install(&folder).context("nothing was changed")?;
+    print(format!(
+        "Installed {names} from {}\n  in {}",
+        staged.package.origin(),
+        folder.display()
+    ))?;
+    Ok(print("Extensions run with your rights. A new session or /reload-ext loads them.")?)
 }
 
 fn store(in_project: bool, launch: &Launch) -> Result<PackageStore> {
@@ -88,8 +88,8 @@ fn store(in_project: bool, launch: &Launch) -> Result<PackageStore> {
     Ok(PackageStore::of_project(&root))
 }
 
-/// An address that means the same from any folder.
-fn address(target: &str, launch: &Launch) -> Result<String> {
+/// Turns a relative path or a bare `host/repository` into an address that works from any folder.
+fn absolute_address(target: &str, launch: &Launch) -> Result<String> {
     if let Ok(url) = url::Url::parse(target) {
         let has_secret = url.password().is_some()
             || url.scheme().starts_with("http") && !url.username().is_empty();
@@ -113,7 +113,9 @@ fn choose(offered: Vec<String>) -> Result<Vec<String>> {
     ensure!(is_attended(), "it has {}; choose in a terminal, or give --all", labels.join(", "));
     let mut chosen = Vec::new();
     for (name, label) in offered.into_iter().zip(labels) {
-        chosen.extend(confirm(&format!("Install {label}?"))?.then_some(name));
+        if confirm(&format!("Install {label}?"))? {
+            chosen.push(name);
+        }
     }
     Ok(chosen)
 }

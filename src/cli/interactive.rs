@@ -1,7 +1,6 @@
 //! Plain `kit`: the terminal UI, and the agent that it drives.
 
 use std::io::{self, IsTerminal};
-use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -40,7 +39,7 @@ impl Args {
 }
 
 /// The end of what the agent has written to stderr, which tells why it stopped.
-type LastWords = Arc<Mutex<String>>;
+type StderrTail = Arc<Mutex<String>>;
 
 pub async fn run(args: Args, launch: Launch, start: Start, pick_session: bool) -> Result<ExitCode> {
     let (settings, cwd) = (prepare(&launch)?, launch.dir.clone());
@@ -51,15 +50,15 @@ pub async fn run(args: Args, launch: Launch, start: Start, pick_session: bool) -
         return in_daemon(connector, Machine::Local, Destination::Begin(startup), launch, settings)
             .await;
     }
-    let (last_words, server) = (LastWords::default(), super::prompt::own_server(&launch));
-    let dial: StartAgent = match &args.agent_command {
-        Some(command) => dial_command(command, &cwd, &launch.env, &last_words)?,
+    let (stderr_tail, server) = (StderrTail::default(), super::prompt::own_server(&launch));
+    let start: StartAgent = match &args.agent_command {
+        Some(command) => agent_starter(command, &launch, stderr_tail.clone())?,
         None => {
             let server = server.clone();
             Box::new(move || Box::pin(std::future::ready(Ok(server.connect()))))
         }
     };
-    let agent = Agent::Own { start: dial, is_local_kit: args.agent_command.is_none(), startup };
+    let agent = Agent::Own { start, is_local_kit: args.agent_command.is_none(), startup };
     let ended = tui::run(tui::Options { agent, settings, launch }).await;
     server.close_all().await;
     let ended = ended?;
@@ -67,17 +66,22 @@ pub async fn run(args: Args, launch: Launch, start: Start, pick_session: bool) -
     if let Some((id, folder)) = &ended.session {
         let (id, path) = (id.to_string(), folder.to_string_lossy());
         let mut words = vec!["kit"];
-        words.extend(args.agent_command.iter().flat_map(|command| ["--agent-command", command]));
-        words.extend((*folder != cwd).then_some(["--workdir", &path]).into_iter().flatten());
+        if let Some(command) = &args.agent_command {
+            words.extend(["--agent-command", command]);
+        }
+        if *folder != cwd {
+            words.extend(["--workdir", &path]);
+        }
         words.extend(["--resume", &id]);
         say(format!("To go on with this session: {}", shlex::try_join(words)?));
     }
-    ended.result.map(ExitCode::from).map_err(|error| match last_words.lock().trim() {
+    ended.result.map(ExitCode::from).map_err(|error| match stderr_tail.lock().trim() {
         "" => error,
-        words => anyhow!("{error:#}. It last wrote:\n{words}"),
+        tail => anyhow!("{error:#}. It last wrote:\n{tail}"),
     })
 }
 
+/// Runs the terminal UI as a client of a daemon.
 pub async fn in_daemon(
     connector: Connector,
     machine: Machine,
@@ -97,6 +101,7 @@ pub async fn in_daemon(
     ended.result.map(ExitCode::from)
 }
 
+/// The daemon that is to host the session, or `None` if this process is to.
 async fn daemon_to_use(launch: &Launch, settings: &Settings) -> Result<Option<Connector>> {
     let autostart = match settings.daemon_mode {
         _ if settings.no_daemon || settings.quiet => return Ok(None),
@@ -126,33 +131,28 @@ pub fn prepare(launch: &Launch) -> Result<Settings> {
     Ok(settings)
 }
 
-fn dial_command(
-    command: &str,
-    cwd: &Path,
-    env: &Environment,
-    last_words: &LastWords,
-) -> Result<StartAgent> {
+/// A function that starts `--agent-command`. The UI calls it again if the agent ends.
+fn agent_starter(command: &str, launch: &Launch, stderr_tail: StderrTail) -> Result<StartAgent> {
     let argv = shlex::split(command).filter(|words| !words.is_empty());
     let argv =
         argv.context(WrongUsage("--agent-command needs a command, with its quotes closed".into()))?;
-    let (cwd, env, last_words) = (cwd.to_owned(), env.clone(), last_words.clone());
+    let (cwd, env) = (launch.dir.clone(), launch.env.clone());
     Ok(Box::new(move || {
         let program = Program { argv: argv.clone(), cwd: Some(cwd.clone()), ..Program::default() };
-        Box::pin(std::future::ready(start_agent(program, &env, last_words.clone())))
+        Box::pin(std::future::ready(start_agent(program, &env, stderr_tail.clone())))
     }))
 }
 
-fn start_agent(program: Program, env: &Environment, last_words: LastWords) -> Result<Pipe> {
+fn start_agent(program: Program, env: &Environment, stderr_tail: StderrTail) -> Result<Pipe> {
     let mut child = process::spawn(program, env)?;
     let streams = child.stdout.take().zip(child.stdin.take()).zip(child.stderr.take());
     let ((stdout, stdin), mut stderr) = streams.context("the agent has no streams")?;
     tokio::spawn(async move {
         let mut chunk = Vec::with_capacity(KEPT_STDERR);
         while let Ok(1..) = stderr.read_buf(&mut chunk).await {
-            let mut words = last_words.lock();
-            *words =
-                text::tail(&format!("{words}{}", String::from_utf8_lossy(&chunk)), KEPT_STDERR)
-                    .into();
+            let mut tail = stderr_tail.lock();
+            tail.push_str(&String::from_utf8_lossy(&chunk));
+            *tail = text::tail(&tail, KEPT_STDERR).into();
             chunk.clear();
         }
         child.wait().await

@@ -27,8 +27,9 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
             code = ExitCode::FAILURE;
             Vec::new()
         });
+        // A stopped daemon leaves a list of the sessions that it had.
         if machine == Machine::Local
-            && super::daemon::running(&launch.env).await.is_ok_and(|it| it.is_none())
+            && super::daemon::connect_if_running(&launch.env).await.is_ok_and(|it| it.is_none())
         {
             sessions = session_list::read(&launch.env);
         }
@@ -36,7 +37,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
             print(format!("{machine}:"))?;
         }
         for session in &sessions {
-            let row = format!(
+            print(format!(
                 "{:>3}  {}  {:<15}  {:<8}  {}  ({})",
                 session.number,
                 session.session_id,
@@ -44,8 +45,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
                 if session.clients > 0 { "attached" } else { "detached" },
                 text::one_line(session.title.as_deref().unwrap_or("(untitled)"), 60),
                 text::one_line(&session.cwd.to_string_lossy(), 200),
-            );
-            print(row)?;
+            ))?;
         }
         found += sessions.len();
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
@@ -12,20 +12,14 @@ use crate::base::callback;
 use crate::base::files::project_root;
 use crate::client::console::{print, say};
 use crate::config::{self, Config, McpEntry};
-use crate::mcp::{self, ClientContext, Mcp};
+use crate::mcp::{self, ClientContext, Mcp, Report};
 use crate::model::providers::Models;
 use crate::policy::trust::Trust;
 use crate::protocol::Launch;
 use crate::workspace::process::{self, Program};
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Option<Action>,
-}
-
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// Connect to each server, and show its state and tools
     List,
     /// Add a server: `add NAME URL`, or `add NAME -- COMMAND ARGS...`
@@ -46,7 +40,7 @@ enum Action {
 }
 
 #[derive(clap::Args)]
-struct Add {
+pub struct Add {
     /// What to call it
     #[arg(value_parser = server_name)]
     name: String,
@@ -64,8 +58,8 @@ struct Add {
     project: bool,
 }
 
-pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
-    match args.action.unwrap_or(Action::List) {
+pub async fn run(action: Option<Action>, launch: Launch) -> Result<ExitCode> {
+    match action.unwrap_or(Action::List) {
         Action::List => return list(&launch).await,
         Action::Add(server) => add(&server, &launch)?,
         Action::Remove { name, project } => remove(&name, project, &launch)?,
@@ -81,26 +75,21 @@ async fn list(launch: &Launch) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let sources: Vec<_> = entries.iter().map(|it| (it.name.clone(), it.source.clone())).collect();
-    let warnings = Arc::new(parking_lot::Mutex::new(Vec::new()));
-    let mut context = client_context(config, launch);
-    let noted = warnings.clone();
-    context.warn = Arc::new(move |warning| noted.lock().push(warning));
-    let mcp = Mcp::connect(entries, context);
-    mcp.wait_for_all().await;
+    let (reports, mut warnings) = try_servers(entries, config, launch).await;
 
     let mut code = ExitCode::SUCCESS;
-    for report in mcp.reports() {
+    for report in reports {
         let source = sources.iter().find(|(name, _)| *name == report.name);
         let source = source.map_or("", |(_, source)| source);
         let state = report.state.unwrap_or_else(|cause| {
             code = ExitCode::FAILURE;
-            warnings.lock().retain(|warning| !warning.ends_with(&cause));
+            warnings.retain(|warning| !warning.ends_with(&cause));
             format!("failed: {cause}")
         });
         let details = textwrap::indent(&[vec![state], report.tools].concat().join("\n"), "  ");
         print(format!("{} ({source})\n{details}", report.name))?;
     }
-    warnings.lock().drain(..).for_each(say);
+    warnings.into_iter().for_each(say);
     Ok(code)
 }
 
@@ -117,7 +106,7 @@ fn add(server: &Add, launch: &Launch) -> Result<()> {
 }
 
 impl Add {
-    /// In the form that other agents read too.
+    /// The server's entry in a config file, in the form that other agents read too.
     fn entry(&self) -> Result<Value> {
         let (first, args) = self.target.split_first().context("give an address or a command")?;
         let (mut entry, key, pairs) = if first.contains("://") && !first.contains([' ', '$']) {
@@ -151,8 +140,10 @@ fn remove(name: &str, from_project: bool, launch: &Launch) -> Result<()> {
     let entries = load(launch, &drop).map(|(_, entries)| entries).unwrap_or_default();
     for file in files.iter().flatten().filter(|file| file.exists()) {
         if mcp::edit::set_server(file, name, None, env)? {
-            let is_it = |it: &McpEntry| it.name == name && it.source == file.display().to_string();
-            if let Some(McpEntry { server: Ok(server), .. }) = entries.into_iter().find(is_it) {
+            let is_removed =
+                |it: &McpEntry| it.name == name && it.source == file.display().to_string();
+            if let Some(McpEntry { server: Ok(server), .. }) = entries.into_iter().find(is_removed)
+            {
                 mcp::login::forget(&server, env)?;
             }
             return Ok(print(format!("Removed {name} from {}.", file.display()))?);
@@ -176,7 +167,7 @@ async fn login(name: &str, launch: &Launch) -> Result<()> {
     Ok(print(format!("Signed in to {name}."))?)
 }
 
-/// A project's servers count only if it is trusted.
+/// The config and its servers, which include the project's only if it is trusted.
 pub(super) fn load(launch: &Launch, warn: &dyn Fn(String)) -> Result<(Arc<Config>, Vec<McpEntry>)> {
     let project = Project::here(launch)?;
     if matches!(project.trust, Trust::Missing(_)) {
@@ -187,7 +178,21 @@ pub(super) fn load(launch: &Launch, warn: &dyn Fn(String)) -> Result<(Arc<Config
     Ok((config, entries))
 }
 
-pub(super) fn client_context(config: Arc<Config>, launch: &Launch) -> ClientContext {
+/// Connects to every server, and returns the state of each and the warnings that arose.
+pub(super) async fn try_servers(
+    entries: Vec<McpEntry>,
+    config: Arc<Config>,
+    launch: &Launch,
+) -> (Vec<Report>, Vec<String>) {
+    let (sender, warnings) = mpsc::channel();
+    let warn = Arc::new(move |warning| drop(sender.send(warning)));
+    let context = ClientContext { warn, ..client_context(config, launch) };
+    let mcp = Mcp::start(entries, context, launch.env.cache_dir());
+    mcp.wait_for_all().await;
+    (mcp.reports(), warnings.try_iter().collect())
+}
+
+fn client_context(config: Arc<Config>, launch: &Launch) -> ClientContext {
     let network = config.network();
     let env = Models::new(config).child_environment();
     let dir = launch.dir.clone();

@@ -1,9 +1,8 @@
-//! `kit models`
+//! `kit models`: lists models and their providers.
 
 use std::io;
-use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::project::user_models;
 use super::terminal::print_table;
@@ -21,16 +20,13 @@ pub struct Args {
     all: bool,
 }
 
-pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+pub async fn run(args: Args, launch: Launch) -> Result<()> {
     let models = user_models(&launch)?;
     match args.provider {
         _ if args.all => list_providers(&models)?,
         Some(provider) => {
             let listed = models.offered_by(&provider).await?;
-            anyhow::ensure!(
-                !listed.is_empty(),
-                "kit found no models of `{provider}` that call tools"
-            );
+            ensure!(!listed.is_empty(), "kit found no models of `{provider}` that call tools");
             list_models(&listed)?;
         }
         None => {
@@ -48,7 +44,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
             }
         }
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn list_models(models: &[ModelInfo]) -> io::Result<()> {

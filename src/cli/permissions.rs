@@ -1,6 +1,4 @@
-//! `kit permissions`: the rules in force here, and what they make of a call.
-
-use std::process::ExitCode;
+//! `kit permissions`: the rules in force here, and their verdict on a call.
 
 use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
@@ -12,14 +10,8 @@ use crate::config::{Approval, name_of};
 use crate::policy::{self, Access, Mode, Policy, Verdict, store};
 use crate::protocol::Launch;
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Option<Action>,
-}
-
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// List the rules in force here, and where each comes from
     List,
     /// Allow something in this project, as answering "always" does
@@ -42,15 +34,14 @@ enum Action {
     },
 }
 
-pub fn run(args: Args, launch: Launch) -> Result<ExitCode> {
-    let report = match args.action.unwrap_or(Action::List) {
+pub fn run(action: Option<Action>, launch: Launch) -> Result<()> {
+    let report = match action.unwrap_or(Action::List) {
         Action::List => list(&launch)?,
         Action::Allow { rule } => allow(rule.trim(), &launch)?,
         Action::Remove { rule } => remove(rule.trim(), &launch)?,
         Action::Check { subject, tool } => check(&tool, subject, &launch)?,
     };
-    print(report)?;
-    Ok(ExitCode::SUCCESS)
+    Ok(print(report)?)
 }
 
 fn list(launch: &Launch) -> Result<String> {
@@ -59,17 +50,19 @@ fn list(launch: &Launch) -> Result<String> {
         for list in ["deny", "ask", "allow"] {
             let rules = layer.values.get("permissions").and_then(|it| it[list].as_array());
             for rule in rules.into_iter().flatten().filter_map(|rule| rule.as_str()) {
-                lines.push(line(list, rule, &layer.source.name("permissions")));
+                lines.push(rule_row(list, rule, &layer.source.name("permissions")));
             }
         }
     }
     let project = policy::project_of(&launch.dir, &launch.env);
     let remembered = store::remembered_rules(&launch.env).get(&project)?.unwrap_or_default();
-    lines.extend(remembered.iter().map(|rule| line("allow", rule, "remembered for this project")));
+    lines.extend(
+        remembered.iter().map(|rule| rule_row("allow", rule, "remembered for this project")),
+    );
     Ok(if lines.is_empty() { "There are no rules here.".into() } else { lines.join("\n") })
 }
 
-fn line(list: &str, rule: &str, source: &str) -> String {
+fn rule_row(list: &str, rule: &str, source: &str) -> String {
     let problem = policy::check_rule(rule).err().map(|error| format!("\n      {error:#}"));
     format!("{list:5} {rule:32}  {source}{}", problem.unwrap_or_default())
 }

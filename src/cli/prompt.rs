@@ -60,12 +60,6 @@ enum Json {
     Stream,
 }
 
-impl Args {
-    fn is_empty(&self) -> bool {
-        self.words.is_empty() && self.prompt.is_none()
-    }
-}
-
 impl RunArgs {
     fn start(&self) -> Start {
         match &self.resume {
@@ -79,7 +73,7 @@ impl RunArgs {
         self.resume == Some(None)
     }
 
-    async fn prompt(
+    async fn read_prompt(
         &self,
         mut arguments: Vec<String>,
         launch: &Launch,
@@ -107,9 +101,8 @@ impl RunArgs {
 
 pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     let wants_output = args.run.json.is_some() || args.run.output.is_some();
-    if args.interactive.is_given()
-        || (args.is_empty() && io::stdin().is_terminal() && !wants_output && !args.bg)
-    {
+    let has_prompt = !args.words.is_empty() || args.prompt.is_some() || !io::stdin().is_terminal();
+    if args.interactive.is_given() || !(has_prompt || wants_output || args.bg) {
         let (start, picks_session) = (args.run.start(), args.run.picks_session());
         return interactive::run(args.interactive, launch, start, picks_session).await;
     }
@@ -122,7 +115,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     }
     let arguments = args.prompt.into_iter().chain(args.words).collect();
     if args.bg {
-        return background::run(args.run.prompt(arguments, &launch).await?, launch).await;
+        return background::run(args.run.read_prompt(arguments, &launch).await?, launch).await;
     }
     run_once(args.run, arguments, launch).await
 }
@@ -141,7 +134,7 @@ pub async fn run_once(
     if settings.debug {
         super::log_to_stderr();
     }
-    let prompt = run.prompt(arguments, &launch).await?;
+    let prompt = run.read_prompt(arguments, &launch).await?;
 
     launch.unattended = true;
     let (server, style, start) = (own_server(&launch), run.style(&settings, &launch), run.start());
@@ -153,7 +146,7 @@ pub async fn run_once(
     Ok(ExitCode::from(ending? as u8))
 }
 
-/// It gets only the environment from this process: the flags come to it with each session.
+/// A server inside this process. It is given no flags, since the client sends them with each session.
 pub fn own_server(launch: &Launch) -> Arc<Server> {
     Server::new(Launch { env: launch.env.clone(), ..Launch::default() })
 }

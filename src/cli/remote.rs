@@ -43,10 +43,8 @@ pub async fn run(args: Args, launch: Launch, workdir: Option<PathBuf>) -> Result
         print(format!("Paired. To work there: kit attach --host {name}"))?;
     } else if let Some(name) = args.forget {
         remote::forget(env, &name)?;
-        print(format!(
-            "Forgot {name}. To unpair there too: kit daemon pair --revoke {}",
-            remote::own_fingerprint(env)?
-        ))?;
+        let own = remote::own_fingerprint(env)?;
+        print(format!("Forgot {name}. To unpair there too: kit daemon pair --revoke {own}"))?;
     } else {
         let hosts = remote::hosts(env)?;
         for host in &hosts {

@@ -70,6 +70,7 @@ pub async fn run(args: Args, mut launch: Launch) -> Result<ExitCode> {
     prompt::run_once(args.run, vec![body.into()], launch).await
 }
 
+/// Whether a session would run this prompt as a slash command or a `!` shell command.
 fn is_command(prompt: &str) -> bool {
     let first = prompt.split_whitespace().next().unwrap_or_default();
     first.starts_with('!') || first.strip_prefix('/').is_some_and(|name| !name.contains('/'))

@@ -1,7 +1,5 @@
 //! `kit sessions`: find and delete stored sessions.
 
-use std::process::ExitCode;
-
 use anyhow::Result;
 use clap::Subcommand;
 use regex::RegexBuilder;
@@ -37,23 +35,23 @@ enum Action {
     },
 }
 
-pub fn run(args: Args, launch: &Launch) -> Result<ExitCode> {
+pub fn run(args: Args, launch: &Launch) -> Result<()> {
     let store = Store::of_user(&launch.env);
     let mut found = 0;
     match args.action {
         Some(Action::Delete { id }) => {
             store.delete(&id)?;
             print(format!("Deleted session {id}."))?;
-            return Ok(ExitCode::SUCCESS);
+            return Ok(());
         }
         Some(Action::Search { text }) => {
             let wanted = RegexBuilder::new(&regex::escape(&text.join(" ")))
                 .case_insensitive(true)
                 .build()?;
             for summary in store.list(None, None)? {
-                if let Some(passage) = find(&store, &summary, &wanted) {
+                if let Some(excerpt) = find_excerpt(&store, &summary, &wanted) {
                     found += 1;
-                    print(format!("{}\n    {passage}", row(&summary, true)))?;
+                    print(format!("{}\n    {excerpt}", row(&summary, true)))?;
                 }
             }
         }
@@ -67,7 +65,7 @@ pub fn run(args: Args, launch: &Launch) -> Result<ExitCode> {
     if found == 0 {
         say("No sessions found. `kit sessions --all` lists those of every folder.");
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn row(Summary { header, title, updated }: &Summary, with_folder: bool) -> String {
@@ -76,8 +74,8 @@ fn row(Summary { header, title, updated }: &Summary, with_folder: bool) -> Strin
     format!("{}  {when}  {}{folder}", header.id, title.as_deref().unwrap_or("(untitled)"))
 }
 
-/// The first passage that matches, with a little around it.
-fn find(store: &Store, summary: &Summary, wanted: &regex::Regex) -> Option<String> {
+/// The first match in a session, with a little of the text around it.
+fn find_excerpt(store: &Store, summary: &Summary, wanted: &regex::Regex) -> Option<String> {
     let stored = store.read(&summary.header.id).ok()?;
     let messages = stored.entries.all().iter().filter_map(|entry| match &entry.event {
         Event::Prompt(prompt) => Some(prompt.as_typed()),
@@ -86,9 +84,7 @@ fn find(store: &Store, summary: &Summary, wanted: &regex::Regex) -> Option<Strin
     });
     messages.chain(summary.title.clone()).find_map(|message| {
         let (before, from_match) = message.split_at(wanted.find(&message)?.start());
-        Some(text::one_line(
-            &format!("{}{}", text::tail(before, 30), text::head(from_match, 400)),
-            100,
-        ))
+        let excerpt = [text::tail(before, 30), text::head(from_match, 400)].concat();
+        Some(text::one_line(&excerpt, 100))
     })
 }

@@ -1,7 +1,5 @@
 //! `kit settings`: each setting in effect, and where it comes from.
 
-use std::process::ExitCode;
-
 use anyhow::Result;
 
 use super::project::Project;
@@ -17,10 +15,9 @@ pub struct Args {
     schema: bool,
 }
 
-pub fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+pub fn run(args: Args, launch: Launch) -> Result<()> {
     if args.schema {
-        print(include_str!("../../schema/config.json").trim_end())?;
-        return Ok(ExitCode::SUCCESS);
+        return Ok(print(include_str!("../../schema/config.json").trim_end())?);
     }
     let project = Project::here(&launch)?;
     let config = project.config()?;
@@ -44,7 +41,7 @@ pub fn run(args: Args, launch: Launch) -> Result<ExitCode> {
     }
     warnings.extend(project.unread_config(&launch.env));
     warnings.iter().try_for_each(|warning| print(format!("warning: {warning}")))?;
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn key_row(provider: ProviderStatus) -> Option<Explanation> {

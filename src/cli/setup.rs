@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
@@ -35,14 +34,13 @@ pub(super) enum Editor {
     Vscode,
 }
 
-pub fn run(Args { editor, file }: Args, launch: Launch) -> Result<ExitCode> {
+pub fn run(Args { editor, file }: Args, launch: Launch) -> Result<()> {
     let path = file.map_or_else(|| editor.settings_file(&launch.env), |it| launch.dir.join(it));
-    let program = program(&launch)?;
+    let program = path_to_kit(&launch)?;
     let changed = editor.add(&program, &path);
     let changed = changed.with_context(|| format!("{} was left as it is", path.display()))?;
     let outcome = if changed { "Added kit to" } else { "kit is already in" };
-    print(format!("{outcome} {}.\n{}", path.display(), editor.next_step()))?;
-    Ok(ExitCode::SUCCESS)
+    Ok(print(format!("{outcome} {}.\n{}", path.display(), editor.next_step()))?)
 }
 
 impl Editor {
@@ -70,7 +68,7 @@ impl Editor {
     pub fn configured_command(self, env: &Environment) -> Result<Option<String>> {
         let text = files::read_text(&self.settings_file(env))?.unwrap_or_default();
         let root = parse(&text)?;
-        let inside = |object: CstObject, name| last(&object, name)?.object_value();
+        let inside = |object: CstObject, name| last_property(&object, name)?.object_value();
         let agents = root.object_value().and_then(|top| inside(top, self.agents_key()));
         Ok(agents.and_then(|agents| command_of(&inside(agents, "kit")?)))
     }
@@ -87,7 +85,7 @@ impl Editor {
         }
     }
 
-    /// Says whether the file changed.
+    /// Makes the editor's settings start `program` as an agent. Returns whether the file changed.
     fn add(self, program: &str, path: &Path) -> Result<bool> {
         let old = files::read_up_to(path, MAX_SETTINGS)?;
         let whole = str::from_utf8(old.as_deref().unwrap_or_default());
@@ -104,15 +102,15 @@ impl Editor {
         {
             bail!("its entry for kit starts `{other}`; remove that entry first");
         }
-        if self == Self::Zed && last(&entry, "type").is_none() {
+        if self == Self::Zed && last_property(&entry, "type").is_none() {
             entry.append("type", "custom".into());
         }
-        match last(&entry, "command") {
+        match last_property(&entry, "command") {
             Some(_) if known.as_deref() == Some(program) => {}
             Some(command) => command.set_value(program.into()),
             None => drop(entry.append("command", program.into())),
         }
-        if last(&entry, "args").is_none() {
+        if last_property(&entry, "args").is_none() {
             entry.append("args", CstInputValue::Array(vec!["acp".into()]));
             object_in(&entry, "env")?;
         }
@@ -126,7 +124,7 @@ impl Editor {
     }
 }
 
-/// Comments and trailing commas, which editors accept, and nothing looser.
+/// Accepts comments and trailing commas, as editors do, and nothing looser.
 fn parse(text: &str) -> Result<CstRootNode> {
     let options = ParseOptions {
         allow_loose_object_property_names: false,
@@ -138,12 +136,15 @@ fn parse(text: &str) -> Result<CstRootNode> {
 }
 
 /// Where a name is repeated, editors take the last.
-fn last(object: &CstObject, name: &str) -> Option<CstObjectProp> {
+fn last_property(object: &CstObject, name: &str) -> Option<CstObjectProp> {
     object.properties().into_iter().rfind(|it| it.decoded_name().as_deref() == Some(name))
 }
 
+/// The object under `name`, which is created if it is missing or null.
 fn object_in(parent: &CstObject, name: &str) -> Result<CstObject> {
-    let Some(property) = last(parent, name) else { return Ok(parent.object_value_or_set(name)) };
+    let Some(property) = last_property(parent, name) else {
+        return Ok(parent.object_value_or_set(name));
+    };
     let is_usable =
         |it: jsonc_parser::cst::CstNode| it.as_object().is_some() || it.as_null_keyword().is_some();
     ensure!(property.value().is_some_and(is_usable), "its `{name}` is not an object");
@@ -151,12 +152,12 @@ fn object_in(parent: &CstObject, name: &str) -> Result<CstObject> {
 }
 
 fn command_of(entry: &CstObject) -> Option<String> {
-    last(entry, "command")?.value()?.as_string_lit()?.decoded_value().ok()
+    last_property(entry, "command")?.value()?.as_string_lit()?.decoded_value().ok()
 }
 
-/// A whole path, since an editor may not have the shell's PATH. A link to kit on that PATH outlasts
-/// the versioned folder that a package manager points it to.
-fn program(launch: &Launch) -> Result<String> {
+/// An absolute path, since an editor may not have the shell's PATH. A link on that PATH is preferred,
+/// since a package manager may keep the real file in a folder that changes with each version.
+fn path_to_kit(launch: &Launch) -> Result<String> {
     let real = std::env::current_exe().and_then(fs::canonicalize);
     let real = real.context("cannot find kit's own program")?;
     let on_path = which::which_in("kit", launch.env.get("PATH"), &launch.dir).ok();

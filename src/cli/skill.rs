@@ -13,14 +13,8 @@ use crate::protocol::Launch;
 
 const UNNAMED: &str = "its front matter has no `name`";
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Option<Action>,
-}
-
 #[derive(Default, clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// Install kit's own skills, on extensions and on the SDK
     #[default]
     Install,
@@ -33,8 +27,8 @@ enum Action {
     },
 }
 
-pub fn run(args: Args, launch: Launch) -> Result<ExitCode> {
-    match args.action.unwrap_or_default() {
+pub fn run(action: Option<Action>, launch: Launch) -> Result<ExitCode> {
+    match action.unwrap_or_default() {
         Action::Install => install(&launch),
         Action::List => list(&launch),
         Action::Validate { path } => validate(&launch.env.absolute(path, &launch.dir)),
@@ -59,11 +53,8 @@ fn list(launch: &Launch) -> Result<ExitCode> {
         let is_active = skill.scope != "project" || project.is_trusted();
         let inactive = if is_active { "" } else { UNTRUSTED };
         print(format!("{} ({}{hidden}){inactive}", skill.name, skill.scope))?;
-        print(format!(
-            "  {}\n  {}",
-            text::one_line(&skill.description, 100),
-            skill.path.display()
-        ))?;
+        let description = text::one_line(&skill.description, 100);
+        print(format!("  {description}\n  {}", skill.path.display()))?;
         for remark in skill.remarks.iter().copied().chain(skill.unnamed.then_some(UNNAMED)) {
             print(format!("  warning: {remark}"))?;
         }
@@ -85,10 +76,9 @@ fn validate(path: &Path) -> Result<ExitCode> {
         match checked {
             Ok(skill) => {
                 print(format!("ok: {} ({})", skill.name, file.display()))?;
-                skill
-                    .remarks
-                    .iter()
-                    .try_for_each(|remark| print(format!("  warning: {remark}")))?;
+                for remark in &skill.remarks {
+                    print(format!("  warning: {remark}"))?;
+                }
             }
             Err(error) => {
                 errors += 1;

@@ -9,12 +9,13 @@ use crate::client::console::print;
 
 const MAX_LINE: u64 = 1 << 20;
 
+/// Whether a person is there to answer questions.
 pub fn is_attended() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
-/// `None` once the input has ended. It reads whole lines, since a key-by-key picker takes the
-/// signal of a child's exit for Ctrl+C.
+/// The user's answer, or `None` once the input has ended. It reads a whole line, since a picker
+/// that reads single keys mistakes the signal of a child's exit for Ctrl+C.
 pub fn ask(question: &str) -> Result<Option<String>> {
     write!(io::stderr(), "{} ", text::printable(question))?;
     let answer = read_line()?;
@@ -29,7 +30,7 @@ pub fn confirm(question: &str) -> Result<bool> {
     Ok(["y", "yes"].contains(&answer.to_lowercase().as_str()))
 }
 
-/// Typed unseen, or piped in. Empty if none is given.
+/// Reads a key that is typed without echo, or piped in. It is empty if none is given.
 pub fn ask_for_key(label: &str) -> Result<String> {
     if !io::stdin().is_terminal() {
         return Ok(read_line()?.unwrap_or_default());

@@ -1,7 +1,6 @@
 //! `kit trust`: the projects whose own configuration takes effect.
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
@@ -10,14 +9,8 @@ use crate::client::console::print;
 use crate::policy::{project_of, store, trust};
 use crate::protocol::Launch;
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Option<Action>,
-}
-
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// List the trusted projects
     List,
     /// Show what a project would run or load, and whether it is trusted
@@ -29,25 +22,24 @@ enum Action {
 }
 
 #[derive(clap::Args)]
-struct Project {
+pub struct Project {
     /// A folder of the project
     #[arg(default_value = ".")]
     folder: PathBuf,
 }
 
-pub fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+pub fn run(action: Option<Action>, launch: Launch) -> Result<()> {
     let env = &launch.env;
     let folder = |project: Project| {
         env.absolute(project.folder, &launch.dir).components().collect::<PathBuf>()
     };
-    let report = match args.action.unwrap_or(Action::List) {
+    let report = match action.unwrap_or(Action::List) {
         Action::List => list(&launch)?,
         Action::Show(project) => show(&folder(project), env, false)?,
         Action::Grant(project) => show(&folder(project), env, true)?,
         Action::Revoke(project) => revoke(&folder(project), env)?,
     };
-    print(report)?;
-    Ok(ExitCode::SUCCESS)
+    Ok(print(report)?)
 }
 
 fn list(launch: &Launch) -> Result<String> {
@@ -70,15 +62,14 @@ fn list(launch: &Launch) -> Result<String> {
     Ok(lines.join("\n"))
 }
 
+/// Describes what a project supplies, after trusting it if `grants` is set.
 fn show(folder: &Path, env: &Environment, grants: bool) -> Result<String> {
     let folder =
         folder.canonicalize().with_context(|| format!("cannot open {}", folder.display()))?;
     ensure!(folder.is_dir(), "{} is not a folder", folder.display());
     let Some(found) = trust::inspect(&folder, env)? else {
-        return Ok(format!(
-            "{} supplies nothing that needs trust.",
-            project_of(&folder, env).display()
-        ));
+        let root = project_of(&folder, env);
+        return Ok(format!("{} supplies nothing that needs trust.", root.display()));
     };
     if grants {
         found.trust_always(env)?;

@@ -26,13 +26,13 @@ pub struct Args {
     check: bool,
 }
 
-enum Standing {
+enum UpdateStatus {
     Current,
-    /// With the name of what is newer.
+    /// Holds the name of the newer release or commit.
     Behind(String),
-    /// To a tag or commit, by the user's own choice.
+    /// Holds the tag or commit that the user chose to install.
     Pinned(String),
-    /// Only building it would tell.
+    /// The source is a folder or a registry, which kit cannot compare itself with.
     Unknown,
 }
 
@@ -44,25 +44,25 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
         return if args.check { done(unknown) } else { bail!(unknown) };
     };
     let this = format!("kit {VERSION}, {origin},");
-    match origin.standing(&launch).await? {
-        Standing::Current => return done(&format!("{this} is up to date.")),
-        Standing::Pinned(to) => {
+    match origin.update_status(&launch).await? {
+        UpdateStatus::Current => return done(&format!("{this} is up to date.")),
+        UpdateStatus::Pinned(to) => {
             return done(&format!("{this} is pinned to {to}. To move on, install it again."));
         }
-        Standing::Unknown if args.check => {
+        UpdateStatus::Unknown if args.check => {
             return done(&format!("{this} cannot be checked. `kit update` builds it again."));
         }
-        Standing::Behind(newer) if args.check => {
+        UpdateStatus::Behind(newer) if args.check => {
             print(format!("{this} can be updated to {newer}. Run `kit update`."))?;
             return Ok(ExitCode::FAILURE);
         }
-        Standing::Behind(_) | Standing::Unknown => {}
+        UpdateStatus::Behind(_) | UpdateStatus::Unknown => {}
     }
     let argv = match &origin {
         Origin::Cargo(install) => install.command(),
         Origin::Release(release) => vec![release.updater.display().to_string()],
     };
-    // The current project's toolchain file and cargo config must have no say.
+    // It runs in `/`, so that the current project's toolchain file and cargo config do not apply.
     let installer = Program { argv, cwd: Some("/".into()), ..Program::default() };
     programs::show(installer, env).await.context("kit was not updated")?;
     done("kit is updated. Sessions and daemons that are running keep the old version.")
@@ -74,29 +74,31 @@ fn done(message: &str) -> Result<ExitCode> {
 }
 
 impl Origin {
-    /// The name of what is newer, if anything is known to be.
-    pub async fn newer(&self, launch: &Launch) -> Result<Option<String>> {
-        let Standing::Behind(newer) = self.standing(launch).await? else { return Ok(None) };
+    /// The name of a newer release or commit, if one is known.
+    pub async fn available_update(&self, launch: &Launch) -> Result<Option<String>> {
+        let UpdateStatus::Behind(newer) = self.update_status(launch).await? else {
+            return Ok(None);
+        };
         Ok(Some(newer))
     }
 
-    async fn standing(&self, launch: &Launch) -> Result<Standing> {
+    async fn update_status(&self, launch: &Launch) -> Result<UpdateStatus> {
         match self {
-            Self::Cargo(install) => install.standing(&launch.env).await,
-            Self::Release(release) => release.standing(launch).await,
+            Self::Cargo(install) => install.update_status(&launch.env).await,
+            Self::Release(release) => release.update_status(launch).await,
         }
     }
 }
 
 impl CargoInstall {
-    async fn standing(&self, env: &Environment) -> Result<Standing> {
-        let Source::Git { url, chosen, commit } = &self.source else {
-            return Ok(Standing::Unknown);
+    async fn update_status(&self, env: &Environment) -> Result<UpdateStatus> {
+        let Source::Git { url, reference, commit } = &self.source else {
+            return Ok(UpdateStatus::Unknown);
         };
-        let followed = match chosen {
+        let followed = match reference {
             None => "HEAD".into(),
             Some((kind, name)) if kind == "branch" => format!("refs/heads/{name}"),
-            Some((_, name)) => return Ok(Standing::Pinned(name.clone())),
+            Some((_, name)) => return Ok(UpdateStatus::Pinned(name.clone())),
         };
         let argv = ["git", "ls-remote", "--", url.as_str(), &followed].map(String::from).into();
         let git = Program { argv, cwd: Some("/".into()), ..Program::default() };
@@ -104,8 +106,8 @@ impl CargoInstall {
         let listed = String::from_utf8_lossy(&listed);
         let tip = listed.lines().find_map(|line| line.strip_suffix(&format!("\t{followed}")));
         Ok(match tip.with_context(|| format!("the source no longer has {followed}"))? {
-            tip if tip == commit => Standing::Current,
-            tip => Standing::Behind(format!("commit {}", text::head(tip, 10))),
+            tip if tip == commit => UpdateStatus::Current,
+            tip => UpdateStatus::Behind(format!("commit {}", text::head(tip, 10))),
         })
     }
 
@@ -113,9 +115,9 @@ impl CargoInstall {
         let mut argv = Vec::from(["cargo", "install", "--locked"].map(String::from));
         argv.push(format!("--root={}", self.root.display()));
         match &self.source {
-            Source::Git { url, chosen, .. } => {
+            Source::Git { url, reference, .. } => {
                 argv.push(format!("--git={url}"));
-                argv.extend(chosen.iter().map(|(kind, name)| format!("--{kind}={name}")));
+                argv.extend(reference.iter().map(|(kind, name)| format!("--{kind}={name}")));
             }
             Source::Folder(path) => argv.push(format!("--path={}", path.display())),
             Source::Registry(index) => argv.push(format!("--index={index}")),
@@ -131,7 +133,7 @@ impl CargoInstall {
 }
 
 impl Release {
-    async fn standing(&self, launch: &Launch) -> Result<Standing> {
+    async fn update_status(&self, launch: &Launch) -> Result<UpdateStatus> {
         #[derive(Deserialize)]
         struct Latest {
             tag_name: String,
@@ -142,6 +144,6 @@ impl Release {
         let api = Api::new(&network, &self.repository, None)?;
         let latest = api.get(&["releases", "latest"].map(String::from)).await;
         let Latest { tag_name } = latest.context("cannot look for an update")?;
-        Ok(if is_newer(&tag_name) { Standing::Behind(tag_name) } else { Standing::Current })
+        Ok(if is_newer(&tag_name) { UpdateStatus::Behind(tag_name) } else { UpdateStatus::Current })
     }
 }

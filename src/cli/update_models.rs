@@ -1,6 +1,4 @@
-//! `kit update-models`
-
-use std::process::ExitCode;
+//! `kit update-models`: refreshes the catalogue of models.
 
 use anyhow::Result;
 
@@ -16,8 +14,8 @@ pub struct Args {
     source: String,
 }
 
-pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+pub async fn run(args: Args, launch: Launch) -> Result<()> {
     let network = Config::load(&launch)?.network();
     say(update_catalogue(&args.source, &launch.dir, &network).await?);
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }

@@ -107,14 +107,15 @@ impl Files {
 fn start_mcp(project: &Project, config: &Config, trusted_project: Option<&Path>) -> Mcp {
     let conversation = project.conversation.clone();
     let frontend = conversation.frontend.clone();
-    Mcp::start(mcp::Sources {
-        config,
-        trusted_project,
-        from_client: &project.params.mcp_servers,
-        workspace: project.workspace.clone(),
-        processes: project.processes.clone(),
-        host: conversation.clone(),
+    let (processes, host) = (project.processes.clone(), conversation.clone());
+    let context = mcp::ClientContext {
+        spawn: Box::new(move |program| processes.spawn(program)),
+        network: config.network(),
+        host: Some(host),
         warn: Arc::new(move |text| conversation.warn(&text)),
         commands_changed: Arc::new(move || frontend.update(LiveUpdate::CommandsChanged)),
-    })
+    };
+    let from_client = &project.params.mcp_servers;
+    let entries = mcp::entries(config, trusted_project, from_client, &*context.warn);
+    Mcp::start(entries, context, project.workspace.storage.clone())
 }

@@ -11,19 +11,19 @@ use rmcp::model::{
     ServerNotification, ServerRequest,
 };
 use rmcp::service::{NotificationContext, RequestContext};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
-use super::elicitation;
 use super::transport::Health;
 use crate::base::text;
-use crate::tools::Elicitor;
+use crate::tools::{Elicitation, Elicited, Elicitor};
 
 #[derive(Clone)]
 pub struct Handler(pub Arc<Inbox>);
 
 /// The state that a connection shares with the handler of its incoming messages.
+#[derive(Default)]
 pub struct Inbox {
     pub health: Arc<Health>,
     pub tools_or_prompts_changed: Notify,
@@ -33,7 +33,7 @@ pub struct Inbox {
     /// Read-locked while the user is being asked something.
     pub asking: tokio::sync::RwLock<()>,
     pub server: String,
-    host: Option<Arc<dyn Elicitor>>,
+    pub host: Option<Arc<dyn Elicitor>>,
 }
 
 #[derive(Default)]
@@ -42,20 +42,6 @@ pub struct InFlight {
     pub progress: watch::Sender<String>,
     /// Cancelled once nobody waits for the request, which dismisses its questions.
     pub finished: CancellationToken,
-}
-
-impl Handler {
-    pub fn new(server: &str, host: Option<Arc<dyn Elicitor>>, health: Arc<Health>) -> Self {
-        Self(Arc::new(Inbox {
-            health,
-            tools_or_prompts_changed: Notify::new(),
-            resources_changed: Notify::new(),
-            in_flight: Mutex::default(),
-            asking: Default::default(),
-            server: server.into(),
-            host,
-        }))
-    }
 }
 
 impl Inbox {
@@ -84,18 +70,39 @@ impl Inbox {
         tracing::debug!(server = self.server, method, "MCP server made a request");
         match method {
             "ping" => Ok(json!({})),
-            "elicitation/create" => Ok(elicitation::ask(
-                self.host.as_deref(),
-                &self.server,
-                call_id,
-                &request["params"],
-            )
-            .await),
+            "elicitation/create" => Ok(self.elicit(&request["params"], call_id).await),
             _ => Err(ErrorData::new(
                 ErrorCode::METHOD_NOT_FOUND,
                 format!("kit does not offer {method}"),
                 None,
             )),
+        }
+    }
+
+    /// Passes a server's question on to the user.
+    async fn elicit(&self, params: &Value, call_id: Option<&str>) -> Value {
+        let Some(host) = &self.host else { return dismissed() };
+        let text = |key: &str| params[key].as_str().unwrap_or_default().to_owned();
+        let message = format!("{} asks: {}", self.server, text("message"));
+        let schema = &params["requestedSchema"];
+        let is_form = params["mode"] != "url";
+        let question = if is_form {
+            Elicitation::Form { message, schema: schema.clone() }
+        } else {
+            match url::Url::parse(&text("url")) {
+                Ok(url) if matches!(url.scheme(), "http" | "https") => {
+                    Elicitation::Url { message, url: url.into(), id: text("elicitationId") }
+                }
+                _ => return json!({"action": "decline"}),
+            }
+        };
+        match host.elicit(call_id, question).await {
+            Elicited::Accepted(answers) if is_form => {
+                json!({"action": "accept", "content": with_defaults(answers, schema)})
+            }
+            Elicited::Accepted(_) => json!({"action": "accept"}),
+            Elicited::Declined => json!({"action": "decline"}),
+            Elicited::Cancelled => dismissed(),
         }
     }
 
@@ -116,8 +123,8 @@ impl rmcp::Service<RoleClient> for Handler {
         let result = tokio::select! {
             biased;
             result = self.0.answer(&request, origin.call_id.as_deref()) => result?,
-            () = context.ct.cancelled() => elicitation::dismissed(),
-            () = origin.finished.cancelled() => elicitation::dismissed(),
+            () = context.ct.cancelled() => dismissed(),
+            () = origin.finished.cancelled() => dismissed(),
         };
         Ok(ClientResult::CustomResult(CustomResult(result)))
     }
@@ -140,6 +147,20 @@ impl rmcp::Service<RoleClient> for Handler {
         ClientConfig::new(capabilities, Implementation::new("kit", env!("CARGO_PKG_VERSION")))
             .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
     }
+}
+
+fn dismissed() -> Value {
+    json!({"action": "cancel"})
+}
+
+fn with_defaults(answers: Value, schema: &Value) -> Map<String, Value> {
+    let mut answers = if let Value::Object(answers) = answers { answers } else { Map::new() };
+    for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+        if let Some(default) = field.get("default") {
+            answers.entry(name).or_insert_with(|| default.clone());
+        }
+    }
+    answers
 }
 
 fn describe(report: &ProgressNotificationParam) -> String {

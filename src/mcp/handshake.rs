@@ -12,7 +12,7 @@ use rmcp::transport::AuthClient;
 
 use super::client_credentials::ClientCredentials;
 use super::failure::{self, Rejected};
-use super::handler::Handler;
+use super::handler::{Handler, Inbox};
 use super::transport::http::Http;
 use super::transport::{AnyTransport, Channel, Health, sse, stdio};
 use super::{ClientContext, oauth};
@@ -69,8 +69,10 @@ impl Handshake<'_> {
         let opening = async {
             let channel = self.channel(over_sse, &health).await?;
             let transport = AnyTransport { channel, health: health.clone() };
-            let handler = Handler::new(self.name, self.context.host.clone(), health.clone());
-            let serving = serve_client_with_lifecycle(handler, transport, lifecycle);
+            let (server, host) = (self.name.into(), self.context.host.clone());
+            let inbox = Inbox { server, host, health: health.clone(), ..Inbox::default() };
+            let serving =
+                serve_client_with_lifecycle(Handler(Arc::new(inbox)), transport, lifecycle);
             Box::pin(serving).await.map_err(|error| failure::of_handshake(error, &health))
         };
         let opened = tokio::time::timeout(START_TIMEOUT, opening).await.unwrap_or_else(|_| {

@@ -8,7 +8,6 @@ mod client_credentials;
 mod connection;
 mod content;
 pub mod edit;
-mod elicitation;
 mod failure;
 mod handler;
 mod handshake;
@@ -31,8 +30,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+pub use report::Report;
 use serde_json::{Value, json};
-pub use sources::{ClientServer, PROJECT_FILE, Sources, entries};
+pub use sources::{ClientServer, PROJECT_FILE, entries};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
@@ -75,33 +75,22 @@ pub struct ClientContext {
     pub network: Network,
     /// Puts a server's questions to the user. Without a host they are all dismissed.
     pub host: Option<Arc<dyn Elicitor>>,
+    /// Tells the user of a server or tool that failed.
     pub warn: Arc<dyn Fn(String) + Send + Sync>,
+    /// Called when the servers' prompts have changed.
     pub commands_changed: Arc<dyn Fn() + Send + Sync>,
 }
 
 impl Mcp {
     /// Starts connecting, and returns at once. Dropping the result stops the servers.
-    pub fn start(sources: Sources<'_>) -> Self {
-        let Sources { config, processes, warn, commands_changed, .. } = sources;
-        let entries = entries(config, sources.trusted_project, sources.from_client, &*warn);
-        let context = ClientContext {
-            spawn: Box::new(move |program| processes.spawn(program)),
-            network: config.network(),
-            host: Some(sources.host),
-            warn,
-            commands_changed,
-        };
-        Self { storage: sources.workspace.storage.clone(), ..Self::connect(entries, context) }
-    }
-
-    /// Like `start`, outside any session.
-    pub fn connect(entries: Vec<McpEntry>, context: ClientContext) -> Self {
+    /// A prompt or resource that is too long to attach is kept in a file under `storage`.
+    pub fn start(entries: Vec<McpEntry>, context: ClientContext, storage: PathBuf) -> Self {
         let context = Arc::new(context);
         let mut mcp = Self {
             servers: Vec::new(),
             broken: Vec::new(),
             built_in: Vec::new(),
-            storage: PathBuf::new(),
+            storage,
             started: Instant::now(),
             supervisors: JoinSet::new(),
         };

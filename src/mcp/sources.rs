@@ -2,35 +2,17 @@
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::names;
 use crate::config::{self, Config, McpEntry, McpProtocol, McpServer, McpTransport};
 use crate::protocol::acp;
-use crate::tools::Elicitor;
-use crate::workspace::Workspace;
-use crate::workspace::process::Processes;
 
 pub const PROJECT_FILE: &str = ".mcp.json";
 
 /// A server that the client names when it opens a session.
 pub type ClientServer = acp::McpServer;
-
-pub struct Sources<'a> {
-    pub config: &'a Config,
-    /// The root of a trusted project, for its `.mcp.json`.
-    pub trusted_project: Option<&'a Path>,
-    pub from_client: &'a [ClientServer],
-    pub workspace: Arc<Workspace>,
-    pub processes: Arc<Processes>,
-    pub host: Arc<dyn Elicitor>,
-    /// Tells the user of a server or tool that failed.
-    pub warn: Arc<dyn Fn(String) + Send + Sync>,
-    /// Called when the servers' prompts have changed.
-    pub commands_changed: Arc<dyn Fn() + Send + Sync>,
-}
 
 /// Every entry, by name. Of two with one name, kit's config wins over `.mcp.json`, and the client
 /// over both. A `builtin` entry takes tools away, so nothing hides one.

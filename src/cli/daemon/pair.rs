@@ -1,7 +1,6 @@
 //! `kit daemon pair`: the host's side of pairing.
 
 use std::net::{IpAddr, SocketAddr};
-use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
@@ -24,11 +23,11 @@ pub struct Args {
     #[arg(long, value_name = "FINGERPRINT")]
     revoke: Option<String>,
     /// Listen only on this address, or address:port, from now on [default: all]
-    #[arg(long, value_name = "ADDRESS", value_parser = address)]
+    #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
     listen: Option<SocketAddr>,
 }
 
-pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
+pub async fn run(args: Args, launch: Launch) -> Result<()> {
     let env = &launch.env;
     if args.list {
         let clients = remote::clients(env)?;
@@ -40,14 +39,14 @@ pub async fn run(args: Args, launch: Launch) -> Result<ExitCode> {
         }
     } else if let Some(wanted) = args.revoke {
         let client = remote::revoke(env, &wanted)?;
-        if let Some(mut control) = super::running(env).await? {
+        if let Some(mut control) = super::connect_if_running(env).await? {
             control.call::<()>("pair.review", json!([])).await?;
         }
         print(format!("Revoked {}.", client.name))?;
     } else {
         pair(args.listen, launch).await?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 async fn pair(listen: Option<SocketAddr>, launch: Launch) -> Result<()> {
@@ -58,18 +57,15 @@ async fn pair(listen: Option<SocketAddr>, launch: Launch) -> Result<()> {
     print(format!("kit remote --pair {code}"))?;
 
     let client: Client = control.wait_for("pair.wait", json!([])).await?;
-    say(format!(
-        "\n{} asks to pair. Its fingerprint is {}.",
-        client.name,
-        fingerprint(&client.key)
-    ));
+    let (name, fingerprint) = (&client.name, fingerprint(&client.key));
+    say(format!("\n{name} asks to pair. Its fingerprint is {fingerprint}."));
     let accepts = confirm("It will be able to run any command here, as you. Accept?")?;
     control.call::<()>("pair.decide", json!([accepts])).await?;
-    ensure!(accepts, "{} was not paired", client.name);
-    Ok(print(format!("Paired with {}.", client.name))?)
+    ensure!(accepts, "{name} was not paired");
+    Ok(print(format!("Paired with {name}."))?)
 }
 
-fn address(typed: &str) -> Result<SocketAddr, &'static str> {
+fn parse_address(typed: &str) -> Result<SocketAddr, &'static str> {
     let without_port = typed.parse::<IpAddr>().map(|ip| SocketAddr::new(ip, 0));
     without_port
         .or_else(|_| typed.parse())

@@ -1,6 +1,4 @@
-//! What a session would find around it: rules, a shell, the sandbox, MCP servers and editors.
-
-use std::sync::Arc;
+//! Checks what kit needs on this machine: programs, the sandbox, MCP servers and editors.
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -11,14 +9,8 @@ use crate::cli::programs::is_installed;
 use crate::cli::project::workspace;
 use crate::cli::setup::Editor;
 use crate::config::{Config, Sandbox};
-use crate::mcp::Mcp;
-use crate::policy::Policy;
 use crate::protocol::Launch;
 use crate::workspace::process::{Confinement, Processes};
-
-pub fn check_rules(config: &Config, launch: &Launch) -> Result<()> {
-    Policy::new(workspace(launch, launch.env.data_dir()), config).map(drop)
-}
 
 pub async fn commands(config: &Config, launch: &Launch) -> Result<Vec<Finding>> {
     let storage = tempfile::tempdir()?;
@@ -38,15 +30,16 @@ pub async fn commands(config: &Config, launch: &Launch) -> Result<Vec<Finding>> 
         }
     };
     processes.shut_down().await;
-    let missing = ["bash", "git"].into_iter().filter(|name| !is_installed(name, launch));
-    let missing =
-        missing.map(|name| Finding::Warning(format!("{name} is not on PATH; install it")));
-    let gh = (!is_installed("gh", launch))
-        .then(|| Finding::Note("gh is not on PATH; /share needs it".into()));
-    Ok(missing.chain(gh).chain([sandbox]).collect())
+    let programs = [
+        ("bash", Finding::Warning("bash is not on PATH; install it".into())),
+        ("git", Finding::Warning("git is not on PATH; install it".into())),
+        ("gh", Finding::Note("gh is not on PATH; /share needs it".into())),
+    ];
+    let missing = programs.into_iter().filter(|(name, _)| !is_installed(name, launch));
+    Ok(missing.map(|(_, finding)| finding).chain([sandbox]).collect())
 }
 
-/// kit works without any of them, so none is a failure.
+/// kit works without its MCP servers, so a broken one is only a warning.
 pub async fn mcp_servers(launch: &Launch, offline: bool) -> Result<Vec<Finding>> {
     let warnings = parking_lot::Mutex::new(Vec::new());
     let (config, entries) = mcp::load(launch, &|it| warnings.lock().push(Finding::Warning(it)))?;
@@ -62,11 +55,8 @@ pub async fn mcp_servers(launch: &Launch, offline: bool) -> Result<Vec<Finding>>
             Err(error) => failed(&entry.name, &format!("{error:#}")),
         }));
     } else {
-        let mut around = mcp::client_context(config, launch);
-        around.warn = Arc::new(drop);
-        let servers = Mcp::connect(entries, around);
-        servers.wait_for_all().await;
-        findings.extend(servers.reports().iter().map(|report| match &report.state {
+        let (reports, _) = mcp::try_servers(entries, config, launch).await;
+        findings.extend(reports.iter().map(|report| match &report.state {
             Ok(state) => Finding::Good(format!("{}: {state}", report.name)),
             Err(cause) => failed(&report.name, cause),
         }));

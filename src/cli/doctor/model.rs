@@ -1,4 +1,4 @@
-//! Whether there is a model, a key to it, and an answer from it.
+//! Checks that a model is chosen, that there is a key to it, and that it answers.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::model::providers::{KeySource, Models};
 use crate::model::{IgnoreUpdates, Message, Part, Request};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub async fn check(config: &Arc<Config>, offline: bool) -> Vec<Finding> {
     let (models, mut findings) = (Models::new(config.clone()), Vec::new());
@@ -30,7 +30,7 @@ async fn examine(
     models.check_store()?;
     let chosen = models.preferred().map(|id| models.describe(&id)).transpose()?;
     if let Some(info) = &chosen {
-        // Trying it could mean downloading gigabytes.
+        // A local model is not tried, since that could mean downloading gigabytes.
         if info.provider == "local" {
             let server = which::which_in("llama-server", config.env.get("PATH"), "/").ok();
             server.context("--local needs llama-server; install llama.cpp, or add it to PATH")?;
@@ -38,17 +38,17 @@ async fn examine(
             return Ok(());
         }
         let key = models.provider_status(&info.provider).ok().and_then(|status| status.key);
-        findings.extend(key.map(|source| {
+        if let Some(source) = key {
             let place = match source {
                 KeySource::Stored => "a stored key".into(),
                 KeySource::SignedIn => "a sign-in".into(),
                 KeySource::Variable(name) => format!("a key in {name}"),
             };
-            Finding::Good(format!("{} has {place}", info.provider))
-        }));
+            findings.push(Finding::Good(format!("{} has {place}", info.provider)));
+        }
     }
     if !offline {
-        return try_it(models, findings).await;
+        return send_test_request(models, findings).await;
     }
     let id = chosen.map(|info| info.id()).context(
         "no model is configured. Run `kit auth login`, or leave out --offline to look for a local \
@@ -63,7 +63,7 @@ async fn examine(
 }
 
 /// One real request shows what no listing can: that the key, the name and the wire all fit.
-async fn try_it(models: &Models, findings: &mut Vec<Finding>) -> Result<()> {
+async fn send_test_request(models: &Models, findings: &mut Vec<Finding>) -> Result<()> {
     let notices = Mutex::new(Vec::new());
     let resolved = models.resolve(None, None, &|notice| notices.lock().push(notice)).await;
     findings.extend(notices.into_inner().into_iter().map(Finding::Note));
@@ -74,12 +74,12 @@ async fn try_it(models: &Models, findings: &mut Vec<Finding>) -> Result<()> {
     let messages = [Message::User([Part::Text("Reply with the word OK.".into())].into())];
     let request =
         Request { system: "Be brief.", tools: &[], messages: &messages, cache_key: "doctor" };
-    let began = Instant::now();
+    let started = Instant::now();
     let replied =
-        tokio::time::timeout(PATIENCE, model.complete(&request, &mut IgnoreUpdates)).await;
+        tokio::time::timeout(REPLY_TIMEOUT, model.complete(&request, &mut IgnoreUpdates)).await;
     let silent = || format!("{id} did not answer in a minute; check the server at {origin}");
     replied.ok().with_context(silent)??;
-    let seconds = began.elapsed().as_secs_f64();
+    let seconds = started.elapsed().as_secs_f64();
     findings.push(Finding::Good(format!("{id} answered from {origin} in {seconds:.1} s")));
     Ok(())
 }

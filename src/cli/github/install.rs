@@ -1,4 +1,4 @@
-//! `kit github install`
+//! `kit github install`: writes the workflow that answers `/kit` comments.
 
 use std::fs;
 
@@ -39,15 +39,15 @@ pub async fn run(args: Args, launch: Launch) -> Result<()> {
 
     let (source, revision) = source(args.source, &launch)?;
     let models = user_models(&launch)?;
-    let (model, secret) = model(&models, &launch)?;
+    let (model, secret) = choose_model(&models, &launch)?;
     let mut workflow = include_str!("workflow.yml").to_owned();
-    for (blank, value) in
+    for (placeholder, value) in
         [("SOURCE", &source), ("REVISION", &revision), ("MODEL", &model), ("SECRET", &secret)]
     {
         // Anything else could be read as YAML, or as one of the workflow's expressions.
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "/:._-+~%@".contains(c);
         ensure!(value.chars().all(is_plain), "{value:?} cannot be written into a workflow");
-        workflow = workflow.replace(&format!("@{blank}@"), value);
+        workflow = workflow.replace(&format!("@{placeholder}@"), value);
     }
     let old = fs::read(&path).ok();
     crate::cli::setup::save(&path, old.as_deref(), workflow.as_bytes())?;
@@ -63,7 +63,7 @@ pub async fn run(args: Args, launch: Launch) -> Result<()> {
     Ok(())
 }
 
-/// The address, and the commit or tag.
+/// The git address that the runner builds kit from, and the commit or tag.
 fn source(given: Option<String>, launch: &Launch) -> Result<(String, String)> {
     const NEEDED: &str = "give --source with the https address of a git repository that holds kit";
     let written = match given {
@@ -83,16 +83,16 @@ fn source(given: Option<String>, launch: &Launch) -> Result<(String, String)> {
     Ok((url.into(), revision))
 }
 
-/// The model, and the variable for its key.
-fn model(models: &Models, launch: &Launch) -> Result<(String, String)> {
-    let usual = models.preferred().or_else(|| models.default_model("anthropic"));
-    let mut id = usual.context("name a model with --model")?;
+/// The workflow's model, and the name of the variable that holds its key.
+fn choose_model(models: &Models, launch: &Launch) -> Result<(String, String)> {
+    let preferred = models.preferred().or_else(|| models.default_model("anthropic"));
+    let mut id = preferred.context("name a model with --model")?;
     if !launch.flags.contains_key("model") && is_attended() {
         id = dialoguer::Input::new().with_prompt("Model").default(id).interact_text()?;
     }
     let info = models.describe(&id)?;
     let variables = models.provider_status(&info.provider).map(|status| status.variables);
-    // GitHub keeps that prefix for itself.
+    // GitHub does not let a secret's name start with `GITHUB_`.
     let variable = variables.into_iter().flatten().find(|name| !name.starts_with("GITHUB_"));
     let variable = variable.with_context(|| {
         format!("a runner cannot be given a key to {id}; name a hosted model with --model")
@@ -100,6 +100,7 @@ fn model(models: &Models, launch: &Launch) -> Result<(String, String)> {
     Ok((id.trim().into(), variable))
 }
 
+/// Offers to store the key as a secret of the repository, and returns whether it was stored.
 async fn offer_to_store(secret: &str, launch: &Launch) -> Result<bool> {
     let has_gh = programs::is_installed("gh", launch);
     let Some(key) = launch.env.get(secret).filter(|_| has_gh && is_attended()) else {

@@ -11,7 +11,7 @@ use url::Url;
 
 use crate::base::{Environment, files};
 
-#[expect(clippy::large_enum_variant, reason = "there is one, once")]
+#[expect(clippy::large_enum_variant, reason = "only one is ever made")]
 pub enum Origin {
     Cargo(CargoInstall),
     Release(Release),
@@ -25,14 +25,14 @@ pub struct CargoInstall {
 }
 
 pub enum Source {
-    /// `chosen` is the `branch`, `tag` or `rev` that was asked for, and its value.
+    /// `reference` is the `branch`, `tag` or `rev` that was asked for, and its value.
     Git {
         url: Url,
-        chosen: Option<(String, String)>,
+        reference: Option<(String, String)>,
         commit: String,
     },
     Folder(PathBuf),
-    /// With the address of its index.
+    /// Holds the address of the registry's index.
     Registry(String),
 }
 
@@ -47,7 +47,7 @@ pub struct Options {
     pub profile: Option<String>,
 }
 
-/// From the receipt of cargo-dist's installer.
+/// An installation by cargo-dist's installer, as its receipt describes it.
 pub struct Release {
     /// `owner/name`, on GitHub.
     pub repository: String,
@@ -56,7 +56,7 @@ pub struct Release {
 }
 
 impl Origin {
-    /// `None` if no record speaks of this very file.
+    /// `None` if no installer's record names the running program's folder.
     pub fn of_this_program(env: &Environment) -> Result<Option<Self>> {
         let program = std::env::current_exe().and_then(|path| path.canonicalize());
         let program = program.context("cannot find kit's own program")?;
@@ -65,13 +65,13 @@ impl Origin {
             (folder.with_file_name(".crates2.json"), env.config_dir().join("kit-receipt.json"));
         let by_cargo = cargo_install(&cargo_file, folder)?.map(Self::Cargo);
         let by_release = release(&receipt, folder)?.map(Self::Release);
-        // Each can replace the other's file and leave its record behind.
+        // Either installer can overwrite the other's binary and leave its record, so the newer wins.
         let written = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
         let is_cargo_later = written(&cargo_file) > written(&receipt);
         Ok(if is_cargo_later { by_cargo.or(by_release) } else { by_release.or(by_cargo) })
     }
 
-    /// `URL#REVISION` for the source of this very version.
+    /// The source of the running version, as `URL#REVISION`.
     pub fn git_source(&self) -> Option<String> {
         match self {
             Self::Cargo(CargoInstall { source: Source::Git { url, commit, .. }, .. }) => {
@@ -123,10 +123,10 @@ impl Source {
         Some(match kind {
             "git" => {
                 let commit = url.fragment()?.into();
-                let chosen = url.query_pairs().into_owned().next();
+                let reference = url.query_pairs().into_owned().next();
                 url.set_fragment(None);
                 url.set_query(None);
-                Self::Git { url, chosen, commit }
+                Self::Git { url, reference, commit }
             }
             "path" => Self::Folder(url.to_file_path().ok()?),
             "registry" => Self::Registry(url.into()),

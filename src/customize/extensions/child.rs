@@ -11,7 +11,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::messages::{FromLua, Handler, Input, Request, Returned, RunId, ToLua};
+use super::messages::{FromLua, Handler, Request, Returned, RunId, ToLua};
 use super::{Spawn, lua};
 use crate::platform::process::was_ended_by_watchdog;
 use crate::workspace::process::{self, Child, Program};
@@ -57,7 +57,7 @@ impl ExtensionProcess {
         Ok(Self { outbox, state, relay_task: AbortOnDropHandle::new(relay_task) })
     }
 
-    pub fn start(&self, handler: Handler, input: Input) -> Run<'_> {
+    pub fn start(&self, handler: Handler, input: Value) -> Run<'_> {
         let (sender, steps) = unbounded_channel();
         let mut state = self.state.lock();
         state.last_run += 1;

@@ -5,10 +5,9 @@ use std::time::Instant;
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use parking_lot::Mutex;
 use serde_json::Value;
-use serde_json::value::{RawValue, to_raw_value};
 
 use super::child::{ExtensionProcess, Step};
-use super::messages::{Command, Handler, Input, LOAD, Offer, Request, Shortcut, ToolOffer};
+use super::messages::{Command, Handler, LOAD, Offer, Request, Shortcut, ToolOffer};
 use super::{Host, Source, Spawn};
 use crate::base::text;
 use crate::customize::hooks::{EventName, Matcher};
@@ -56,9 +55,7 @@ impl Extension {
             let (source, mut offers) = (source.clone(), Offers::default());
             let loaded =
                 Self { source, offers: Offers::default(), shown: Mutex::default(), process };
-            loaded
-                .run_handler(LOAD, RawValue::NULL.to_owned().into(), host, Some(&mut offers))
-                .await?;
+            loaded.run_handler(LOAD, Value::Null, host, Some(&mut offers)).await?;
             anyhow::Ok(Self { offers, ..loaded })
         };
         let loaded = loading.await;
@@ -71,7 +68,6 @@ impl Extension {
 
     /// Runs the function of one of its tools or commands. The error names the extension.
     pub async fn call(&self, handler: Handler, input: Value, host: &dyn Host) -> Result<Value> {
-        let input = to_raw_value(&input)?.into();
         let started = Instant::now();
         let returned = self.run_handler(handler, input, host, None).await;
         tracing::debug!(
@@ -86,18 +82,6 @@ impl Extension {
             Some(why) => self.stop(why, host),
             None => anyhow!("The extension {} failed: {error}", self.source.name),
         })
-    }
-
-    /// Runs a listener, and has `parse` read what it returns. Any error stops the extension.
-    pub(super) async fn call_or_stop<T>(
-        &self,
-        handler: Handler,
-        input: Input,
-        host: &dyn Host,
-        parse: impl FnOnce(Value) -> Result<T>,
-    ) -> Result<T> {
-        let returned = self.run_handler(handler, input, host, None).await;
-        returned.and_then(parse).map_err(|error| self.stop(format!("{error:#}"), host))
     }
 
     pub fn why_stopped(&self) -> Option<String> {
@@ -119,7 +103,8 @@ impl Extension {
         if parts.is_empty() { "adds nothing".into() } else { parts.join(", ") }
     }
 
-    fn stop(&self, why: String, host: &dyn Host) -> Error {
+    /// Ends its process, and returns the error that tells the user so.
+    pub(super) fn stop(&self, why: String, host: &dyn Host) -> Error {
         let name = &self.source.name;
         let error = anyhow!("The extension {name} was stopped: {why}. Fix it, then /reload-ext.");
         self.process.stop(why);
@@ -129,10 +114,10 @@ impl Extension {
     }
 
     /// Serves a function's requests until it returns. `offers` is given while the file loads.
-    async fn run_handler(
+    pub(super) async fn run_handler(
         &self,
         handler: Handler,
-        input: Input,
+        input: Value,
         host: &dyn Host,
         mut offers: Option<&mut Offers>,
     ) -> Result<Value> {
@@ -174,11 +159,8 @@ impl Offers {
     fn add(&mut self, offer: Offer) -> Result<()> {
         match offer {
             Offer::Listener { event, matcher, handler } => {
-                self.listeners.push(Listener {
-                    event,
-                    matcher: Matcher::new(&matcher, event)?,
-                    handler,
-                });
+                let matcher = Matcher::new(&matcher, event)?;
+                self.listeners.push(Listener { event, matcher, handler });
             }
             Offer::Tool(mut tool) => {
                 check_name(&tool.name)?;

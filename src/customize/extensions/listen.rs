@@ -5,10 +5,8 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
-use serde_json::value::to_raw_value;
 
 use super::extension::Listener;
-use super::messages::Input;
 use super::{Extension, Extensions, Host, Scope};
 use crate::customize::hooks::{EventName, HookEvent, HookSession, Hooks, Outcome, Permission};
 
@@ -28,22 +26,13 @@ impl Extensions {
         session: &HookSession<'_>,
         host: &dyn Host,
     ) -> Outcome {
-        if self.0.is_empty() {
-            return hooks.fire(event, session).await;
+        let mut dispatch = Dispatch { hooks, event, session, host, outcome: Outcome::default() };
+        dispatch.run_listeners(self, Scope::Project).await;
+        if !dispatch.outcome.is_final(event.name()) {
+            let answer = hooks.fire(dispatch.current_event(), session).await;
+            dispatch.outcome.merge(answer);
         }
-        let mut dispatch =
-            Dispatch { hooks, event, session, host, outcome: Outcome::default(), payload: None };
-        Box::pin(async {
-            dispatch.run_listeners(self, Scope::Project).await;
-            if !dispatch.outcome.is_final(event.name()) {
-                let answer = hooks
-                    .fire(event.rewritten_as(dispatch.outcome.rewritten.as_ref()), session)
-                    .await;
-                dispatch.merge(answer);
-            }
-            dispatch.run_listeners(self, Scope::User).await;
-        })
-        .await;
+        dispatch.run_listeners(self, Scope::User).await;
         dispatch.outcome
     }
 }
@@ -55,8 +44,6 @@ struct Dispatch<'a> {
     session: &'a HookSession<'a>,
     host: &'a dyn Host,
     outcome: Outcome,
-    /// The event as JSON, cached until a listener rewrites it.
-    payload: Option<(Value, Input)>,
 }
 
 impl Dispatch<'_> {
@@ -69,12 +56,12 @@ impl Dispatch<'_> {
             for listener in &extension.offers.listeners {
                 if self.matches(listener) && !self.outcome.is_final(listener.event) {
                     let causes = [&causes[..], &[index]].concat();
-                    let mut answer =
-                        CAUSES.scope(causes, self.run_listener(extension, listener)).await;
+                    let running = Box::pin(self.run_listener(extension, listener));
+                    let mut answer = CAUSES.scope(causes, running).await;
                     if scope == Scope::Project {
                         answer.ignore_allow();
                     }
-                    self.merge(answer);
+                    self.outcome.merge(answer);
                 }
             }
         }
@@ -85,7 +72,7 @@ impl Dispatch<'_> {
             && self.event.subject().is_none_or(|it| listener.matcher.matching_name(it).is_some())
     }
 
-    async fn run_listener(&mut self, extension: &Extension, listener: &Listener) -> Outcome {
+    async fn run_listener(&self, extension: &Extension, listener: &Listener) -> Outcome {
         if extension.why_stopped().is_some() {
             // The user stands in for a guard that has stopped.
             let is_guard = listener.event == EventName::PreToolUse;
@@ -94,14 +81,11 @@ impl Dispatch<'_> {
                 ..Outcome::default()
             };
         }
-        let (host, event, started) = (self.host, listener.event, Instant::now());
-        let answer = async {
-            let (payload, input) = self.payload()?;
-            let parse = |reply| parse_reply(event, &reply);
-            let outcome = extension.call_or_stop(listener.handler, input.clone(), host, parse);
-            anyhow::Ok(outcome.await?.with_native_arguments(payload))
-        };
-        let answer = answer.await;
+        let (event, started) = (listener.event, Instant::now());
+        let tool = self.event.subject().unwrap_or_default();
+        let payload = self.hooks.payload(self.current_event(), tool, self.session);
+        let returned = extension.run_handler(listener.handler, payload.clone(), self.host, None);
+        let answer = returned.await.and_then(|reply| parse_reply(event, &reply));
         tracing::debug!(
             ?event,
             extension = extension.source.name,
@@ -109,28 +93,17 @@ impl Dispatch<'_> {
             elapsed = ?started.elapsed(),
             "extension listener ran"
         );
-        answer.unwrap_or_else(|error| Outcome::failed(event, &error.to_string()))
-    }
-
-    fn payload(&mut self) -> Result<&(Value, Input)> {
-        let cached = match self.payload.take() {
-            Some(cached) => cached,
-            None => {
-                let event = self.event.rewritten_as(self.outcome.rewritten.as_ref());
-                let tool = event.subject().unwrap_or_default();
-                let payload = self.hooks.payload(event, tool, self.session);
-                let input = to_raw_value(&payload)?.into();
-                (payload, input)
+        match answer {
+            Ok(outcome) => outcome.with_native_arguments(&payload),
+            Err(error) => {
+                Outcome::failed(event, &extension.stop(format!("{error:#}"), self.host).to_string())
             }
-        };
-        Ok(self.payload.insert(cached))
+        }
     }
 
-    fn merge(&mut self, answer: Outcome) {
-        if answer.rewritten.is_some() {
-            self.payload = None;
-        }
-        self.outcome.merge(answer);
+    /// The event as the listeners so far have rewritten it.
+    fn current_event(&self) -> HookEvent<'_> {
+        self.event.rewritten_as(self.outcome.rewritten.as_ref())
     }
 }
 

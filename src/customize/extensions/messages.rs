@@ -1,10 +1,7 @@
 //! What the server and an extension's process say to each other, one JSON line at a time.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use crate::customize::hooks::EventName;
 
@@ -15,14 +12,12 @@ pub type Handler = u32;
 /// The handler that loads the extension's file.
 pub const LOAD: Handler = 0;
 
-/// A function's argument, as JSON that is written once however many functions get it.
-pub type Input = Arc<RawValue>;
 /// A value, or the message of a Lua error.
 pub type Returned = Result<Value, String>;
 
 #[derive(Serialize, Deserialize)]
 pub enum ToLua {
-    Start(RunId, Handler, Input),
+    Start(RunId, Handler, Value),
     /// Answers the run's latest request.
     Reply(RunId, Returned),
     /// Nobody waits for the run any more, so all its requests fail.

@@ -14,9 +14,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::json;
-use crate::customize::extensions::messages::{
-    FromLua, Handler, Input, Request, Returned, RunId, ToLua,
-};
+use crate::customize::extensions::messages::{FromLua, Handler, Request, Returned, RunId, ToLua};
 use crate::platform::process::{start_watchdog, stop_watchdog};
 
 pub const MAX_MEMORY: usize = 128 << 20;
@@ -108,7 +106,7 @@ impl Runs {
         }
     }
 
-    fn run(&self, lua: &Lua, id: RunId, handler: Handler, input: &Input) {
+    fn run(&self, lua: &Lua, id: RunId, handler: Handler, input: &Value) {
         self.stack.lock().push(Run::start(id));
         let returned = self.call(lua, handler, input).unwrap_or_else(|it| Err(format!("{it:#}")));
         stop_watchdog();
@@ -119,10 +117,10 @@ impl Runs {
         self.send(&FromLua::Done(id, returned));
     }
 
-    fn call(&self, lua: &Lua, handler: Handler, input: &Input) -> Result<Returned> {
+    fn call(&self, lua: &Lua, handler: Handler, input: &Value) -> Result<Returned> {
         let dispatch = self.dispatch.get().context("the extension has not loaded")?;
         let (worked, value): (bool, mlua::Value) =
-            dispatch.call((handler, json::to_lua(lua, &input.get().parse()?)?))?;
+            dispatch.call((handler, json::to_lua(lua, input)?))?;
         Ok(if worked { Ok(json::from_lua(&value)?) } else { Err(value.to_string()?) })
     }
 
