@@ -131,7 +131,7 @@ pub fn prepare(launch: &Launch) -> Result<Settings> {
     Ok(settings)
 }
 
-/// A function that starts `--agent-command`. The UI calls it again if the agent ends.
+/// The function with which the UI starts `--agent-command`.
 fn agent_starter(command: &str, launch: &Launch, stderr_tail: StderrTail) -> Result<StartAgent> {
     let argv = shlex::split(command).filter(|words| !words.is_empty());
     let argv =
