@@ -175,7 +175,7 @@ pub(super) fn save(path: &Path, old: Option<&[u8]>, new: &[u8]) -> Result<()> {
         if target.is_symlink() {
             target = target.canonicalize().context("it is a link to a missing file")?;
         }
-        anyhow::Ok(replace(&target, old, Some(new))?)
+        anyhow::Ok(replace(&target, old, Some(new), None)?)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -8,8 +8,6 @@ use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, Per
 use std::path::Path;
 use std::time::SystemTime;
 
-use nix::fcntl::{OFlag, openat};
-use nix::sys::stat::Mode;
 use nix::unistd::{AccessFlags, access};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
@@ -90,21 +88,6 @@ pub fn without_following() -> OpenOptions {
     let mut options = OpenOptions::new();
     options.custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
     options
-}
-
-/// An open folder, whose files can be opened without another lookup of its path.
-pub struct OpenFolder(File);
-
-impl OpenFolder {
-    pub fn new(path: &Path) -> io::Result<Self> {
-        File::open(path).map(Self)
-    }
-
-    /// Opens an entry to read, in the manner of [`without_following`].
-    pub fn open(&self, name: &OsStr) -> io::Result<File> {
-        let flags = OFlag::O_RDONLY | OFlag::O_CLOEXEC | OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK;
-        Ok(openat(&self.0, name, flags, Mode::empty())?.into())
-    }
 }
 
 /// Fills `buffer` from `offset` on, and leaves the file's position where it is.

@@ -5,7 +5,6 @@ use std::io::{self, Read};
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{UnixListener, UnixStream};
 
 use super::files;
@@ -44,11 +43,6 @@ pub fn connect_blocking(path: &Path) -> io::Result<impl Read + use<>> {
 /// Whether the process at the other end runs as this user.
 pub fn is_same_user(stream: &Stream) -> bool {
     stream.peer_cred().is_ok_and(|peer| peer.uid() == nix::unistd::geteuid().as_raw())
-}
-
-/// Dropping the writing half tells the other end that nothing more will come.
-pub fn split(stream: Stream) -> (impl AsyncRead + Send + Unpin, impl AsyncWrite + Send + Unpin) {
-    stream.into_split()
 }
 
 /// A socket's path in a form that fits. On Linux a long one can start from its open folder.

@@ -35,7 +35,7 @@ impl Pipe {
 
 impl From<socket::Stream> for Pipe {
     fn from(stream: socket::Stream) -> Self {
-        let (reader, writer) = socket::split(stream);
+        let (reader, writer) = stream.into_split();
         Self::new(reader, writer)
     }
 }

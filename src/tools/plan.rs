@@ -1,10 +1,10 @@
 //! `update_plan`: the model's list of steps, shown to the user.
 
 use anyhow::Result;
-use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::built_in::plain_call;
 use super::{BuiltIn, Call, Context, Output};
 use crate::journal::{Card, Event, Kind, Step};
 use crate::policy::Access;
@@ -21,22 +21,10 @@ impl BuiltIn for UpdatePlan {
     const DESCRIPTION: &str = "Show the user your whole plan for a task of several steps.";
 
     fn call(self, _: &Context) -> Result<Box<dyn Call>> {
-        Ok(Box::new(self))
-    }
-}
-
-#[async_trait]
-impl Call for UpdatePlan {
-    fn card(&self) -> Card {
-        Card::new(Kind::Think, "Update the plan")
-    }
-
-    fn accesses(&self) -> Vec<Access> {
-        vec![Access::Session]
-    }
-
-    async fn run(self: Box<Self>, context: &Context) -> Result<Output> {
-        context.host.record(Event::Plan(self.entries))?;
-        Ok(Output::text("Plan updated.").showing(Vec::new()))
+        let card = Card::new(Kind::Think, "Update the plan");
+        Ok(plain_call(card, Access::Session, async |context| {
+            context.host.record(Event::Plan(self.entries))?;
+            Ok(Output::text("Plan updated.").showing(Vec::new()))
+        }))
     }
 }

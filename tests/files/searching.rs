@@ -43,6 +43,14 @@ fn searches_take_dotfiles_and_leave_out_what_is_ignored_or_denied() {
 }
 
 #[test]
+fn an_ignore_file_that_is_a_named_pipe_or_huge_is_passed_over() {
+    let rig = project(&["a/f", "b/f"]);
+    nix::unistd::mkfifo(&rig.path("a/.gitignore"), nix::sys::stat::Mode::S_IRWXU).unwrap();
+    rig.write("b/.gitignore", "f\n".repeat(1 << 20));
+    assert_eq!(grep(&mut rig.session(AUTO), "needle"), "a/f:1:needle\nb/f:1:needle");
+}
+
+#[test]
 fn globs_pick_names_at_any_depth_or_paths() {
     let rig = project(&["a.rs", "b.py", "src/c.rs", "src/deep/Config.rs"]);
     let mut session = rig.session(AUTO);

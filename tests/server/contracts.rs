@@ -102,7 +102,7 @@ fn only_the_platform_module_knows_the_operating_system() {
         }
         // Tests may set up what they need in any way.
         let product = source.split("#[cfg(test)]\nmod tests {").next().unwrap();
-        let found = specific.find(product).filter(|_| !path.ends_with("tests.rs"));
+        let found = specific.find(product);
         assert_eq!(found.map(|it| it.as_str()), None, "in {path}");
     }
 }

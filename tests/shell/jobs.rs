@@ -54,3 +54,14 @@ fn a_later_command_can_signal_a_job() {
     assert_eq!(sh(&mut session, "kill $(cat pid)"), "[No output.]");
     pulse.wait_for_end();
 }
+
+#[test]
+fn debug_ends_a_call_when_its_job_starts() {
+    let rig = Rig::new();
+    let start = Reply::call("shell", json!({"command": "sleep 600", "background": true}));
+    rig.model.say([start, calling("exit 3"), Reply::text("Done.")]);
+    let log = rig.run(&[SANDBOXED, &["--debug", "-p", "go"]].concat()).stderr;
+    let (before_the_next, _) = log.split_once("command exited with code 3").unwrap();
+    let ends_a_call = |line: &str| line.contains("call{") && line.contains("close");
+    assert!(before_the_next.lines().any(ends_a_call), "{log}");
+}

@@ -48,7 +48,7 @@ pub async fn clear_queue(context: &mut CommandContext<'_>, _: &str) -> Result<Ou
 }
 
 pub async fn jobs(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {
-    answer(context.agent().project.processes.describe_jobs())
+    answer(context.agent().project.processes.jobs().describe())
 }
 
 pub async fn subagents(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {

@@ -5,8 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
-use super::read::ReadCall;
-use super::{Target, listing};
+use super::{Target, read, search};
 use crate::base::text::{code_block, code_span};
 use crate::model::Part;
 use crate::policy;
@@ -17,7 +16,7 @@ use crate::tools::Context;
 pub async fn attach(path: &Path, context: &Context) -> Result<Vec<Part>> {
     let target = Target::resolved(path.into(), context);
     let heading = format!("Contents of {}:", code_span(&target.name));
-    Ok(match (ReadCall { target, offset: None, limit: None }).content(context).await? {
+    Ok(match read::content(&target, None, None, context).await? {
         Part::Text(text) => vec![Part::Text(format!("{heading}\n{}", code_block("", &text)))],
         media => vec![Part::Text(heading), media],
     })
@@ -30,6 +29,6 @@ pub async fn find_mentions(query: &str, others: Vec<String>, context: &Context) 
     let added = added.flat_map(|folder| policy::resolve(workspace, folder));
     let roots = std::iter::once(cwd.into()).chain(added.filter(|root| !root.starts_with(cwd)));
     // The next keystroke wants the same walk, so nothing cancels it.
-    let trees = roots.map(|root| listing::tree(root, CancellationToken::new(), context)).collect();
+    let trees = roots.map(|root| search::tree(root, CancellationToken::new(), context)).collect();
     context.files.complete(query.trim_start_matches("./"), trees, others).await
 }

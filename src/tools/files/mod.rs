@@ -2,14 +2,11 @@
 
 mod change;
 mod edit;
-mod find;
-mod grep;
-mod listing;
-mod ls;
 mod matching;
 mod mentions;
 mod page;
 mod read;
+mod search;
 mod write;
 
 #[cfg(test)]
@@ -24,7 +21,7 @@ pub use mentions::{attach, find_mentions};
 use super::{BuiltIn, Context, Tool};
 use crate::base::text::{code_span, nearest};
 use crate::journal::{Card, Kind, Location};
-use crate::policy;
+use crate::policy::{self, Access};
 
 /// The bytes that a result leaves free for a note on how to get the rest.
 const NOTE_BYTES: usize = 300;
@@ -34,9 +31,9 @@ pub fn tools() -> Vec<Arc<dyn Tool>> {
         read::Read::tool(),
         write::Write::tool(),
         edit::Edit::tool(),
-        grep::Grep::tool(),
-        find::Find::tool(),
-        ls::Ls::tool(),
+        search::Grep::tool(),
+        search::Find::tool(),
+        search::Ls::tool(),
     ]
 }
 
@@ -72,9 +69,8 @@ impl Target {
         card
     }
 
-    /// The end of a search's title, as in " in `src`".
-    fn title_suffix(&self) -> String {
-        if self.name == "." { String::new() } else { format!(" in {}", code_span(&self.name)) }
+    fn read_access(&self) -> Access {
+        Access::Read(self.path.clone())
     }
 
     fn not_found(&self, context: &Context) -> anyhow::Error {

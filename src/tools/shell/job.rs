@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
@@ -12,6 +11,7 @@ use super::with_notes;
 use crate::journal::{Card, Kind};
 use crate::policy::Access;
 use crate::tool_registry;
+use crate::tools::built_in::plain_call;
 use crate::tools::{BuiltIn, Call, Context, Output};
 use crate::workspace::process::Jobs;
 
@@ -31,22 +31,14 @@ impl BuiltIn for Job {
     const DESCRIPTION: &str = "Get a background job's new output, or stop it.";
 
     fn call(self, _: &Context) -> Result<Box<dyn Call>> {
-        Ok(Box::new(self))
+        let verb = if self.stop == Some(true) { "Stop" } else { "Check on" };
+        let card = Card::new(Kind::Other, format!("{verb} job {}", self.id));
+        Ok(plain_call(card, Access::Session, |context| self.run(context)))
     }
 }
 
-#[async_trait]
-impl Call for Job {
-    fn card(&self) -> Card {
-        let verb = if self.stop == Some(true) { "Stop" } else { "Check on" };
-        Card::new(Kind::Other, format!("{verb} job {}", self.id))
-    }
-
-    fn accesses(&self) -> Vec<Access> {
-        vec![Access::Session]
-    }
-
-    async fn run(self: Box<Self>, context: &Context) -> Result<Output> {
+impl Job {
+    async fn run(self, context: Context) -> Result<Output> {
         let job = context.processes.jobs().get(self.id)?;
         if self.stop == Some(true) && !job.is_finished() {
             job.stop();

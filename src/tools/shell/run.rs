@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
-use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
@@ -13,6 +12,7 @@ use super::with_notes;
 use crate::journal::{Card, Kind};
 use crate::policy::Access;
 use crate::tool_registry;
+use crate::tools::built_in::plain_call;
 use crate::tools::{BuiltIn, Call, Context, Output};
 use crate::workspace::process::{Command, ExitReason, Script};
 
@@ -34,12 +34,6 @@ pub struct Shell {
     background: Option<bool>,
 }
 
-struct ShellCall {
-    command: String,
-    timeout: Option<Duration>,
-    background: bool,
-}
-
 impl BuiltIn for Shell {
     const NAME: &str = tool_registry::SHELL;
     const DESCRIPTION: &str =
@@ -57,45 +51,37 @@ impl BuiltIn for Shell {
         let timeout = seconds.filter(|seconds| *seconds != 0.0).map(Duration::try_from_secs_f64);
         let timeout =
             timeout.transpose().ok().context("`timeout` is a number of seconds above 0.")?;
-        Ok(Box::new(ShellCall { command, timeout, background: background.unwrap_or_default() }))
+        let (card, access) = (Card::new(Kind::Execute, &command), Access::Shell(command.clone()));
+        let background = background.unwrap_or_default();
+        let timeout = timeout.or((!background).then_some(DEFAULT_TIMEOUT));
+        Ok(plain_call(card, access, move |context| run(command, timeout, background, context)))
     }
 }
 
-#[async_trait]
-impl Call for ShellCall {
-    fn card(&self) -> Card {
-        Card::new(Kind::Execute, &self.command)
+async fn run(
+    text: String,
+    timeout: Option<Duration>,
+    background: bool,
+    context: Context,
+) -> Result<Output> {
+    let room = context.max_bytes.saturating_sub(ROOM_FOR_NOTES).max(context.max_bytes / 2);
+    let (confinement, max_bytes) = (context.confinement, room.min(MAX_OUTPUT));
+    let script = Script { text, confinement, timeout, background, max_bytes };
+    if background {
+        context.processes.jobs().ensure_room()?;
+        let id = context.processes.jobs().add(context.processes.run(script).await?);
+        return Ok(Output::text(format!("Started job {id}. You will be told when it ends.")));
     }
-
-    fn accesses(&self) -> Vec<Access> {
-        vec![Access::Shell(self.command.clone())]
-    }
-
-    async fn run(self: Box<Self>, context: &Context) -> Result<Output> {
-        let room = context.max_bytes.saturating_sub(ROOM_FOR_NOTES).max(context.max_bytes / 2);
-        let script = Script {
-            text: self.command,
-            confinement: context.confinement,
-            timeout: self.timeout.or((!self.background).then_some(DEFAULT_TIMEOUT)),
-            background: self.background,
-            max_bytes: room.min(MAX_OUTPUT),
-        };
-        if script.background {
-            context.processes.jobs().ensure_room()?;
-            let id = context.processes.jobs().add(context.processes.run(script).await?);
-            return Ok(Output::text(format!("Started job {id}. You will be told when it ends.")));
-        }
-        let start = async {
-            let view = LiveOutput::open(context, &script.text).await;
-            anyhow::Ok((view, context.processes.run(script).await?))
-        };
-        let (view, command) = tokio::select! {
-            biased;
-            () = context.cancel.cancelled() => return Ok(Output::failure("Cancelled before it ran.")),
-            started = start => started?,
-        };
-        Ok(run_to_end(command, view, context).await)
-    }
+    let start = async {
+        let view = LiveOutput::open(&context, &script.text).await;
+        anyhow::Ok((view, context.processes.run(script).await?))
+    };
+    let (view, command) = tokio::select! {
+        biased;
+        () = context.cancel.cancelled() => return Ok(Output::failure("Cancelled before it ran.")),
+        started = start => started?,
+    };
+    Ok(run_to_end(command, view, &context).await)
 }
 
 /// Shows the output until the command ends or is stopped, and makes the result.
@@ -106,6 +92,7 @@ async fn run_to_end(command: Command, mut view: LiveOutput<'_>, context: &Contex
         () = context.cancel.cancelled() => (ExitReason::Stopped, " The user cancelled it."),
         () = view.follow(&command) => (ExitReason::Stopped, " Its terminal was closed in the editor."),
     };
+    tracing::debug!(elapsed = ?command.age(), "command {ending}");
     let advice = match ending {
         ExitReason::TimedOut(_) => " Give a longer `timeout`, or set `background`.",
         _ => advice,

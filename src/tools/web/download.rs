@@ -1,17 +1,17 @@
 //! Downloads a page. The policy checks each redirect, and each address that a name resolves to.
 
-use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use reqwest::header::{ACCEPT, CONTENT_ENCODING, CONTENT_TYPE, HeaderName, LOCATION};
 use reqwest::{Response, redirect};
-use url::{Host, Url};
+use url::Url;
 
 use super::Format;
 use super::page::Page;
 use crate::base::http;
 use crate::tools::Context;
+use crate::workspace::files::offload;
 
 pub const MAX_BYTES: usize = 16 << 20;
 const MAX_REDIRECTS: usize = 10;
@@ -45,7 +45,8 @@ async fn follow_redirects(mut url: Url, format: Format, context: &Context) -> Re
 }
 
 async fn request(url: &Url, format: Format, context: &Context) -> Result<Response> {
-    let found = addresses(url).await;
+    let target = url.clone();
+    let found = offload(move || Ok(target.socket_addrs(|| None)?)).await;
     let judged = found.as_deref().unwrap_or_default();
     for address in judged {
         context.policy.check_address(url, address.ip())?;
@@ -53,27 +54,16 @@ async fn request(url: &Url, format: Format, context: &Context) -> Result<Respons
     // The client is pinned to the checked addresses, since a second lookup could give others. A
     // name with no address here is left to a proxy, if there is one.
     let (network, target, pinned) = (context.network.clone(), url.clone(), judged.to_vec());
-    let client = tokio::task::spawn_blocking(move || {
+    let client = offload(move || {
         let builder = network.builder(&target)?.redirect(redirect::Policy::none());
-        anyhow::Ok(
-            builder.resolve_to_addrs(target.host_str().unwrap_or_default(), &pinned).build()?,
-        )
+        Ok(builder.resolve_to_addrs(target.host_str().unwrap_or_default(), &pinned).build()?)
     });
     let accepted = match format {
         Format::Html => "text/html, */*;q=0.8",
         _ => "text/markdown, application/json;q=0.9, text/html;q=0.9, */*;q=0.8",
     };
-    let sent = client.await??.get(url.clone()).header(ACCEPT, accepted).send().await;
+    let sent = client.await?.get(url.clone()).header(ACCEPT, accepted).send().await;
     sent.map_err(|error| found.err().unwrap_or_else(|| error.without_url().into()))
-}
-
-async fn addresses(url: &Url) -> Result<Vec<SocketAddr>> {
-    // Port 0 stands for the URL's own.
-    Ok(match url.host().context("it names no host")? {
-        Host::Ipv4(address) => vec![(address, 0).into()],
-        Host::Ipv6(address) => vec![(address, 0).into()],
-        Host::Domain(name) => tokio::net::lookup_host((name, 0)).await?.collect(),
-    })
 }
 
 async fn receive(url: Url, response: Response) -> Result<Page> {

@@ -7,18 +7,19 @@ mod page;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
-use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json_path::JsonPath;
 use url::Url;
 
+use super::built_in::plain_call;
 use super::{BuiltIn, Call, Context, Output, Tool};
 use crate::base::text;
 use crate::journal::{Card, Content, Kind};
 use crate::model::Part;
 use crate::policy::Access;
 use crate::tool_registry;
+use crate::workspace::files::offload;
 
 const MAX_URL_BYTES: usize = 8 << 10;
 const MAX_JSON_PATH_BYTES: usize = 500;
@@ -53,13 +54,6 @@ enum Format {
     Html,
 }
 
-struct FetchCall {
-    url: Url,
-    format: Format,
-    json_path: Option<JsonPath>,
-    question: Option<String>,
-}
-
 impl BuiltIn for Fetch {
     const NAME: &str = tool_registry::FETCH;
     const DESCRIPTION: &str = "Get a URL, as Markdown by default. json_path: e.g. $.items[*].id. \
@@ -67,42 +61,25 @@ impl BuiltIn for Fetch {
     const IS_PARALLEL: bool = true;
 
     fn call(self, _: &Context) -> Result<Box<dyn Call>> {
-        let Self { url, format, json_path, ask } = self;
         let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
-        Ok(Box::new(FetchCall {
-            url: parse_url(url.trim())?,
-            format: format.unwrap_or_default(),
-            json_path: given(json_path).map(|path| parse_json_path(path.trim())).transpose()?,
-            question: given(ask),
+        let url = parse_url(self.url.trim())?;
+        let path = given(self.json_path).map(|path| parse_json_path(path.trim())).transpose()?;
+        let (format, question) = (self.format.unwrap_or_default(), given(self.ask));
+        let card = Card::new(Kind::Fetch, format!("Fetch {}", text::code_span(url.as_str())));
+        Ok(plain_call(card, Access::Fetch(url.clone()), async move |context| {
+            let page = download::get(url.clone(), format, &context).await?;
+            let summary = format!("{}, {}", page.status, text::count(page.body.len(), "byte"));
+            let moved = (page.url != url).then(|| format!("[Redirected to {}]\n", page.url));
+            let mut part = offload(move || page.render(format, path)).await?;
+            if let Some(question) = question {
+                part = Part::Text(answer(&question, part, &context).await?);
+            }
+            if let (Part::Text(text), Some(moved)) = (&mut part, moved) {
+                text.insert_str(0, &moved);
+            }
+            let shown = Some(vec![Content::Plain(summary)]);
+            Ok(Output { parts: vec![part], failed: false, shown })
         }))
-    }
-}
-
-#[async_trait]
-impl Call for FetchCall {
-    fn card(&self) -> Card {
-        Card::new(Kind::Fetch, format!("Fetch {}", text::code_span(self.url.as_str())))
-    }
-
-    fn accesses(&self) -> Vec<Access> {
-        vec![Access::Fetch(self.url.clone())]
-    }
-
-    async fn run(self: Box<Self>, context: &Context) -> Result<Output> {
-        let Self { url, format, json_path, question } = *self;
-        let page = download::get(url.clone(), format, context).await?;
-        let summary = format!("{}, {}", page.status, text::count(page.body.len(), "byte"));
-        let moved = (page.url != url).then(|| format!("[Redirected to {}]\n", page.url));
-        let part = tokio::task::spawn_blocking(move || page.render(format, json_path)).await??;
-        let part = match question {
-            Some(question) => Part::Text(answer(&question, part, context).await?),
-            None => part,
-        };
-        let part = match part {
-            Part::Text(text) => Part::Text(moved.unwrap_or_default() + &text),
-            media => media,
-        };
-        Ok(Output { parts: vec![part], ..Output::default() }.showing(vec![Content::Plain(summary)]))
     }
 }
 

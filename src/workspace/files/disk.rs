@@ -62,9 +62,9 @@ pub(super) fn refuse_links(path: &Path) -> io::Result<()> {
 }
 
 /// A file whose reading fails once the token is cancelled.
-pub struct Cancellable(pub File, pub CancellationToken);
+pub struct Cancellable<'a>(pub File, pub &'a CancellationToken);
 
-impl Read for Cancellable {
+impl Read for Cancellable<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.1.is_cancelled() {
             return Err(io::Error::other("cancelled"));

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::ops::Range;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -10,7 +9,7 @@ use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 use parking_lot::Mutex;
 
-use super::walk::{Entry, Tree};
+use super::walk::Tree;
 use super::{Files, offload};
 
 const SUGGESTIONS: usize = 30;
@@ -35,13 +34,7 @@ struct Index {
     paths: String,
     /// Absent while the next walk is under way.
     walked: Option<Instant>,
-    query: String,
-    /// Where the paths that match `query` lie. Typing on can only thin them out.
-    matching: Vec<Range<usize>>,
 }
-
-/// Orders suggestions, best first.
-type Rank<'a> = (Reverse<u32>, usize, &'a str);
 
 impl Files {
     /// The paths in `trees` and the `others` that match best. Folders end in a slash.
@@ -54,15 +47,15 @@ impl Files {
         let (finder, query) = (self.finder.clone(), query.to_owned());
         let suggest = move || {
             if !query.is_empty() {
-                return Ok(finder.index(trees).lock().suggest(query, &others));
+                return Ok(finder.index(trees).lock().suggest(&query, &others));
             }
             // An empty query is answered from the top of each tree. The full walk starts meanwhile,
             // to be ready for the next keystroke.
-            let mut top = Index::of(&trees, TOP_BYTES);
+            let top = Index::of(&trees, TOP_BYTES);
             if top.paths.len() > TOP_BYTES {
                 tokio::task::spawn_blocking(move || drop(finder.index(trees)));
             }
-            Ok(top.suggest(query, &others))
+            Ok(top.suggest(&query, &others))
         };
         offload(suggest).await.unwrap_or_default()
     }
@@ -99,56 +92,26 @@ impl Finder {
     }
 }
 
-fn line_spans(lines: &str) -> Vec<Range<usize>> {
-    let mut start = 0;
-    let ends = memchr::memchr_iter(b'\n', lines.as_bytes());
-    ends.map(|end| std::mem::replace(&mut start, end + 1)..end).collect()
-}
-
 impl Index {
     fn of(trees: &[Tree], bytes: usize) -> Self {
-        let paths_in = |tree: &Tree| {
-            let add = |entry: &Entry, paths: &mut String| tree.add_path(entry, paths);
-            tree.gather(bytes, || add).unwrap_or_default()
-        };
-        let paths: String = trees.iter().map(paths_in).collect();
-        Self {
-            matching: line_spans(&paths),
-            paths,
-            walked: Some(Instant::now()),
-            query: String::new(),
-        }
+        let paths = trees.iter().flat_map(|tree| tree.paths(bytes, |_| true)).collect();
+        Self { paths, walked: Some(Instant::now()) }
     }
 
-    fn suggest(&mut self, query: String, others: &[String]) -> Vec<String> {
-        if !query.starts_with(&self.query) || self.query.ends_with('\\') {
-            self.matching = line_spans(&self.paths);
-        }
+    /// The best matches first, and among equals the shortest.
+    fn suggest(&self, query: &str, others: &[String]) -> Vec<String> {
         let pattern =
-            Pattern::new(&query, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy);
+            Pattern::new(query, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy);
         let mut matcher = Matcher::new(Config::DEFAULT.match_paths());
-        let mut scratch = Vec::new();
-        let mut best = BinaryHeap::<Rank>::new();
-        // Returns whether the candidate matches at all.
-        let mut consider = |candidate| {
-            let Some(score) = pattern.score(Utf32Str::new(candidate, &mut scratch), &mut matcher)
-            else {
-                return false;
-            };
-            let rank = (Reverse(score), candidate.len(), candidate);
-            if best.len() < SUGGESTIONS || Some(&rank) < best.peek() {
-                best.push(rank);
+        let (mut best, mut scratch) = (BinaryHeap::new(), Vec::new());
+        for path in self.paths.split_terminator('\n').chain(others.iter().map(String::as_str)) {
+            if let Some(score) = pattern.score(Utf32Str::new(path, &mut scratch), &mut matcher) {
+                best.push((Reverse(score), path.len(), path));
             }
             if best.len() > SUGGESTIONS {
                 best.pop();
             }
-            true
-        };
-        self.matching.retain(|span| self.paths.get(span.clone()).is_some_and(&mut consider));
-        for other in others {
-            consider(other);
         }
-        self.query = query;
-        best.into_sorted_vec().into_iter().map(|(_, _, candidate)| candidate.into()).collect()
+        best.into_sorted_vec().into_iter().map(|(_, _, path)| path.into()).collect()
     }
 }

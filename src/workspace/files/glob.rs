@@ -28,12 +28,12 @@ impl Glob {
     /// A path may be given from the tree's root, from the session's folder, or in full.
     pub fn picks(&self, tree: &Tree, entry: &Entry) -> bool {
         let is_match = if self.is_for_paths {
-            let from_root = entry.path.strip_prefix(&tree.root).unwrap_or(entry.path);
-            [from_root, tree.relative(entry.path), entry.path]
+            let from_root = entry.path.strip_prefix(&tree.root).unwrap_or(&entry.path);
+            [from_root, tree.relative(&entry.path), &entry.path]
                 .iter()
                 .any(|path| self.matcher.is_match(path))
         } else {
-            self.matcher.is_match(entry.name)
+            self.matcher.is_match(entry.name())
         };
         is_match != self.is_negated
     }

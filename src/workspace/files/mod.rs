@@ -48,9 +48,6 @@ use self::text::Fingerprint;
 use super::Workspace;
 use crate::base::text::{printable, relative};
 
-/// Work on fewer bytes than this is done before another thread could have started it.
-const INLINE_BYTES: usize = 128 << 10;
-
 /// An editor's buffers. Each call must fail, rather than hang, if the editor does not answer.
 #[async_trait]
 pub trait EditorFiles: Send + Sync {
@@ -119,12 +116,4 @@ pub async fn offload<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     tokio::task::spawn_blocking(work).await?
-}
-
-/// Does `work` at once if it handles few `bytes`, and otherwise on a blocking thread.
-pub async fn offload_if_large<T: Send + 'static>(
-    bytes: usize,
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    if bytes < INLINE_BYTES { work() } else { offload(work).await }
 }

@@ -1,5 +1,6 @@
 //! What the user is shown of a change.
 
+use std::iter::zip;
 use std::path::PathBuf;
 
 use memchr::{memchr_iter, memrchr_iter};
@@ -65,20 +66,11 @@ fn shortened([old, new]: [String; 2]) -> [String; 2] {
 
 /// How many bytes two texts share at their starts, and how many more at their ends.
 fn common_ends(old: &str, new: &str) -> [usize; 2] {
-    // Whole blocks are compared first, which is much faster than going byte by byte.
-    const BLOCK: usize = 1 << 10;
-    fn equal_count<T: PartialEq>(
-        old: impl Iterator<Item = T>,
-        new: impl Iterator<Item = T>,
-    ) -> usize {
-        old.zip(new).take_while(|(old, new)| old == new).count()
-    }
+    let is_same = |(old, new): &(&u8, &u8)| old == new;
     let (old, new) = (old.as_bytes(), new.as_bytes());
-    let start = BLOCK * equal_count(old.chunks_exact(BLOCK), new.chunks_exact(BLOCK));
-    let start = start + equal_count(old[start..].iter(), new[start..].iter());
-    let (old, new) = (&old[start..], &new[start..]);
-    let end = BLOCK * equal_count(old.rchunks_exact(BLOCK), new.rchunks_exact(BLOCK));
-    [start, end + equal_count(old.iter().rev().skip(end), new.iter().rev().skip(end))]
+    let start = zip(old, new).take_while(is_same).count();
+    let backwards = zip(old[start..].iter().rev(), new[start..].iter().rev());
+    [start, backwards.take_while(is_same).count()]
 }
 
 /// `text` without so many bytes at its start and its end.

@@ -11,12 +11,8 @@ use crate::platform::StagedFile;
 use crate::platform::files::{has_hard_links, without_following};
 
 /// Makes `path` hold `new`, provided that it still holds `old`. `None` stands for no file.
-pub fn replace(path: &Path, old: Option<&[u8]>, new: Option<&[u8]>) -> io::Result<()> {
-    replace_recoverably(path, old, new, None)
-}
-
-/// Like [`replace`]. With `env`, what a kill leaves behind is put right by [`super::recover`].
-pub(super) fn replace_recoverably(
+/// With `env`, what a kill leaves behind is put right by [`super::recover`].
+pub fn replace(
     path: &Path,
     old: Option<&[u8]>,
     new: Option<&[u8]>,

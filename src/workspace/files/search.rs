@@ -1,33 +1,36 @@
 //! Finding the lines that match a pattern.
 
+use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufReader};
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::thread;
 
 use anyhow::{Context, Result, bail};
+use grep_matcher::Matcher;
 use grep_regex::{ErrorKind, RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
-use regex::bytes::Regex;
+use parking_lot::Mutex;
 
 use super::Glob;
 use super::disk::{self, Cancellable};
 use super::walk::{Entry, Tree, on_one_line};
+use crate::platform::files::without_following;
 
-/// A file that is smaller than this is searched after a single read.
-const FIRST_READ: usize = 128 << 10;
-const PAGE: usize = 4 << 10;
+const MAX_THREADS: usize = 8;
+/// How many files a thread takes from the walk at a time.
+const BATCH: usize = 64;
 /// A file with a longer line counts as unreadable.
 const MAX_LINE: usize = 64 << 20;
 /// How much of a line is shown, and how much of that comes before the match.
 const EXCERPT: usize = 300;
 const LEAD_IN: usize = 80;
 
+/// Each thread has its own copy. Threads that shared one would contend for its scratch space.
+#[derive(Clone)]
 pub struct Pattern {
     matcher: RegexMatcher,
-    source: String,
-    /// Finds the match within a long line.
-    locator: OnceLock<Option<Regex>>,
     /// The pattern is not a valid regular expression, so it is searched for as plain text.
     pub is_literal: bool,
 }
@@ -38,13 +41,7 @@ impl Pattern {
             let source = format!("{}{source}", if ignore_case { "(?i)" } else { "" });
             let mut builder = RegexMatcherBuilder::new();
             builder.multi_line(true).crlf(true).line_terminator(Some(b'\n'));
-            let matcher = builder.build(&source)?;
-            Ok::<_, grep_regex::Error>(Self {
-                matcher,
-                source,
-                locator: OnceLock::new(),
-                is_literal,
-            })
+            builder.build(&source).map(|matcher| Self { matcher, is_literal })
         };
         match build(pattern, false) {
             Err(error) if matches!(error.kind(), ErrorKind::NotAllowed(_)) => {
@@ -59,8 +56,7 @@ impl Pattern {
         if line.len() <= EXCERPT {
             return String::from_utf8_lossy(line).into();
         }
-        let locator = self.locator.get_or_init(|| Regex::new(&self.source).ok());
-        let found = locator.as_ref().and_then(|locator| locator.find(line));
+        let found = self.matcher.find(line).ok().flatten();
         let start = found.map_or(0, |found| found.start().saturating_sub(LEAD_IN));
         let end = line.len().min(start + EXCERPT);
         let text = String::from_utf8_lossy(&line[start..end]);
@@ -85,54 +81,67 @@ pub fn grep(
         Scanner::new(tree, pattern, enough).scan(file, &tree.root, &mut lines)?;
         return Ok(lines);
     }
-    tree.gather(enough, || {
+    let is_wanted = |it: &Entry| it.kind.is_file() && glob.is_none_or(|glob| glob.picks(tree, it));
+    let files = Mutex::new(tree.entries()?.filter(is_wanted).enumerate());
+    // Results are kept by their file's place in the walk, so that their order is fixed.
+    let (results, bytes) = (Mutex::new(BTreeMap::new()), AtomicUsize::new(0));
+    on_every_core(&|| {
         let mut scanner = Scanner::new(tree, pattern, enough);
-        move |entry: &Entry, lines: &mut String| {
-            if entry.kind.is_file()
-                && glob.is_none_or(|glob| glob.picks(tree, entry))
-                && entry.open().and_then(|file| scanner.scan(file, entry.path, lines)).is_err()
-            {
-                tree.count_unreadable();
+        while bytes.load(Relaxed) <= enough && !tree.cancel.is_cancelled() {
+            let batch: Vec<_> = files.lock().by_ref().take(BATCH).collect();
+            let Some(&(place, _)) = batch.first() else { return };
+            let mut lines = String::new();
+            for (_, Entry { path, .. }) in &batch {
+                let file = without_following().read(true).open(path);
+                if file.and_then(|file| scanner.scan(file, path, &mut lines)).is_err() {
+                    tree.count_unreadable();
+                }
+                if lines.len() > enough {
+                    break;
+                }
             }
+            bytes.fetch_add(lines.len(), Relaxed);
+            results.lock().insert(place, lines);
         }
+    });
+    Ok(results.into_inner().into_values().collect())
+}
+
+fn on_every_core(work: &(dyn Fn() + Sync)) {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    thread::scope(|scope| {
+        for _ in 1..cores.min(MAX_THREADS) {
+            // If the system has no thread to spare, the others do its share.
+            _ = thread::Builder::new().spawn_scoped(scope, work);
+        }
+        work()
     })
 }
 
 /// What one thread needs to search files.
 struct Scanner<'a> {
     tree: &'a Tree,
-    pattern: &'a Pattern,
+    pattern: Pattern,
     enough: usize,
-    /// The thread's own copy. Threads that shared one would contend for its scratch space.
-    matcher: RegexMatcher,
     searcher: Searcher,
-    buffer: Vec<u8>,
 }
 
 impl<'a> Scanner<'a> {
-    fn new(tree: &'a Tree, pattern: &'a Pattern, enough: usize) -> Self {
+    fn new(tree: &'a Tree, pattern: &Pattern, enough: usize) -> Self {
         let searcher = SearcherBuilder::new()
             .binary_detection(BinaryDetection::quit(0))
             .heap_limit(Some(MAX_LINE))
             .build();
-        let matcher = pattern.matcher.clone();
-        Self { tree, pattern, enough, matcher, searcher, buffer: vec![0; FIRST_READ] }
+        Self { tree, pattern: pattern.clone(), enough, searcher }
     }
 
-    fn scan(&mut self, mut file: File, path: &Path, lines: &mut String) -> io::Result<()> {
+    fn scan(&mut self, file: File, path: &Path, lines: &mut String) -> io::Result<()> {
         let sink = sinks::Bytes(|number, line| {
             let path = on_one_line(self.tree.relative(path));
             *lines += &format!("{path}:{number}:{}\n", self.pattern.excerpt(line));
             Ok(lines.len() <= self.enough)
         });
-        let length = file.read(&mut self.buffer)?;
-        let start = &self.buffer[..length];
-        // A file system that returns only part of a file does so in whole pages. So any other
-        // length means that this is all of it.
-        if length % PAGE != 0 {
-            return self.searcher.search_slice(&self.matcher, start, sink);
-        }
-        let rest = Cancellable(file, self.tree.cancel.clone());
-        self.searcher.search_reader(&self.matcher, start.chain(rest), sink)
+        let file = Cancellable(file, &self.tree.cancel);
+        self.searcher.search_reader(&self.pattern.matcher, BufReader::new(file), sink)
     }
 }

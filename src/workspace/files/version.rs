@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail};
 
-use super::{BufferState, Files, MAX_FILE, Text, disk, offload_if_large};
+use super::{BufferState, Files, MAX_FILE, Text, disk, offload};
 
 /// How long after a change on disk an editor may still be about to notice it.
 const RELOAD_TIME: Duration = Duration::from_millis(500);
@@ -101,7 +101,7 @@ impl Files {
             Some((file, metadata)) if metadata.len() > MAX_FILE as u64 => {
                 return Ok(Found::Huge(file));
             }
-            Some((file, metadata)) => offload_if_large(metadata.len() as usize, move || {
+            Some((file, metadata)) => offload(move || {
                 let bytes = disk::read(&file, &metadata)?;
                 let saved = Text::decode(&bytes);
                 Ok((Some(bytes), saved, metadata.modified().ok()))

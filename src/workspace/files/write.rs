@@ -4,8 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::replace::replace_recoverably;
-use super::{Files, Text, Version, disk, offload};
+use super::{Files, Text, Version, disk, offload, replace};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum EditorWrite {
@@ -55,9 +54,7 @@ impl Files {
         new: Option<Vec<u8>>,
     ) -> Result<()> {
         let (target, env) = (path.to_owned(), self.workspace.env.clone());
-        let write =
-            move || replace_recoverably(&target, old.as_deref(), new.as_deref(), Some(&env));
-        offload(move || Ok(write()?)).await?;
+        offload(move || Ok(replace(&target, old.as_deref(), new.as_deref(), Some(&env))?)).await?;
         self.buffers.expect_reload(path);
         Ok(())
     }

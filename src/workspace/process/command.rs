@@ -4,7 +4,6 @@
 //! A command has *ended* when its shell has, and is *finished* when all that it started has.
 
 use std::fmt;
-use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -16,9 +15,9 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::Confinement;
 use super::capture::{Capture, LiveOutput};
 use super::launcher::Child;
+use super::{Confinement, Processes};
 use crate::platform::process::fatal_signal;
 use crate::workspace::sandbox::{self, Monitor};
 
@@ -74,38 +73,43 @@ struct State {
 }
 
 impl Command {
-    /// The future is the command's task, and must be run. If the command has been dropped by the
-    /// time it finishes, the future gives the notes that nobody took.
+    /// Starts the command's task. That can outlast the tool call, so it is outside the call's span.
     pub(super) fn new(
         script: Script,
         mut shell: Child,
         monitor: Monitor,
-        storage: PathBuf,
-        stop: CancellationToken,
-    ) -> (Self, impl Future<Output = Vec<String>>) {
+        processes: &Processes,
+    ) -> Self {
         // The script is not logged, for it may hold a secret.
         let Script { confinement, timeout, background, .. } = &script;
         tracing::debug!(?confinement, ?timeout, background, "command started");
         let shared = Arc::new(Shared {
             started: Instant::now(),
-            capture: Mutex::new(Capture::new(script.max_bytes, storage)),
+            capture: Mutex::new(Capture::new(
+                script.max_bytes,
+                processes.workspace.storage.clone(),
+            )),
             notes: Mutex::new(Vec::from_iter(monitor.hidden_note.clone())),
             live: Mutex::default(),
             state: watch::Sender::default(),
             script,
-            stop,
+            stop: processes.closing.child_token(),
         });
         let command = Self { shared: shared.clone() };
-        let task = async move {
+        let notify = processes.jobs.notify.clone();
+        processes.commands.spawn(async move {
             let (output, drained) = (shell.stdout.take(), CancellationToken::new());
             tokio::select! {
                 biased;
                 () = shared.collect(output, &drained) => {}
                 () = shared.supervise(shell, monitor, &drained) => {}
             }
-            Arc::into_inner(shared).map(|shared| shared.notes.into_inner()).unwrap_or_default()
-        };
-        (command, task)
+            // If the handle is gone, nobody else will pass the last notes on to the model.
+            if let Some(shared) = Arc::into_inner(shared) {
+                shared.notes.into_inner().into_iter().for_each(&*notify);
+            }
+        });
+        command
     }
 
     pub fn text(&self) -> &str {
@@ -201,7 +205,6 @@ impl Shared {
     /// Returns when the command is finished.
     async fn supervise(&self, mut shell: Child, monitor: Monitor, drained: &CancellationToken) {
         let reason = self.wait_for_shell(&mut shell, &monitor).await;
-        tracing::debug!(elapsed = ?self.started.elapsed(), "command {reason}");
         let outlived_its_shell = if matches!(reason, ExitReason::Exited(_)) {
             timeout(LINGER_TIMEOUT, shell.finished()).await.is_err()
         } else {
@@ -227,7 +230,6 @@ impl Shared {
         if must_stop {
             let _ = timeout(STOP_TIMEOUT, shell.stop()).await;
         }
-        tracing::debug!(elapsed = ?self.started.elapsed(), "command's last process ended");
         let _ = timeout(DRAIN_TIMEOUT, drained.cancelled()).await;
         self.notes.lock().extend(monitor.move_forbidden_files(true));
         self.state.send_modify(|state| state.finished = true);

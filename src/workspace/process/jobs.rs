@@ -39,9 +39,12 @@ impl Jobs {
         let mut all = self.all.lock();
         all.push(job);
         let id = all.len();
+        tracing::debug!(id, "command continues as a job");
         tokio::spawn(async move {
             finished.await;
-            if let Some(job) = watched.upgrade().filter(|job| !job.was_stopped()) {
+            let Some(job) = watched.upgrade() else { return };
+            tracing::debug!(id, elapsed = ?job.age(), "job {}", Self::state(&job));
+            if !job.was_stopped() {
                 notify(format!("{}. The job tool gives its output.", Self::status(id, &job)));
             }
         });
@@ -54,17 +57,22 @@ impl Jobs {
     }
 
     pub fn status(id: usize, job: &Command) -> String {
-        let state = match job.exit_reason().filter(|_| job.is_finished()) {
+        let command = text::code_span(&text::one_line(job.text(), 80));
+        format!("Job {id} ({command}) {}", Self::state(job))
+    }
+
+    fn state(job: &Command) -> String {
+        match job.exit_reason().filter(|_| job.is_finished()) {
             None => "is running".into(),
             Some(_) if job.was_stopped() => "was stopped".into(),
             // The shell's exit code says nothing of what it left running.
             Some(_) if job.outlived_its_shell() => "has ended".into(),
             Some(reason) => reason.to_string(),
-        };
-        format!("Job {id} ({}) {state}", text::code_span(&text::one_line(job.text(), 80)))
+        }
     }
 
-    pub(super) fn describe(&self) -> String {
+    /// All the jobs, as Markdown.
+    pub fn describe(&self) -> String {
         let all = self.all.lock();
         if all.is_empty() {
             return "No background jobs.".into();

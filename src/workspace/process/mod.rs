@@ -24,7 +24,6 @@ pub use program::{Program, spawn};
 pub use terminal::{EditorTerminal, EditorTerminals, Terminal};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use tracing::Instrument;
 
 use self::launcher::{Launcher, Request};
 use super::Workspace;
@@ -114,26 +113,11 @@ impl Processes {
     pub async fn run(&self, script: Script) -> Result<Command> {
         let (mut shell, monitor) = self.start_shell(&script).await?;
         bash::send_script(&mut shell, &script.text).await;
-        let storage = self.workspace.storage.clone();
-        let (command, task) =
-            Command::new(script, shell, monitor, storage, self.closing.child_token());
-        let notify = self.jobs.notify.clone();
-        let run_and_report = async move {
-            for note in task.await {
-                notify(note);
-            }
-        };
-        self.commands.spawn(run_and_report.in_current_span());
-        Ok(command)
+        Ok(Command::new(script, shell, monitor, self))
     }
 
     pub fn jobs(&self) -> &Jobs {
         &self.jobs
-    }
-
-    /// The background jobs, as Markdown.
-    pub fn describe_jobs(&self) -> String {
-        self.jobs.describe()
     }
 
     /// Ends every command and job.

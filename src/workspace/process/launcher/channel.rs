@@ -1,21 +1,28 @@
 //! How kit and its launchers talk.
 //!
-//! Each request goes over the launcher's socket as a length, some open files, and JSON. The first
-//! of the files is a new socket, the channel, on which that conversation goes on as lines of JSON.
+//! A launcher's socket carries nothing but open files. The first of each set is a new socket, the
+//! channel, on which a request and its replies go as lines of JSON.
 
-use std::io::{self, IoSlice, IoSliceMut, Read, Write};
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::io::{self, BufRead, IoSlice, IoSliceMut, Write};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
-use nix::fcntl::{FcntlArg, FdFlag, fcntl};
-use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
+use anyhow::{Context, Result, bail};
+use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
+};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt};
 
 use crate::base::Environment;
+
+/// Room for a channel and a child's three streams.
+const FILES_SPACE: usize = rustix::cmsg_space!(ScmRights(4));
 
 /// A child to start.
 #[derive(Serialize, Deserialize)]
@@ -45,24 +52,24 @@ pub struct Channel(tokio::io::Lines<tokio::io::BufReader<tokio::net::UnixStream>
 pub struct KitChannel(pub UnixStream);
 
 impl Channel {
-    /// Sends `request` and `files` over a launcher's socket.
+    /// Passes a new channel and `files` over a launcher's socket, and sends `request` on the channel.
     pub(super) fn open(
-        mut socket: &UnixStream,
+        socket: &UnixStream,
         request: &impl Serialize,
         files: &[OwnedFd],
     ) -> Result<Self> {
         const NO_ANSWER: &str = "kit's launcher does not answer; try again";
-        let (ours, theirs) = UnixStream::pair()?;
-        let body = serde_json::to_vec(request)?;
-        let length = u32::try_from(body.len())?.to_ne_bytes();
-        let mut passed = vec![theirs.as_raw_fd()];
-        passed.extend(files.iter().map(AsRawFd::as_raw_fd));
-        let parts = [&length, &*body].map(IoSlice::new);
-        let rights = [ControlMessage::ScmRights(&passed)];
-        let sent = sendmsg::<()>(socket.as_raw_fd(), &parts, &rights, MsgFlags::empty(), None)
+        let (mut ours, theirs) = UnixStream::pair()?;
+        let passed: Vec<_> =
+            [theirs.as_fd()].into_iter().chain(files.iter().map(AsFd::as_fd)).collect();
+        let mut space = [MaybeUninit::uninit(); FILES_SPACE];
+        let mut control = SendAncillaryBuffer::new(&mut space);
+        control.push(SendAncillaryMessage::ScmRights(&passed));
+        // Files can travel only with some data.
+        sendmsg(socket, &[IoSlice::new(&[0])], &mut control, SendFlags::empty())
             .context(NO_ANSWER)?;
-        let unsent = body.get(sent.saturating_sub(length.len())..).unwrap_or_default();
-        socket.write_all(unsent).context(NO_ANSWER)?;
+        ours.set_write_timeout(socket.write_timeout()?)?;
+        ours.write_all(&encode(request)?).context(NO_ANSWER)?;
         ours.set_nonblocking(true)?;
         Ok(Self(tokio::io::BufReader::new(tokio::net::UnixStream::from_std(ours)?).lines()))
     }
@@ -87,40 +94,32 @@ impl Channel {
 }
 
 impl KitChannel {
-    /// Waits for the next request, its channel and its files. Fails once kit has closed the socket.
-    pub(super) fn accept<T: DeserializeOwned>(
-        mut socket: &UnixStream,
-    ) -> Result<(T, Self, Vec<OwnedFd>)> {
-        let (mut length, mut space) = ([0; 4], nix::cmsg_space!([RawFd; 4]));
-        let mut parts = [IoSliceMut::new(&mut length)];
-        let received =
-            recvmsg::<()>(socket.as_raw_fd(), &mut parts, Some(&mut space), MsgFlags::empty())?;
-        let Some(ControlMessageOwned::ScmRights(passed)) = received.cmsgs()?.next() else {
+    /// Waits for the next channel and its files. Fails once kit has closed the socket.
+    pub(super) fn accept(socket: &UnixStream) -> Result<(Self, Vec<OwnedFd>)> {
+        let mut space = [MaybeUninit::uninit(); FILES_SPACE];
+        let mut control = RecvAncillaryBuffer::new(&mut space);
+        recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::empty())?;
+        let Some(RecvAncillaryMessage::ScmRights(mut passed)) = control.drain().next() else {
             bail!("kit has gone");
         };
-        // SAFETY: the kernel has just made these descriptors, and nothing else knows of them.
-        let own = |fd: &RawFd| unsafe { OwnedFd::from_raw_fd(*fd) };
-        let mut files: Vec<_> = passed.iter().map(own).collect();
-        ensure!(!files.is_empty(), "kit sent no channel");
-        for file in &files {
-            fcntl(file, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
+        let channel = passed.next().context("kit sent no channel")?;
+        let files: Vec<_> = passed.collect();
+        for file in files.iter().chain([&channel]) {
+            fcntl_setfd(file, FdFlags::CLOEXEC)?;
         }
-        let mut body = vec![0; u32::from_ne_bytes(length) as usize];
-        socket.read_exact(&mut body)?;
-        Ok((serde_json::from_slice(&body)?, Self(files.remove(0).into()), files))
+        Ok((Self(channel.into()), files))
+    }
+
+    /// Waits for kit's next request. kit sends no other before it has the reply.
+    pub fn receive<T: DeserializeOwned>(&self) -> Result<T> {
+        let line = io::BufReader::new(&self.0).lines().next().context("kit has gone")?;
+        Ok(serde_json::from_str(&line?)?)
     }
 
     /// A failure to send is ignored: kit has gone, and there is nobody left to tell.
     pub fn reply<T: Serialize>(&self, reply: Result<T>) {
         let reply = reply.map_err(|error| format!("{error:#}"));
         let _ = encode(&reply).and_then(|line| (&self.0).write_all(&line));
-    }
-
-    /// What kit sends, until it hangs up.
-    #[cfg(target_os = "linux")]
-    pub fn messages<T: DeserializeOwned>(&self) -> impl Iterator<Item = T> {
-        let lines = io::BufRead::lines(io::BufReader::new(&self.0));
-        lines.map_while(|line| serde_json::from_str(&line.ok()?).ok())
     }
 }
 

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{KitChannel, server};
 use crate::workspace::process::terminal;
-use crate::workspace::sandbox::{self, Setup};
+use crate::workspace::sandbox;
 
 // The first argument of a process that kit starts from its own program says what it is to be.
 pub const UNCONFINED: &str = "--launcher=unconfined";
@@ -71,8 +71,8 @@ fn serve(confined: bool) -> Result<()> {
     let socket = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
     nix::unistd::dup2_stdin(std::fs::File::open("/dev/null")?)?;
     if confined {
-        let (setup, kit, _) = KitChannel::accept::<Setup>(&socket)?;
-        let entered = sandbox::enter(&setup, &kit, &socket);
+        let (kit, _) = KitChannel::accept(&socket)?;
+        let entered = sandbox::enter(&kit.receive()?, &kit, &socket);
         let is_confined = entered.is_ok();
         kit.reply(entered);
         ensure!(is_confined, "the sandbox could not be entered");

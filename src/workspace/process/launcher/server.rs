@@ -15,7 +15,7 @@ pub fn serve(socket: UnixStream) -> Result<()> {
     // If a supervisor is killed, its children become the launcher's.
     supervisor::adopt_orphans()?;
     let mut supervisors = HashSet::new();
-    while let Ok((request, kit, streams)) = KitChannel::accept(&socket) {
+    while let Ok((kit, streams)) = KitChannel::accept(&socket) {
         // SAFETY: a launcher has one thread.
         match unsafe { fork() } {
             Ok(ForkResult::Parent { child }) => {
@@ -23,7 +23,7 @@ pub fn serve(socket: UnixStream) -> Result<()> {
             }
             Ok(ForkResult::Child) => {
                 drop(socket);
-                return supervisor::run(request, kit, streams);
+                return supervisor::run(kit, streams);
             }
             Err(error) => kit.reply::<()>(Err(error.into())),
         }

@@ -24,8 +24,8 @@ const POLL: Duration = Duration::from_millis(20);
 const ADOPTS_ORPHANS: bool = cfg!(target_os = "linux");
 
 /// Starts the child, reports its exit, and closes the channel when nothing of it is left.
-pub fn run(request: Request, kit: KitChannel, streams: Vec<OwnedFd>) -> Result<()> {
-    let child = match start(request, streams) {
+pub fn run(kit: KitChannel, streams: Vec<OwnedFd>) -> Result<()> {
+    let child = match start(kit.receive()?, streams) {
         Ok(child) => child,
         Err(error) => {
             kit.reply::<()>(Err(error));

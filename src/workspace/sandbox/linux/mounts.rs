@@ -2,15 +2,15 @@
 //! and the protected paths on top of those.
 
 use std::fs;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use libc::{AT_EMPTY_PATH, AT_FDCWD, AT_RECURSIVE, AT_SYMLINK_NOFOLLOW};
-use libc::{MOUNT_ATTR_NODEV, MOUNT_ATTR_RDONLY};
-use nix::NixPath;
+use libc::{AT_EMPTY_PATH, AT_FDCWD, AT_RECURSIVE, MOUNT_ATTR_NODEV, MOUNT_ATTR_RDONLY};
 use nix::errno::Errno;
 use nix::mount::{MsFlags, mount};
+use rustix::fs::CWD;
+use rustix::mount::{MoveMountFlags, OpenTreeFlags, move_mount, open_tree};
 
 use super::privileges::HARMLESS_DEVICES;
 use crate::workspace::sandbox::layout::{Layout, TrackedPath};
@@ -132,16 +132,12 @@ fn mount_new(kind: &str, path: &Path, flags: MsFlags, options: &str) -> Result<(
 
 impl DetachedMount {
     fn copy(path: &Path) -> Result<Self> {
-        let flags = libc::OPEN_TREE_CLONE
-            | libc::OPEN_TREE_CLOEXEC
-            | (AT_RECURSIVE | AT_SYMLINK_NOFOLLOW) as libc::c_uint;
-        let fd = path.with_nix_path(|path| {
-            // SAFETY: the path is a C string that outlives the call.
-            unsafe { libc::syscall(libc::SYS_open_tree, AT_FDCWD, path.as_ptr(), flags) }
-        })?;
-        let fd = Errno::result(fd).with_context(|| format!("cannot mount {}", path.display()))?;
-        // SAFETY: the kernel has just made this descriptor.
-        Ok(Self(unsafe { OwnedFd::from_raw_fd(fd as RawFd) }))
+        let flags = OpenTreeFlags::OPEN_TREE_CLONE
+            | OpenTreeFlags::OPEN_TREE_CLOEXEC
+            | OpenTreeFlags::AT_RECURSIVE
+            | OpenTreeFlags::AT_SYMLINK_NOFOLLOW;
+        let tree = open_tree(CWD, path, flags).map(Self);
+        tree.with_context(|| format!("cannot mount {}", path.display()))
     }
 
     fn read_only(self) -> Result<Self> {
@@ -149,22 +145,8 @@ impl DetachedMount {
     }
 
     fn attach(self, path: &Path) -> Result<()> {
-        let (tree, flags) = (self.0.as_raw_fd(), libc::MOVE_MOUNT_F_EMPTY_PATH);
-        let outcome = path.with_nix_path(|path| {
-            // SAFETY: both paths are C strings that outlive the call.
-            unsafe {
-                libc::syscall(
-                    libc::SYS_move_mount,
-                    tree,
-                    c"".as_ptr(),
-                    AT_FDCWD,
-                    path.as_ptr(),
-                    flags,
-                )
-            }
-        })?;
-        Errno::result(outcome).with_context(|| format!("cannot mount on {}", path.display()))?;
-        Ok(())
+        move_mount(self.0, "", CWD, path, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)
+            .with_context(|| format!("cannot mount on {}", path.display()))
     }
 }
 

@@ -39,7 +39,7 @@ pub fn enter(setup: &Setup, kit: &KitChannel, socket: &UnixStream) -> Result<Vec
         // kit learns of the launcher's death when the last copy of this socket closes.
         // SAFETY: this process exits without using or dropping the socket.
         unsafe { libc::close(socket.as_raw_fd()) };
-        for protected in kit.messages::<Vec<ProtectedPath>>() {
+        while let Ok(protected) = kit.receive::<Vec<ProtectedPath>>() {
             kit.reply(mounts.protect(&protected));
         }
         let _ = nix::sys::wait::waitpid(child, None);

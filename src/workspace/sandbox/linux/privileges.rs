@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use nix::errno::Errno;
 use nix::sys::prctl;
+use rustix::thread::{CapabilitySet, CapabilitySets, capabilities, set_capabilities};
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
     SeccompRule,
@@ -32,17 +32,17 @@ pub enum Sockets {
 
 /// Root keeps only what ordinary work on files needs.
 pub fn drop_capabilities() -> Result<()> {
-    const VERSION_3: u32 = 0x2008_0522;
-    // CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL, SETGID, SETUID and NET_BIND_SERVICE.
-    const ORDINARY: u32 = 0b100_1111_1011;
-    let mut header = [VERSION_3, 0];
-    // The effective, permitted and inheritable sets: their low halves, then their high ones.
-    let mut held = [0u32; 6];
-    // SAFETY: both arrays have the size that this version of the call writes.
-    Errno::result(unsafe { libc::syscall(libc::SYS_capget, &mut header, &mut held) })?;
-    let kept = if nix::unistd::geteuid().is_root() { held[1] & ORDINARY } else { 0 };
-    // SAFETY: as above.
-    Errno::result(unsafe { libc::syscall(libc::SYS_capset, &header, &[kept, kept, 0, 0, 0, 0]) })?;
+    let ordinary = CapabilitySet::CHOWN
+        | CapabilitySet::DAC_OVERRIDE
+        | CapabilitySet::FOWNER
+        | CapabilitySet::FSETID
+        | CapabilitySet::KILL
+        | CapabilitySet::SETGID
+        | CapabilitySet::SETUID
+        | CapabilitySet::NET_BIND_SERVICE;
+    let (held, none) = (capabilities(None)?.permitted, CapabilitySet::empty());
+    let kept = if nix::unistd::geteuid().is_root() { held & ordinary } else { none };
+    set_capabilities(None, CapabilitySets { effective: kept, permitted: kept, inheritable: none })?;
     prctl::set_no_new_privs()?;
     // No command may trace a supervisor, or take its channel to kit.
     Ok(prctl::set_dumpable(false)?)
