@@ -5,7 +5,7 @@ use url::{Host, Url};
 use super::Usage;
 use super::providers::Credential;
 use crate::base::http::{self, Network};
-use crate::config::Wire;
+use crate::config::{Generation, Wire};
 
 /// The thinking level that leaves it to the model.
 pub const DEFAULT_THINKING: &str = "default";
@@ -107,19 +107,10 @@ impl Endpoint {
 /// What the user set. An unset option is not sent.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// One of the model's `thinking_levels`.
-    pub thinking: Option<String>,
+    /// Fitted to the model: the thinking level, if set, is one of its `thinking_levels`.
+    pub generation: Generation,
     /// The user turned thinking off, as against leaving it to the model.
     pub thinking_off: bool,
-    pub max_tokens: Option<u64>,
-    pub temperature: Option<f64>,
-    pub top_p: Option<f64>,
-    pub top_k: Option<u64>,
-    pub frequency_penalty: Option<f64>,
-    pub presence_penalty: Option<f64>,
-    pub stop_sequences: Vec<String>,
-    /// Replaces kit's own system prompt.
-    pub system_prompt: Option<String>,
     pub stream: bool,
     pub stream_timeout: std::time::Duration,
     pub max_retries: usize,
@@ -129,6 +120,6 @@ impl Options {
     /// One of [`ModelInfo::thinking_choices`].
     pub fn thinking_choice(&self) -> &str {
         let unset = if self.thinking_off { NO_THINKING } else { DEFAULT_THINKING };
-        self.thinking.as_deref().unwrap_or(unset)
+        self.generation.thinking_level.as_deref().unwrap_or(unset)
     }
 }

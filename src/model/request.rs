@@ -52,7 +52,7 @@ pub enum ReplyUpdate {
 #[async_trait]
 pub trait ReplyListener: Send {
     /// An error ends the request.
-    async fn on_update(&mut self, progress: ReplyUpdate) -> anyhow::Result<()>;
+    async fn on_update(&mut self, update: ReplyUpdate) -> anyhow::Result<()>;
 }
 
 /// The listener for a request that the user does not watch, such as one for a title.

@@ -34,7 +34,7 @@ impl PrefixBuilder<'_> {
 
     pub fn renew(&self, model: &Model) -> Result<Arc<Prefix>> {
         let tools = self.tools.declared(model.info.context);
-        let own = model.options.system_prompt.as_deref().unwrap_or(SYSTEM_PROMPT);
+        let own = model.options.generation.system_prompt.as_deref().unwrap_or(SYSTEM_PROMPT);
         let mut sections = vec![own.trim().to_owned()];
         sections.extend(self.profile().map(|profile| profile.prompt));
         sections.push(self.describe_workspace());
@@ -64,7 +64,7 @@ impl PrefixBuilder<'_> {
         let workspace = &self.agent.project.workspace;
         let choices = (
             model.info.id(),
-            &model.options.system_prompt,
+            &model.options.generation.system_prompt,
             self.profile().map(|profile| profile.name),
             self.setup.config.settings.bare,
             self.setup.trusted.is_some(),

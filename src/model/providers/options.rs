@@ -14,17 +14,15 @@ const A_YEAR: f64 = 365.0 * 24.0 * 3600.0;
 /// `notify` is told of each setting that had to change.
 pub fn fit(mut wanted: Generation, entry: &Entry, settings: &Settings, notify: Notify) -> Options {
     let info = &entry.info;
-    if entry.fixed_sampling {
-        let (temperature, top_p, top_k) =
-            (wanted.temperature.take(), wanted.top_p.take(), wanted.top_k.take());
-        if temperature.is_some() || top_p.is_some() || top_k.is_some() {
-            notify(format!("{} takes no temperature, top-p or top-k; none is sent.", info.id()));
-        }
+    let samples = wanted.temperature.is_some() || wanted.top_p.is_some() || wanted.top_k.is_some();
+    if entry.fixed_sampling && samples {
+        notify(format!("{} takes no temperature, top-p or top-k; none is sent.", info.id()));
+        wanted = Generation { temperature: None, top_p: None, top_k: None, ..wanted };
     }
-    let mut max_tokens = wanted.max_tokens.filter(|tokens| *tokens > 0);
-    if let Some(limit) = info.max_output.filter(|limit| max_tokens > Some(*limit)) {
+    wanted.max_tokens = wanted.max_tokens.filter(|tokens| *tokens > 0);
+    if let Some(limit) = info.max_output.filter(|limit| wanted.max_tokens > Some(*limit)) {
         notify(format!("{} writes at most {limit} tokens; max-tokens is lowered.", info.id()));
-        max_tokens = Some(limit);
+        wanted.max_tokens = Some(limit);
     }
     let timeout = |seconds: f64| {
         Duration::from_secs_f64(if seconds > 0.0 { seconds.min(A_YEAR) } else { A_YEAR })
@@ -32,17 +30,10 @@ pub fn fit(mut wanted: Generation, entry: &Entry, settings: &Settings, notify: N
     let level = wanted.thinking_level.map(|level| text::one_line(&level.to_lowercase(), 40));
     let thinking_off = matches!(level.as_deref(), Some(NO_THINKING | "none"));
     let level = level.filter(|level| !thinking_off && !matches!(&**level, "" | DEFAULT_THINKING));
+    wanted.thinking_level = level.and_then(|level| thinking(&level, info, notify));
     Options {
-        thinking: level.and_then(|level| thinking(&level, info, notify)),
+        generation: wanted,
         thinking_off,
-        max_tokens,
-        temperature: wanted.temperature,
-        top_p: wanted.top_p,
-        top_k: wanted.top_k,
-        frequency_penalty: wanted.frequency_penalty,
-        presence_penalty: wanted.presence_penalty,
-        stop_sequences: wanted.stop_sequences,
-        system_prompt: wanted.system_prompt,
         stream: settings.stream,
         stream_timeout: timeout(settings.stream_timeout),
         max_retries: settings.max_retries,

@@ -198,11 +198,8 @@ async fn release_connection(mut response: Response) {
 }
 
 fn stalled(limit: Duration) -> ProviderError {
-    let seconds = limit.as_secs_f64();
-    ProviderError::new(
-        Cause::Transient,
-        format!("the reply stalled for {seconds} s (`stream-timeout`)"),
-    )
+    let message = format!("the reply stalled for {} s (`stream-timeout`)", limit.as_secs_f64());
+    ProviderError::new(Cause::Transient, message)
 }
 
 fn cut_short() -> ProviderError {

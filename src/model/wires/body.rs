@@ -1,15 +1,51 @@
-//! Types that the request bodies of several wires share.
+//! What the request bodies of all wires share.
 //!
-//! A body borrows its text and media from the history, so the serialized bytes are the only copy.
-//! It omits whatever is unset, because providers reject `null` and empty lists.
+//! The options are few, and each wire writes them as its API documents them. The tools and the
+//! history can be large, so their types borrow, and the serialized bytes are the only copy.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Serialize;
+use serde_json::Value;
 use serde_with::SerializeDisplay;
 
 use super::history::{Content, ReplyBlock, has_media};
 use crate::model::Media;
+
+#[derive(Serialize)]
+struct Body<'a, Tool, Message> {
+    #[serde(flatten)]
+    options: Value,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    tools: &'a [Tool],
+    #[serde(flatten)]
+    history: BTreeMap<&'a str, &'a [Message]>,
+}
+
+/// One object of the options that are set, the tools, and the history under `history_key`.
+pub fn encode(
+    mut options: Value,
+    tools: &[impl Serialize],
+    history_key: &str,
+    history: &[impl Serialize],
+) -> serde_json::Result<Vec<u8>> {
+    remove_unset(&mut options);
+    serde_json::to_vec(&Body { options, tools, history: [(history_key, history)].into() })
+}
+
+/// Providers reject `null`, and empty lists and objects.
+fn remove_unset(options: &mut Value) {
+    let Value::Object(fields) = options else { return };
+    fields.retain(|_, value| {
+        remove_unset(value);
+        match value {
+            Value::Array(items) => !items.is_empty(),
+            Value::Object(fields) => !fields.is_empty(),
+            other => !other.is_null(),
+        }
+    });
+}
 
 /// Borrowed texts that are serialized as one string.
 #[derive(Default, SerializeDisplay)]
@@ -88,9 +124,4 @@ pub enum CacheControl {
 
 pub fn file_name(pdf: &Media) -> &str {
     pdf.name.as_deref().unwrap_or("document.pdf")
-}
-
-/// For `skip_serializing_if`: an empty list, `false`, or a struct with nothing set.
-pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }

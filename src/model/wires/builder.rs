@@ -88,11 +88,8 @@ impl ReplyBuilder {
         self.size += 1;
         let native = Some(native);
         // Some servers start the answer before they end the thought.
-        match self
-            .blocks
-            .iter_mut()
-            .rfind(|block| matches!(block.content, BlockContent::Thought(_)))
-        {
+        let is_thought = |block: &&mut Block| matches!(block.content, BlockContent::Thought(_));
+        match self.blocks.iter_mut().rfind(is_thought) {
             Some(thought) if thought.native.is_none() => thought.native = native,
             _ => self.blocks.push(Block { content: BlockContent::Thought(String::new()), native }),
         }
@@ -135,7 +132,14 @@ impl ReplyBuilder {
         }
     }
 
-    pub fn push_arguments(&mut self, call: usize, more: &str) {
+    /// Adds to the newest call that has the wire's number `index`, if there is one.
+    pub fn push_arguments_by_index(&mut self, index: Option<u64>, more: &str) {
+        if let Some(call) = self.calls.iter().rposition(|call| call.index == index) {
+            self.push_arguments(call, more);
+        }
+    }
+
+    fn push_arguments(&mut self, call: usize, more: &str) {
         self.calls[call].arguments.push_str(more);
         self.size += more.len();
     }

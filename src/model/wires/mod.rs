@@ -50,7 +50,7 @@ trait Codec: Send {
     fn body(&self, prompt: &Prompt) -> serde_json::Result<Vec<u8>>;
 
     /// Takes one event of a stream, or the whole of a reply that is not streamed. Servers omit
-    /// fields and vary their types, so most are read as a `Value`, which accepts anything.
+    /// fields and vary their types, so they are read as a `Value`, which accepts anything.
     fn decode(&mut self, event: &str, reply: &mut ReplyBuilder) -> Result<(), ProviderError>;
 }
 
@@ -61,6 +61,15 @@ fn codec(model: &Model) -> Box<dyn Codec> {
         Wire::Anthropic => Box::new(anthropic::Anthropic::default()),
         Wire::Gemini => Box::new(gemini::Gemini::default()),
         Wire::Ollama => Box::new(ollama::Ollama),
+    }
+}
+
+/// An event as a JSON object, or else the error that it reports.
+fn parse_event(json: &str) -> Result<Value, ProviderError> {
+    let event = Value::Object(serde_json::from_str(json)?);
+    match &event["error"] {
+        Value::Null => Ok(event),
+        error => Err(ProviderError::from_error(error)),
     }
 }
 

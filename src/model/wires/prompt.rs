@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use serde::Serialize;
 use serde_json::Value;
 
 use super::attachments::{self, note};
@@ -26,6 +27,8 @@ pub struct Prompt<'a> {
     workarounds: Workarounds,
 }
 
+/// Serialized, it is a function as OpenAI's wires declare one.
+#[derive(Serialize)]
 pub struct Tool<'a> {
     pub name: &'a str,
     pub description: &'a str,
@@ -137,7 +140,8 @@ impl<'a> Prompt<'a> {
     /// window, so it leaves most of that to the prompt.
     pub fn output_limit(&self) -> Option<u64> {
         let Model { info, options, .. } = self.model;
-        options.max_tokens.or(info.max_output.map(|most| most.min((info.context / 4).max(1024))))
+        let share = (info.context / 4).max(1024);
+        options.generation.max_tokens.or(info.max_output.map(|most| most.min(share)))
     }
 
     pub fn cache_key(&self) -> Option<&str> {

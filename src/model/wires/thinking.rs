@@ -18,7 +18,7 @@ impl<'a> Thinking<'a> {
     pub fn of(model: &'a Model, workarounds: &Workarounds) -> Self {
         let Model { info, options, endpoint } = model;
         if !options.thinking_off {
-            return options.thinking.as_deref().map_or(Self::Unset, Self::At);
+            return options.generation.thinking_level.as_deref().map_or(Self::Unset, Self::At);
         }
         let has_no_switch = info.name.contains("gpt-oss")
             || (endpoint.wire == Wire::Gemini && !info.thinks_by_budget);

@@ -2,11 +2,12 @@
 
 mod request;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Codec, Prompt, ProviderError, ReplyBuilder, address, bearer, update_count};
+use super::{
+    Codec, Prompt, ProviderError, ReplyBuilder, address, bearer, parse_event, update_count,
+};
 use crate::base::json::{items, text};
 use crate::model::Finish;
 
@@ -17,30 +18,6 @@ const VERSION: &str = "2023-06-01";
 pub struct Anthropic {
     /// Unlike the other wires, this one leaves cached tokens out of its count of input.
     uncached: u64,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct StreamEvent {
-    r#type: Value,
-    index: Option<u64>,
-    message: Value,
-    content_block: Value,
-    delta: Delta,
-    usage: Value,
-    error: Value,
-    content: Value,
-    stop_reason: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Delta {
-    text: Value,
-    thinking: Value,
-    signature: Value,
-    partial_json: Value,
-    stop_reason: Option<String>,
 }
 
 impl Codec for Anthropic {
@@ -55,34 +32,31 @@ impl Codec for Anthropic {
     }
 
     fn body(&self, prompt: &Prompt) -> serde_json::Result<Vec<u8>> {
-        serde_json::to_vec(&request::body(prompt))
+        request::body(prompt)
     }
 
     fn decode(&mut self, event: &str, reply: &mut ReplyBuilder) -> Result<(), ProviderError> {
-        let event: StreamEvent = serde_json::from_str(event)?;
-        let delta = &event.delta;
-        match text(&event.r#type) {
-            _ if !event.error.is_null() => return Err(ProviderError::from_error(&event.error)),
-            "message_start" => self.count_tokens(&event.message["usage"], reply),
-            "content_block_start" => start_block(event.index, &event.content_block, reply),
+        let event = parse_event(event)?;
+        let (index, delta) = (event["index"].as_u64(), &event["delta"]);
+        match text(&event["type"]) {
+            "message_start" => self.count_tokens(&event["message"]["usage"], reply),
+            "content_block_start" => start_block(index, &event["content_block"], reply),
             "content_block_delta" => {
-                reply.push_text(text(&delta.text));
-                add_thinking(text(&delta.thinking), text(&delta.signature), reply);
-                if let Some(call) = reply.calls.iter().rposition(|call| call.index == event.index) {
-                    reply.push_arguments(call, text(&delta.partial_json));
-                }
+                reply.push_text(text(&delta["text"]));
+                add_thinking(delta, reply);
+                reply.push_arguments_by_index(index, text(&delta["partial_json"]));
             }
             "message_delta" => {
-                self.count_tokens(&event.usage, reply);
-                reply.finish = delta.stop_reason.as_deref().map(finish).transpose()?;
+                self.count_tokens(&event["usage"], reply);
+                reply.finish = delta["stop_reason"].as_str().map(finish).transpose()?;
             }
             "message_stop" => reply.end(),
             "message" => {
-                for block in items(&event.content) {
+                for block in items(&event["content"]) {
                     start_block(None, block, reply);
                 }
-                self.count_tokens(&event.usage, reply);
-                reply.finish = event.stop_reason.as_deref().map(finish).transpose()?;
+                self.count_tokens(&event["usage"], reply);
+                reply.finish = event["stop_reason"].as_str().map(finish).transpose()?;
                 reply.end();
             }
             _ => {}
@@ -106,24 +80,20 @@ impl Anthropic {
 fn start_block(index: Option<u64>, block: &Value, reply: &mut ReplyBuilder) {
     match text(&block["type"]) {
         "text" => reply.push_text(text(&block["text"])),
-        "thinking" => add_thinking(text(&block["thinking"]), text(&block["signature"]), reply),
+        "thinking" => add_thinking(block, reply),
         "redacted_thinking" => reply.end_thought(json!({ "redacted": block["data"] })),
         "tool_use" => {
             // In a stream, the input here is an empty stand-in.
-            let input = Some(&block["input"]).filter(|input| **input != json!({}));
-            reply.start_call(
-                index,
-                text(&block["id"]),
-                text(&block["name"]),
-                input.unwrap_or(&Value::Null),
-            );
+            let input = if block["input"] == json!({}) { &Value::Null } else { &block["input"] };
+            reply.start_call(index, text(&block["id"]), text(&block["name"]), input);
         }
         _ => {}
     }
 }
 
-fn add_thinking(thought: &str, signature: &str, reply: &mut ReplyBuilder) {
-    reply.push_thought(thought);
+fn add_thinking(block: &Value, reply: &mut ReplyBuilder) {
+    reply.push_thought(text(&block["thinking"]));
+    let signature = text(&block["signature"]);
     if !signature.is_empty() {
         reply.end_thought(json!({ "signature": signature }));
     }

@@ -1,51 +1,20 @@
 //! The body of an Anthropic Messages request.
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
-use crate::model::wires::body::{CacheControl, Joined, TextOrParts, is_default};
+use crate::model::wires::Prompt;
+use crate::model::wires::body::{CacheControl, Joined, TextOrParts, encode};
 use crate::model::wires::history::{
     CallResult, Content, History, Item, ReplyBlock, without_trailing_thoughts,
 };
-use crate::model::wires::{Prompt, thinking};
+use crate::model::wires::thinking::Thinking;
 use crate::model::{Media, Model};
 
 /// The API insists on a limit, and every current model allows this much.
 const DEFAULT_OUTPUT_LIMIT: u64 = 8192;
 const MIN_THINKING_BUDGET: u64 = 1024;
-
-#[skip_serializing_none]
-#[derive(Serialize)]
-pub struct Body<'a> {
-    model: &'a str,
-    stream: bool,
-    max_tokens: u64,
-    temperature: Option<f64>,
-    top_p: Option<f64>,
-    top_k: Option<u64>,
-    #[serde(skip_serializing_if = "is_default")]
-    stop_sequences: &'a [String],
-    thinking: Option<Thinking>,
-    output_config: Option<OutputConfig<'a>>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    tools: Vec<Tool<'a>>,
-    system: Option<[Block<'a>; 1]>,
-    messages: Vec<Message<'a>>,
-}
-
-#[derive(Serialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-enum Thinking {
-    Enabled { budget_tokens: u64 },
-    Adaptive { display: &'static str },
-    Disabled,
-}
-
-#[derive(Serialize)]
-struct OutputConfig<'a> {
-    effort: &'a str,
-}
 
 #[derive(Serialize)]
 struct Tool<'a> {
@@ -53,7 +22,7 @@ struct Tool<'a> {
     description: &'a str,
     input_schema: &'a Value,
     /// Without this, a long call arrives all at once, after what looks like a stall.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     eager_input_streaming: bool,
 }
 
@@ -87,7 +56,7 @@ enum BlockKind<'a> {
 struct ToolResult<'a> {
     tool_use_id: &'a str,
     content: TextOrParts<'a, BlockKind<'a>>,
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_error: bool,
 }
 
@@ -98,8 +67,9 @@ struct Source<'a> {
     data: &'a str,
 }
 
-pub fn body<'a>(prompt: &'a Prompt) -> Body<'a> {
+pub fn body(prompt: &Prompt) -> serde_json::Result<Vec<u8>> {
     let Model { info, options, .. } = prompt.model;
+    let wanted = &options.generation;
     let max_tokens = prompt.output_limit().unwrap_or(DEFAULT_OUTPUT_LIMIT);
     let effort = prompt.thinking.level().filter(|_| !info.thinks_by_budget);
     let budget = (prompt.thinking.budget())
@@ -107,9 +77,10 @@ pub fn body<'a>(prompt: &'a Prompt) -> Body<'a> {
         .map(|budget| budget.min(max_tokens / 2))
         .filter(|budget| *budget >= MIN_THINKING_BUDGET);
     let thinking = match (budget, effort) {
-        (Some(budget_tokens), _) => Some(Thinking::Enabled { budget_tokens }),
-        (_, Some(_)) => Some(Thinking::Adaptive { display: "summarized" }),
-        _ => (prompt.thinking == thinking::Thinking::Off).then_some(Thinking::Disabled),
+        (Some(budget), _) => json!({ "type": "enabled", "budget_tokens": budget }),
+        (_, Some(_)) => json!({ "type": "adaptive", "display": "summarized" }),
+        _ if prompt.thinking == Thinking::Off => json!({ "type": "disabled" }),
+        _ => Value::Null,
     };
     let takes_sampling = budget.is_none() && effort.is_none();
     let tools = prompt.tools.iter().map(|tool| Tool {
@@ -119,20 +90,20 @@ pub fn body<'a>(prompt: &'a Prompt) -> Body<'a> {
         eager_input_streaming: options.stream && info.provider == "anthropic",
     });
     let cache_control = Some(CacheControl::Ephemeral);
-    Body {
-        model: &info.name,
-        stream: options.stream,
-        max_tokens,
-        temperature: options.temperature.filter(|_| takes_sampling),
-        top_p: options.top_p.filter(|_| takes_sampling && options.temperature.is_none()),
-        top_k: options.top_k.filter(|_| takes_sampling),
-        stop_sequences: &options.stop_sequences,
-        thinking,
-        output_config: effort.map(|effort| OutputConfig { effort }),
-        tools: tools.collect(),
-        system: prompt.system.map(|text| [Block { kind: BlockKind::Text { text }, cache_control }]),
-        messages: messages(&prompt.history),
-    }
+    let system = |text| [Block { kind: BlockKind::Text { text }, cache_control }];
+    let fields = json!({
+        "model": info.name,
+        "stream": options.stream,
+        "max_tokens": max_tokens,
+        "temperature": wanted.temperature.filter(|_| takes_sampling),
+        "top_p": wanted.top_p.filter(|_| takes_sampling && wanted.temperature.is_none()),
+        "top_k": wanted.top_k.filter(|_| takes_sampling),
+        "stop_sequences": wanted.stop_sequences,
+        "thinking": thinking,
+        "output_config": { "effort": effort },
+        "system": prompt.system.map(system),
+    });
+    encode(fields, &Vec::from_iter(tools), "messages", &messages(&prompt.history))
 }
 
 /// With a budget, a run of tool calls that began without thinking must go on without it.

@@ -131,12 +131,10 @@ fn reply<'a>(prompt: &Prompt, blocks: &'a [ReplyBlock]) -> Reply<'a> {
     } else {
         native_field("field").and_then(|name| REASONING_FIELDS.into_iter().find(|it| name == it))
     };
+    let thoughts = thoughts_field.map(|name| (name, Joined::thoughts_of(blocks)));
     Reply {
         content: Joined::answer_of(blocks),
-        thoughts: thoughts_field
-            .map(|name| (name, Joined::thoughts_of(blocks)))
-            .into_iter()
-            .collect(),
+        thoughts: BTreeMap::from_iter(thoughts),
         reasoning_details: native_field("reasoning_details"),
         reasoning_opaque: native_field("reasoning_opaque"),
         tool_calls: calls.collect(),

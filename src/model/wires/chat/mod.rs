@@ -24,6 +24,7 @@ pub struct Chat {
     opaque: Option<String>,
 }
 
+/// A chunk repeats many fields that kit has no use for, and a type skips them unread.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct StreamEvent {
@@ -60,7 +61,7 @@ impl Codec for Chat {
     }
 
     fn body(&self, prompt: &Prompt) -> serde_json::Result<Vec<u8>> {
-        serde_json::to_vec(&request::body(prompt))
+        request::body(prompt)
     }
 
     fn decode(&mut self, event: &str, reply: &mut ReplyBuilder) -> Result<(), ProviderError> {

@@ -2,12 +2,11 @@
 
 mod request;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Codec, Prompt, ProviderError, ReplyBuilder, address, update_count};
-use crate::base::json::text;
+use super::{Codec, Prompt, ProviderError, ReplyBuilder, address, parse_event, update_count};
+use crate::base::json::{items, text};
 use crate::model::{Finish, Model};
 
 const SIGNATURE: &str = "thoughtSignature";
@@ -16,45 +15,6 @@ const SIGNATURE: &str = "thoughtSignature";
 pub struct Gemini {
     answer_tokens: u64,
     thought_tokens: u64,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct StreamEvent {
-    candidates: Option<Vec<Candidate>>,
-    usage_metadata: Option<Counts>,
-    prompt_feedback: Value,
-    error: Value,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Candidate {
-    content: Option<Content>,
-    finish_reason: Value,
-}
-
-#[derive(Deserialize)]
-struct Content {
-    parts: Option<Vec<Part>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Part {
-    text: Value,
-    thought: Option<bool>,
-    thought_signature: Option<String>,
-    function_call: Option<Value>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Counts {
-    prompt_token_count: Value,
-    cached_content_token_count: Value,
-    candidates_token_count: Value,
-    thoughts_token_count: Value,
 }
 
 impl Codec for Gemini {
@@ -75,29 +35,24 @@ impl Codec for Gemini {
     }
 
     fn body(&self, prompt: &Prompt) -> serde_json::Result<Vec<u8>> {
-        serde_json::to_vec(&request::body(prompt))
+        request::body(prompt)
     }
 
     fn decode(&mut self, event: &str, reply: &mut ReplyBuilder) -> Result<(), ProviderError> {
-        let event: StreamEvent = serde_json::from_str(event)?;
-        if !event.error.is_null() {
-            return Err(ProviderError::from_error(&event.error));
-        }
-        if let Some(counts) = &event.usage_metadata {
-            update_count(&mut reply.usage.input, &counts.prompt_token_count);
-            update_count(&mut reply.usage.cache_read, &counts.cached_content_token_count);
-            update_count(&mut self.answer_tokens, &counts.candidates_token_count);
-            update_count(&mut self.thought_tokens, &counts.thoughts_token_count);
-            reply.usage.output = self.answer_tokens.saturating_add(self.thought_tokens);
-        }
-        if event.prompt_feedback["blockReason"].is_string() {
+        let event = parse_event(event)?;
+        let (counts, candidate) = (&event["usageMetadata"], &event["candidates"][0]);
+        update_count(&mut reply.usage.input, &counts["promptTokenCount"]);
+        update_count(&mut reply.usage.cache_read, &counts["cachedContentTokenCount"]);
+        update_count(&mut self.answer_tokens, &counts["candidatesTokenCount"]);
+        update_count(&mut self.thought_tokens, &counts["thoughtsTokenCount"]);
+        reply.usage.output = self.answer_tokens.saturating_add(self.thought_tokens);
+        if event["promptFeedback"]["blockReason"].is_string() {
             reply.finish = Some(Finish::Refusal);
         }
-        let Some(candidate) = event.candidates.into_iter().flatten().next() else { return Ok(()) };
-        for part in candidate.content.and_then(|content| content.parts).into_iter().flatten() {
+        for part in items(&candidate["content"]["parts"]) {
             add_part(part, reply);
         }
-        reply.finish = match text(&candidate.finish_reason) {
+        reply.finish = match text(&candidate["finishReason"]) {
             "" | "FINISH_REASON_UNSPECIFIED" => reply.finish,
             "STOP" => Some(Finish::Complete),
             "MAX_TOKENS" | "CONTINUATION" => Some(Finish::Length),
@@ -106,27 +61,25 @@ impl Codec for Gemini {
             | "UNEXPECTED_TOOL_CALL"
             | "TOO_MANY_TOOL_CALLS"
             | "MISSING_THOUGHT_SIGNATURE"
-            | "OTHER") => {
-                return Err(ProviderError::stopped(reason));
-            }
+            | "OTHER") => return Err(ProviderError::stopped(reason)),
             _ => Some(Finish::Refusal),
         };
         Ok(())
     }
 }
 
-fn add_part(part: Part, reply: &mut ReplyBuilder) {
-    let native = part.thought_signature.map(|signature| json!({ SIGNATURE: signature }));
-    if let Some(call) = part.function_call {
+fn add_part(part: &Value, reply: &mut ReplyBuilder) {
+    let native = part[SIGNATURE].as_str().map(|signature| json!({ SIGNATURE: signature }));
+    if let call @ Value::Object(_) = &part["functionCall"] {
         let at = reply.start_call(None, text(&call["id"]), text(&call["name"]), &call["args"]);
         reply.calls[at].native = native;
-    } else if part.thought == Some(true) {
-        reply.push_thought(text(&part.text));
+    } else if part["thought"] == true {
+        reply.push_thought(text(&part["text"]));
         if let Some(native) = native {
             reply.end_thought(native);
         }
     } else {
-        reply.push_text(text(&part.text));
+        reply.push_text(text(&part["text"]));
         if let Some(native) = native {
             reply.end_text(native);
         }

@@ -1,53 +1,18 @@
 //! The body of a Gemini request.
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
 use super::SIGNATURE;
 use crate::model::wires::Prompt;
-use crate::model::wires::body::{Joined, is_default};
+use crate::model::wires::body::{Joined, encode};
 use crate::model::wires::history::{CallResult, Content, Item, ReplyBlock};
 use crate::model::{Media, Model};
 
 /// Google's stand-in for the signature of a call that another model made.
 const UNSIGNED: &str = "skip_thought_signature_validator";
 const MAX_THINKING_BUDGET: u64 = 24_576;
-
-#[skip_serializing_none]
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Body<'a> {
-    #[serde(skip_serializing_if = "is_default")]
-    generation_config: GenerationConfig<'a>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    tools: Vec<Tool<'a>>,
-    system_instruction: Option<Message<'a>>,
-    contents: Vec<Message<'a>>,
-}
-
-#[skip_serializing_none]
-#[derive(Default, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct GenerationConfig<'a> {
-    max_output_tokens: Option<u64>,
-    temperature: Option<f64>,
-    top_p: Option<f64>,
-    top_k: Option<u64>,
-    #[serde(skip_serializing_if = "is_default")]
-    stop_sequences: &'a [String],
-    #[serde(skip_serializing_if = "is_default")]
-    thinking_config: ThinkingConfig,
-}
-
-#[skip_serializing_none]
-#[derive(Default, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct ThinkingConfig {
-    include_thoughts: Option<bool>,
-    thinking_budget: Option<u64>,
-    thinking_level: Option<String>,
-}
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -63,10 +28,9 @@ struct Function<'a> {
     parameters_json_schema: &'a Value,
 }
 
-#[skip_serializing_none]
 #[derive(Serialize)]
 struct Message<'a> {
-    role: Option<&'static str>,
+    role: &'static str,
     parts: Vec<Part<'a>>,
 }
 
@@ -107,8 +71,9 @@ enum Outcome<'a> {
     Error(Joined<'a>),
 }
 
-pub fn body<'a>(prompt: &'a Prompt) -> Body<'a> {
+pub fn body(prompt: &Prompt) -> serde_json::Result<Vec<u8>> {
     let Model { info, options, .. } = prompt.model;
+    let wanted = &options.generation;
     let budget = prompt.thinking.budget().filter(|_| info.thinks_by_budget);
     let level = prompt.thinking.level().filter(|_| !info.thinks_by_budget);
     let shows_thoughts = !info.thinking_levels.is_empty() && !options.thinking_off;
@@ -117,35 +82,30 @@ pub fn body<'a>(prompt: &'a Prompt) -> Body<'a> {
         description: tool.description,
         parameters_json_schema: &tool.parameters,
     });
-    let mut tools = Vec::new();
-    if !prompt.tools.is_empty() {
-        tools.push(Tool::FunctionDeclarations(functions.collect()));
-    }
-    let system = |text| Message { role: None, parts: vec![part(Payload::Text(text))] };
-    Body {
-        generation_config: GenerationConfig {
-            max_output_tokens: options.max_tokens,
-            temperature: options.temperature,
-            top_p: options.top_p,
-            top_k: options.top_k,
-            stop_sequences: &options.stop_sequences,
-            thinking_config: ThinkingConfig {
-                include_thoughts: shows_thoughts.then_some(true),
-                thinking_budget: budget.map(|budget| budget.min(MAX_THINKING_BUDGET)),
-                thinking_level: level.map(str::to_uppercase),
+    let tool = (!prompt.tools.is_empty()).then(|| Tool::FunctionDeclarations(functions.collect()));
+    let fields = json!({
+        "generationConfig": {
+            "maxOutputTokens": wanted.max_tokens,
+            "temperature": wanted.temperature,
+            "topP": wanted.top_p,
+            "topK": wanted.top_k,
+            "stopSequences": wanted.stop_sequences,
+            "thinkingConfig": {
+                "includeThoughts": shows_thoughts.then_some(true),
+                "thinkingBudget": budget.map(|budget| budget.min(MAX_THINKING_BUDGET)),
+                "thinkingLevel": level.map(str::to_uppercase),
             },
         },
-        tools,
-        system_instruction: prompt.system.map(system),
-        contents: messages(prompt),
-    }
+        "systemInstruction": prompt.system.map(|text| json!({ "parts": [{ "text": text }] })),
+    });
+    encode(fields, tool.as_slice(), "contents", &messages(prompt))
 }
 
 fn messages<'a>(prompt: &'a Prompt) -> Vec<Message<'a>> {
     // Call ids, required signatures and media in results came with Gemini 3.
     let is_recent = !prompt.model.info.name.contains("gemini-2");
     let mut messages = Vec::with_capacity(prompt.history.items.len());
-    let mut push = |role, parts| messages.push(Message { role: Some(role), parts });
+    let mut push = |role, parts| messages.push(Message { role, parts });
     for item in &prompt.history.items {
         match item {
             Item::User(contents) => push("user", contents.iter().map(content_part).collect()),

@@ -2,7 +2,6 @@
 
 mod request;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
@@ -20,60 +19,40 @@ pub struct Responses {
     has_streamed_thought: bool,
 }
 
-/// The fields of the frequent events. The final one is parsed again in full.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct StreamEvent {
-    r#type: Value,
-    output_index: Option<u64>,
-    delta: Value,
-    item: Value,
-}
-
 impl Codec for Responses {
     fn url(&self, prompt: &Prompt) -> Url {
         openai_address(prompt, "/responses")
     }
 
     fn body(&self, prompt: &Prompt) -> serde_json::Result<Vec<u8>> {
-        serde_json::to_vec(&request::body(prompt, self.output_limit))
+        request::body(prompt, self.output_limit)
     }
 
     fn decode(&mut self, json: &str, reply: &mut ReplyBuilder) -> Result<(), ProviderError> {
         if json == "[DONE]" {
             return Ok(());
         }
-        let StreamEvent { r#type, output_index, delta, item } = serde_json::from_str(json)?;
-        let open_call =
-            |reply: &ReplyBuilder| reply.calls.iter().rposition(|c| c.index == output_index);
-        match text(&r#type).trim_start_matches("response.") {
+        let event = Value::Object(serde_json::from_str(json)?);
+        let (index, delta) = (event["output_index"].as_u64(), text(&event["delta"]));
+        let item = &event["item"];
+        match text(&event["type"]).trim_start_matches("response.") {
             "output_text.delta" | "refusal.delta" => {
                 self.has_streamed_text = true;
-                reply.push_text(text(&delta));
+                reply.push_text(delta);
             }
             "reasoning_summary_text.delta" | "reasoning_text.delta" => {
                 self.has_streamed_thought = true;
-                reply.push_thought(text(&delta));
+                reply.push_thought(delta);
             }
             "reasoning_summary_part.added" if self.has_streamed_thought => {
                 reply.push_thought("\n\n")
             }
-            "function_call_arguments.delta" => {
-                if let Some(call) = open_call(reply) {
-                    reply.push_arguments(call, text(&delta));
-                }
-            }
+            "function_call_arguments.delta" => reply.push_arguments_by_index(index, delta),
             "output_item.added" if item["type"] == "function_call" => {
-                reply.start_call(
-                    output_index,
-                    text(&item["call_id"]),
-                    text(&item["name"]),
-                    &Value::Null,
-                );
+                reply.start_call(index, text(&item["call_id"]), text(&item["name"]), &Value::Null);
             }
-            "output_item.done" => self.end_item(&item, reply),
+            "output_item.done" => self.end_item(item, reply),
             "completed" | "incomplete" | "failed" | "error" | "" => {
-                let event: Value = serde_json::from_str(json)?;
                 return self.end_response(event.get("response").unwrap_or(&event), reply);
             }
             _ => {}
@@ -84,7 +63,8 @@ impl Codec for Responses {
 
 impl Responses {
     pub fn new(Model { options, endpoint, .. }: &Model) -> Self {
-        let limit = options.max_tokens.filter(|_| !endpoint.credential.is_chatgpt_plan());
+        let limit =
+            options.generation.max_tokens.filter(|_| !endpoint.credential.is_chatgpt_plan());
         Self { output_limit: limit.map(|limit| limit.max(MIN_OUTPUT_LIMIT)), ..Self::default() }
     }
 

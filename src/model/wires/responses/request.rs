@@ -1,42 +1,17 @@
 //! The body of an OpenAI Responses request.
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use serde_with::json::JsonString;
 use serde_with::{As, skip_serializing_none};
 
 use crate::model::Model;
 use crate::model::wires::Prompt;
-use crate::model::wires::body::{Joined, TextOrParts, file_name};
+use crate::model::wires::body::{Joined, TextOrParts, encode, file_name};
 use crate::model::wires::history::{Content, Item, ReplyBlock, without_trailing_thoughts};
 
 /// A ChatGPT plan takes functions only inside a namespace.
 const NAMESPACE: &str = "kit";
-
-#[skip_serializing_none]
-#[derive(Serialize)]
-pub struct Body<'a> {
-    model: &'a str,
-    stream: bool,
-    store: bool,
-    max_output_tokens: Option<u64>,
-    temperature: Option<f64>,
-    top_p: Option<f64>,
-    reasoning: Option<Reasoning<'a>>,
-    include: Option<&'static [&'static str]>,
-    prompt_cache_key: Option<&'a str>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    tools: Vec<Tool<'a>>,
-    instructions: Option<&'a str>,
-    input: Vec<Input<'a>>,
-}
-
-#[skip_serializing_none]
-#[derive(Serialize)]
-struct Reasoning<'a> {
-    effort: &'a str,
-    summary: Option<&'static str>,
-}
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -88,26 +63,24 @@ enum Part<'a> {
     OutputText { text: &'a str, annotations: [Value; 0] },
 }
 
-pub fn body<'a>(prompt: &'a Prompt, max_output_tokens: Option<u64>) -> Body<'a> {
+pub fn body(prompt: &Prompt, output_limit: Option<u64>) -> serde_json::Result<Vec<u8>> {
     let Model { info, options, endpoint } = prompt.model;
     let is_plan = endpoint.credential.is_chatgpt_plan();
     let thinks = prompt.thinking.level().is_some();
     let takes_sampling = !is_plan && !thinks;
-    let summary = thinks.then_some("auto");
-    Body {
-        model: &info.name,
-        stream: options.stream || is_plan,
-        store: false,
-        max_output_tokens,
-        temperature: options.temperature.filter(|_| takes_sampling),
-        top_p: options.top_p.filter(|_| takes_sampling),
-        reasoning: prompt.thinking.effort().map(|effort| Reasoning { effort, summary }),
-        include: thinks.then_some(&["reasoning.encrypted_content"]),
-        prompt_cache_key: prompt.cache_key(),
-        tools: tools(prompt, is_plan),
-        instructions: prompt.system,
-        input: input(prompt, is_plan),
-    }
+    let fields = json!({
+        "model": info.name,
+        "stream": options.stream || is_plan,
+        "store": false,
+        "max_output_tokens": output_limit,
+        "temperature": options.generation.temperature.filter(|_| takes_sampling),
+        "top_p": options.generation.top_p.filter(|_| takes_sampling),
+        "reasoning": { "effort": prompt.thinking.effort(), "summary": thinks.then_some("auto") },
+        "include": thinks.then_some(["reasoning.encrypted_content"]),
+        "prompt_cache_key": prompt.cache_key(),
+        "instructions": prompt.system,
+    });
+    encode(fields, &tools(prompt, is_plan), "input", &input(prompt, is_plan))
 }
 
 fn tools<'a>(prompt: &'a Prompt, is_plan: bool) -> Vec<Tool<'a>> {

@@ -75,8 +75,8 @@ fn user(text: &str) -> Message {
 
 #[async_trait]
 impl ReplyListener for Heard {
-    async fn on_update(&mut self, progress: ReplyUpdate) -> anyhow::Result<()> {
-        match progress {
+    async fn on_update(&mut self, update: ReplyUpdate) -> anyhow::Result<()> {
+        match update {
             ReplyUpdate::Chunk(BlockContent::Text(text)) => self.text += &text,
             ReplyUpdate::Chunk(_) => {}
             ReplyUpdate::Notice(text) | ReplyUpdate::Retrying { reason: text, .. } => {
