@@ -45,10 +45,10 @@ pub struct Login {
 
 pub async fn run(action: Option<Action>, launch: Launch) -> Result<()> {
     let models = user_models(&launch)?;
-    models.check_store()?;
+    models.accounts().check_store()?;
     match action.unwrap_or(Action::Status) {
         Action::Login(login) => log_in(&models, login, &launch).await?,
-        Action::Logout { provider } => say(models.log_out(provider.as_deref()).await?),
+        Action::Logout { provider } => say(models.accounts().log_out(provider.as_deref()).await?),
         Action::Status => show_status(&models)?,
     }
     Ok(())
@@ -56,13 +56,13 @@ pub async fn run(action: Option<Action>, launch: Launch) -> Result<()> {
 
 async fn log_in(models: &Models, login: Login, launch: &Launch) -> Result<()> {
     let provider = match &login.provider {
-        Some(provider) => models.provider_status(provider)?,
+        Some(provider) => models.accounts().status(provider)?,
         None => ask_for_provider(models)?,
     };
     match (&login.api_key, choose_sign_in(&provider, &login)?) {
-        (Some(key), _) => models.store_key(&provider.id, key)?,
-        (None, Some(method)) => models.sign_in(method, login.client_id.as_deref(), &say).await?,
-        (None, None) => models.store_key(&provider.id, &ask_for_key(&provider)?)?,
+        (Some(key), _) => models.accounts().store_key(&provider.id, key)?,
+        (None, Some(method)) => method.run(models, login.client_id.as_deref(), &say).await?,
+        (None, None) => models.accounts().store_key(&provider.id, &ask_for_key(&provider)?)?,
     }
     say(format!("Connected {}.", provider.name));
 
@@ -123,15 +123,15 @@ fn why_no_sign_in(provider: &ProviderStatus) -> &'static str {
 }
 
 fn ask_for_provider(models: &Models) -> Result<ProviderStatus> {
-    let menu: Vec<_> = models.providers().into_iter().filter(|it| it.featured).collect();
+    let menu: Vec<_> = models.accounts().providers().into_iter().filter(|it| it.featured).collect();
     for (number, provider) in (1..).zip(&menu) {
-        let state = if provider.connected { " (connected)" } else { "" };
+        let state = if provider.key.is_some() { " (connected)" } else { "" };
         say(format!("{number:>3}  {}{state}", provider.name));
     }
     loop {
         let answer = ask("Provider (a number, or any id from `kit models --all`)")?;
         let numbered = answer.parse().ok().and_then(|at: usize| menu.get(at.checked_sub(1)?));
-        match models.provider_status(numbered.map_or(&answer, |provider| &provider.id)) {
+        match models.accounts().status(numbered.map_or(&answer, |provider| &provider.id)) {
             Err(error) if io::stdin().is_terminal() => say(format!("{error:#}")),
             chosen => return chosen,
         }
@@ -159,7 +159,7 @@ fn show_status(models: &Models) -> Result<()> {
         };
         Some([provider.id, source])
     };
-    let mut rows = models.providers().into_iter().filter_map(row).peekable();
+    let mut rows = models.accounts().providers().into_iter().filter_map(row).peekable();
     if rows.peek().is_none() {
         say("No provider is connected. Run `kit auth login`.");
     } else {

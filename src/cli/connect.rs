@@ -112,7 +112,7 @@ fn save(
     };
     let store_key = || match key {
         "" => Ok(()),
-        key => Models::new(config.clone()).store_key(id, key),
+        key => Models::new(config.clone()).accounts().store_key(id, key),
     };
     config::update_preferences_and(&config.env, change, store_key)
 }

@@ -68,12 +68,12 @@ fn list_models(models: &[ModelInfo]) -> io::Result<()> {
 }
 
 fn list_providers(models: &Models) -> io::Result<()> {
-    let supported = models.providers().into_iter().map(|provider| {
-        let state = if provider.connected { "connected" } else { "" };
+    let supported = models.accounts().providers().into_iter().map(|provider| {
+        let state = if provider.key.is_some() { "connected" } else { "" };
         let variable = provider.variables.into_iter().next().unwrap_or_default();
         [provider.id, provider.name, variable, state.into()]
     });
-    let unsupported = models.unsupported_providers().into_iter();
+    let unsupported = models.accounts().unsupported_providers().into_iter();
     let unsupported = unsupported.map(|(id, name)| [id, name, "", "not supported"].map(Into::into));
     print_table(["PROVIDER", "NAME", "KEY VARIABLE", "STATE"], supported.chain(unsupported))
 }

@@ -24,7 +24,7 @@ pub fn run(args: Args, launch: Launch) -> Result<()> {
     let models = Models::new(config.clone());
 
     let mut rows = config.explain();
-    rows.extend(models.providers().into_iter().filter_map(key_row));
+    rows.extend(models.accounts().providers().into_iter().filter_map(key_row));
     let width = rows.iter().map(|row| row.setting.chars().count()).filter(|it| *it <= 60).max();
     for row in &rows {
         print(format!("{:1$}  # {2}", row.setting, width.unwrap_or(0), row.origin))?;
@@ -34,7 +34,7 @@ pub fn run(args: Args, launch: Launch) -> Result<()> {
     }
 
     let mut warnings = config.warnings.clone();
-    warnings.extend(models.check_store().err().map(|error| format!("{error:#}")));
+    warnings.extend(models.accounts().check_store().err().map(|error| format!("{error:#}")));
     for entry in config.mcp_servers() {
         warnings.extend(entry.warnings);
         warnings.extend(entry.server.err().map(|error| format!("{error:#}")));

@@ -27,7 +27,7 @@ async fn examine(
     offline: bool,
     findings: &mut Vec<Finding>,
 ) -> Result<()> {
-    models.check_store()?;
+    models.accounts().check_store()?;
     let chosen = models.preferred().map(|id| models.describe(&id)).transpose()?;
     if let Some(info) = &chosen {
         // A local model is not tried, since that could mean downloading gigabytes.
@@ -37,7 +37,7 @@ async fn examine(
             findings.push(Finding::Note(format!("{} is started at the first prompt", info.id())));
             return Ok(());
         }
-        let key = models.provider_status(&info.provider).ok().and_then(|status| status.key);
+        let key = models.accounts().status(&info.provider).ok().and_then(|status| status.key);
         if let Some(source) = key {
             let place = match source {
                 KeySource::Stored => "a stored key".into(),

@@ -91,7 +91,7 @@ fn choose_model(models: &Models, launch: &Launch) -> Result<(String, String)> {
         id = dialoguer::Input::new().with_prompt("Model").default(id).interact_text()?;
     }
     let info = models.describe(&id)?;
-    let variables = models.provider_status(&info.provider).map(|status| status.variables);
+    let variables = models.accounts().status(&info.provider).map(|status| status.variables);
     // GitHub does not let a secret's name start with `GITHUB_`.
     let variable = variables.into_iter().flatten().find(|name| !name.starts_with("GITHUB_"));
     let variable = variable.with_context(|| {

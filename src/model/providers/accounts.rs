@@ -11,7 +11,7 @@ const MAX_KEY: usize = 16 << 10;
 pub struct ProviderStatus {
     pub id: String,
     pub name: String,
-    pub connected: bool,
+    /// `None` if it is not connected.
     pub key: Option<KeySource>,
     /// The variables that may hold its key.
     pub variables: Vec<String>,
@@ -28,32 +28,38 @@ pub enum KeySource {
     Variable(String),
 }
 
-impl Models {
+#[derive(Clone, Copy)]
+pub struct Accounts<'a> {
+    pub(super) models: &'a Models,
+}
+
+impl<'a> Accounts<'a> {
     /// The providers that take a key, best known first.
-    pub fn providers(&self) -> Vec<ProviderStatus> {
-        let store = Store::read(&self.config.env).unwrap_or_default();
-        let reachable = self.all_providers().filter(|provider| provider.has_address());
+    pub fn providers(self) -> Vec<ProviderStatus> {
+        let store = self.models.stored_keys();
+        let reachable = self.models.all_providers().filter(|provider| provider.has_address());
         reachable.map(|provider| self.status_of(provider, &store)).collect()
     }
 
     /// One of [`Self::providers`], by any of its names.
-    pub fn provider_status(&self, provider: &str) -> Result<ProviderStatus> {
-        Ok(self.status_of(self.provider_with_address(provider)?, &Store::read(&self.config.env)?))
+    pub fn status(self, provider: &str) -> Result<ProviderStatus> {
+        let provider = self.provider_with_address(provider)?;
+        Ok(self.status_of(provider, &Store::read(&self.models.config.env)?))
     }
 
     /// The ids and names of the catalogue's providers that speak none of kit's wires.
-    pub fn unsupported_providers(&self) -> Vec<(&str, &str)> {
+    pub fn unsupported_providers(self) -> Vec<(&'a str, &'a str)> {
         let unsupported =
-            self.all_providers().filter(|it| it.kind == Kind::Hosted && !it.has_address());
+            self.models.all_providers().filter(|it| it.kind == Kind::Hosted && !it.has_address());
         unsupported.map(|provider| (provider.id, provider.name)).collect()
     }
 
     /// Fails if the file of stored keys is damaged. The lists above treat such a file as empty.
-    pub fn check_store(&self) -> Result<()> {
-        Store::read(&self.config.env).map(drop)
+    pub fn check_store(self) -> Result<()> {
+        Store::read(&self.models.config.env).map(drop)
     }
 
-    pub fn store_key(&self, provider: &str, key: &str) -> Result<()> {
+    pub fn store_key(self, provider: &str, key: &str) -> Result<()> {
         let id = self.provider_with_address(provider)?.id;
         let key = key.trim();
         ensure!(!key.is_empty(), "the key is empty");
@@ -62,22 +68,22 @@ impl Models {
             key.bytes().all(|byte| byte.is_ascii_graphic()),
             "the key has a space or a special character in it; copy it again"
         );
-        let mut locked = Store::lock(&self.config.env)?;
+        let mut locked = Store::lock(&self.models.config.env)?;
         locked.store.set(id, &StoredKey::ApiKey { api_key: key.into() });
         locked.save()
     }
 
     /// Forgets the stored key or sign-in of `provider`, or else of the preferred model's provider.
     /// Returns a sentence that says what happened.
-    pub async fn log_out(&self, provider: Option<&str>) -> Result<String> {
-        let in_use = || Some(self.locate(&self.preferred()?).ok()?.0.id);
+    pub async fn log_out(self, provider: Option<&str>) -> Result<String> {
+        let in_use = || Some(self.models.locate(&self.models.preferred()?).ok()?.0.id);
         let Some(given) = provider.or_else(in_use) else {
             return Ok("No provider is connected.".into());
         };
         // A provider that has left the config may have left its key behind.
-        let known = self.provider(given);
+        let known = self.models.provider(given);
         let (id, name) = known.as_ref().map_or((given, given), |it| (it.id, it.name));
-        let mut locked = Store::lock(&self.config.env)?;
+        let mut locked = Store::lock(&self.models.config.env)?;
         let stored = locked.store.get(id);
         if !locked.store.remove(id) {
             let remark = self.variable_notice(known?);
@@ -87,7 +93,8 @@ impl Models {
 
         let mut outcome = format!("Logged out of {name}.");
         if let (OPENAI, Some(StoredKey::Oauth(tokens))) = (id, stored)
-            && let Err(error) = sign_in::chatgpt::revoke(&self.config.network(), &tokens).await
+            && let Err(error) =
+                sign_in::chatgpt::revoke(&self.models.config.network(), &tokens).await
         {
             outcome += &format!(" The sign-in was deleted here, but not revoked: {error:#}.");
         }
@@ -98,17 +105,13 @@ impl Models {
     }
 
     /// The stored key, or else the one in the environment.
-    pub(super) fn provider_key(
-        &self,
-        provider: Provider,
-        store: &Store,
-    ) -> Option<(Credential, KeySource)> {
+    pub(super) fn key(self, provider: Provider, store: &Store) -> Option<(Credential, KeySource)> {
         if !provider.has_address() {
             return None;
         }
         Some(match store.get(provider.id) {
             Some(StoredKey::Oauth(_)) if provider.id == OPENAI => {
-                (Credential::ChatGpt(self.config.network()), KeySource::SignedIn)
+                (Credential::ChatGpt(self.models.config.network()), KeySource::SignedIn)
             }
             Some(StoredKey::Oauth(tokens)) => {
                 (Credential::key(&tokens.access_token), KeySource::SignedIn)
@@ -122,27 +125,25 @@ impl Models {
     }
 
     /// The providers whose models kit offers without the user naming them.
-    pub(super) fn offered_providers<'a>(
-        &'a self,
-        store: &'a Store,
-    ) -> impl Iterator<Item = Provider<'a>> {
-        self.all_providers().filter(|provider| match self.provider_key(*provider, store) {
+    pub(super) fn offered_providers(self) -> impl Iterator<Item = Provider<'a>> {
+        let store = self.models.stored_keys();
+        self.models.all_providers().filter(move |provider| match self.key(*provider, &store) {
             Some((_, KeySource::Variable(name))) => !provider::is_general_credential(&name),
             key => key.is_some() || provider.kind == Kind::Configured,
         })
     }
 
-    fn key_in_environment<'a>(&'a self, provider: Provider<'a>) -> Option<(&'a str, &'a str)> {
-        provider.key_variables().find_map(|name| Some((name, self.config.env.get(name)?)))
+    fn key_in_environment<'p>(self, provider: Provider<'p>) -> Option<(&'p str, &'a str)> {
+        provider.key_variables().find_map(|name| Some((name, self.models.config.env.get(name)?)))
     }
 
-    fn variable_notice(&self, provider: Provider) -> String {
+    fn variable_notice(self, provider: Provider) -> String {
         let remark = |(name, _)| format!(" Its key in {name} is still in use.");
         self.key_in_environment(provider).map(remark).unwrap_or_default()
     }
 
-    fn provider_with_address(&self, id: &str) -> Result<Provider<'_>> {
-        let provider = self.provider(id)?;
+    fn provider_with_address(self, id: &str) -> Result<Provider<'a>> {
+        let provider = self.models.provider(id)?;
         ensure!(
             provider.has_address(),
             "kit has no address for `{}`, so it keeps no key; add your server with `kit connect`",
@@ -151,14 +152,12 @@ impl Models {
         Ok(provider)
     }
 
-    fn status_of(&self, provider: Provider, store: &Store) -> ProviderStatus {
-        let key = self.provider_key(provider, store).map(|(_, source)| source);
+    fn status_of(self, provider: Provider, store: &Store) -> ProviderStatus {
         let is_hosted = provider.kind == Kind::Hosted;
         ProviderStatus {
             id: provider.id.into(),
             name: provider.name.into(),
-            connected: key.is_some(),
-            key,
+            key: self.key(provider, store).map(|(_, source)| source),
             variables: provider.key_variables().map(Into::into).collect(),
             sign_in: SignIn::of(provider.id).filter(|_| is_hosted),
             featured: is_hosted && provider::built_in(provider.id).is_some(),

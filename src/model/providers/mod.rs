@@ -1,6 +1,7 @@
 //! Which providers and models there are, their addresses, and the user's keys to them.
 //!
-//! [`Models`] answers from the configuration, the catalogue and the file of stored keys.
+//! [`Models`] says which there are, from the configuration and the catalogue. [`Accounts`] manages
+//! the keys, [`resolve`] makes one model ready to be asked, and [`servers`] asks local servers.
 
 mod accounts;
 mod catalogue;
@@ -16,17 +17,18 @@ mod store;
 
 use std::sync::{Arc, OnceLock};
 
-pub use accounts::{KeySource, ProviderStatus};
+pub use accounts::{Accounts, KeySource, ProviderStatus};
 use anyhow::{Result, anyhow, ensure};
 use catalogue::{Catalogue, Entry};
 pub use catalogue::{THINKING_LEVELS, update_catalogue};
 pub use credential::Credential;
 use provider::{BUILT_IN, CUSTOM, Kind, LOCAL, Provider};
+use secrets::Secrets;
 pub use sign_in::SignIn;
 use store::Store;
 
-use super::{ModelInfo, Price};
-use crate::base::text;
+use super::{Failure, Model, ModelInfo, Price};
+use crate::base::{Environment, text};
 use crate::config::{Config, CustomModel, ForModel, Wire};
 
 /// The guess for a model that nothing describes. If it is too large, an overflow corrects it.
@@ -49,13 +51,41 @@ impl Models {
         Self { config, catalogue: OnceLock::new(), key_variables: OnceLock::new() }
     }
 
+    pub fn accounts(&self) -> Accounts<'_> {
+        Accounts { models: self }
+    }
+
+    pub fn secrets(&self) -> Secrets {
+        Secrets::find(self)
+    }
+
+    /// The session's environment, less the model keys.
+    pub fn child_environment(&self) -> Environment {
+        let withheld = self.secrets().variables;
+        self.config.env.iter().filter(|(name, _)| !withheld.iter().any(|it| it == name)).collect()
+    }
+
+    /// Prepares the model `id`, or else the preferred one, or else a local server's. `thinking`
+    /// overrides the configured level. `notify` is told of substitutions and download progress.
+    pub async fn resolve(
+        &self,
+        id: Option<&str>,
+        thinking: Option<&str>,
+        notify: Notify<'_>,
+    ) -> Result<Model, Failure> {
+        let id = match id.map(String::from).or_else(|| self.preferred()) {
+            Some(id) => id,
+            None => resolve::running_model(self, notify).await?,
+        };
+        Ok(resolve::Resolver::new(self, &id, notify)?.into_model(thinking).await?)
+    }
+
     /// The configured model, or else the default of the first provider that has a key. No network.
     pub fn preferred(&self) -> Option<String> {
         if let Some(id) = self.configured_model() {
             return Some(self.locate(&id).map_or(id, |(provider, name)| join(provider, &name)));
         }
-        let store = Store::read(&self.config.env).unwrap_or_default();
-        let by_key = self.offered_providers(&store).find_map(|it| self.default_model(it.id));
+        let by_key = self.accounts().offered_providers().find_map(|it| self.default_model(it.id));
         by_key.or_else(|| self.custom_models_with_address().next())
     }
 
@@ -78,10 +108,8 @@ impl Models {
 
     /// The models that the user has a key or an address for. No network.
     pub fn usable(&self) -> Vec<ModelInfo> {
-        let store = Store::read(&self.config.env).unwrap_or_default();
         let custom = self.custom_models_with_address().filter_map(|id| self.describe(&id).ok());
-        let hosted =
-            self.offered_providers(&store).flat_map(|provider| self.current_models(provider));
+        let hosted = self.accounts().offered_providers().flat_map(|it| self.current_models(it));
         let mut models: Vec<_> = custom.chain(hosted).collect();
 
         if let Some(id) = self.configured_model()
@@ -92,7 +120,7 @@ impl Models {
             let is_reachable = given.url.is_some()
                 || given.key.is_some()
                 || !matches!(provider.kind, Kind::Hosted | Kind::Custom)
-                || self.provider_key(provider, &store).is_some();
+                || self.accounts().key(provider, &self.stored_keys()).is_some();
             if is_reachable {
                 models.insert(0, self.entry(provider, &name).info);
             }
@@ -104,9 +132,25 @@ impl Models {
     pub async fn offered_by(&self, provider: &str) -> Result<Vec<ModelInfo>> {
         let provider = self.provider(provider)?;
         Ok(match provider.kind {
-            Kind::Server => self.list_served_models(provider).await?,
+            Kind::Server => servers::list_models(self, provider).await?,
             _ => self.current_models(provider).collect(),
         })
+    }
+
+    /// The models of running local servers that can call tools.
+    pub async fn discover(&self) -> Vec<ModelInfo> {
+        if self.config.settings.provider_url.is_some() {
+            return Vec::new();
+        }
+        let known = BUILT_IN.iter().filter_map(|it| self.provider(it.id).ok());
+        let local = Vec::from_iter(known.filter(|it| it.kind == Kind::Server));
+        let listings = local.into_iter().map(|it| servers::list_models(self, it));
+        futures::future::join_all(listings).await.into_iter().flatten().flatten().collect()
+    }
+
+    /// A damaged file counts as empty here; [`Accounts::check_store`] reports it.
+    fn stored_keys(&self) -> Store {
+        Store::read(&self.config.env).unwrap_or_default()
     }
 
     fn catalogue(&self) -> &Catalogue {
@@ -144,17 +188,16 @@ impl Models {
             "gemini" => "google",
             other => other,
         };
-        provider::built_in(canonical).or_else(|| self.catalogue().provider(canonical)).ok_or_else(
-            || {
-                let advice = match text::nearest(id, self.all_providers().map(|it| it.id)) {
-                    Some(nearest) => format!("did you mean `{nearest}`?"),
-                    None => "`kit models --all` lists them, and `custom/NAME` with --provider-url \
+        let found = provider::built_in(canonical).or_else(|| self.catalogue().provider(canonical));
+        found.ok_or_else(|| {
+            let advice = match text::nearest(id, self.all_providers().map(|it| it.id)) {
+                Some(nearest) => format!("did you mean `{nearest}`?"),
+                None => "`kit models --all` lists them, and `custom/NAME` with --provider-url \
                          reaches any other server"
-                        .into(),
-                };
-                anyhow!("there is no provider `{}`; {advice}", text::one_line(id, 80))
-            },
-        )
+                    .into(),
+            };
+            anyhow!("there is no provider `{}`; {advice}", text::one_line(id, 80))
+        })
     }
 
     /// The provider of a model, and the name that the provider knows it by.

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use url::Url;
 
 use crate::base::Environment;
-use crate::config::{CustomProvider, Wire};
+use crate::config::{Config, CustomProvider, Wire};
 
 pub const ANTHROPIC: &str = "anthropic";
 pub const OPENAI: &str = "openai";
@@ -137,6 +137,21 @@ impl<'a> Provider<'a> {
         !self.url.is_empty()
     }
 
+    pub fn address(self, config: &Config) -> Result<Url> {
+        if self.kind == Kind::Server {
+            if let Some(host) = config.env.get("OLLAMA_HOST").filter(|_| self.id == OLLAMA) {
+                return ollama_address(host);
+            }
+            ensure!(
+                config.settings.provider_url.is_none(),
+                "provider-url is set for another model, so kit does not guess where {} runs; \
+                 add it with `kit connect`",
+                self.name
+            );
+        }
+        expand_address(self.url, &config.env)
+    }
+
     pub fn wire_for(self, model: &str) -> Wire {
         match self.id {
             COPILOT if model.starts_with("claude") => Wire::Anthropic,
@@ -175,7 +190,7 @@ pub fn expand_address(template: &str, env: &Environment) -> Result<Url> {
 }
 
 /// `OLLAMA_HOST` may leave out the scheme, the host or the port.
-pub fn ollama_address(host: &str) -> Result<Url> {
+fn ollama_address(host: &str) -> Result<Url> {
     let host = host.trim();
     if host.contains("://") {
         return parse_address(host);

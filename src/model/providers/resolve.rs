@@ -1,12 +1,12 @@
 //! From a model's id to a model that is ready to be asked.
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use url::Url;
 
 use super::catalogue::Entry;
-use super::provider::{self, BUILT_IN, Kind, OLLAMA, OPENAI, Provider};
+use super::provider::{self, BUILT_IN, Kind, OPENAI, Provider};
 use super::store::Store;
-use super::{Credential, Models, Notify, join, llama_server, options};
+use super::{Credential, Models, Notify, join, llama_server, options, secrets, servers};
 use crate::base::http;
 use crate::config::{ForModel, Wire};
 use crate::model::{Endpoint, Failure, FailureKind, Model};
@@ -17,28 +17,40 @@ const HOW_TO_CONNECT: &str = "no model is connected. Do one of these:
   - start llama-server, Ollama or LM Studio
   - run `kit --local` to download an open model and run it here";
 
-impl Models {
-    /// Prepares the model `id`, or else the preferred one, or else a local server's. `thinking`
-    /// overrides the configured level. `notify` is told of substitutions and download progress.
-    pub async fn resolve(
-        &self,
-        id: Option<&str>,
-        thinking: Option<&str>,
-        notify: Notify<'_>,
-    ) -> Result<Model, Failure> {
-        let id = match id.map(String::from).or_else(|| self.preferred()) {
-            Some(id) => id,
-            None => self.running_model(notify).await?,
-        };
-        let (provider, name) = self.locate(&id)?;
-        let mut entry = self.entry(provider, &name);
-        let given = self.settings_for(provider, &name);
-        let endpoint = self.endpoint(provider, &entry, &given, notify).await?;
+/// The id of the first model that a local server offers, for a user who has set up none.
+pub async fn running_model(models: &Models, notify: Notify<'_>) -> Result<String> {
+    models.accounts().check_store()?;
+    let found = models.discover().await;
+    let id = found.first().ok_or_else(|| not_connected(HOW_TO_CONNECT.into()))?.id();
+    notify(format!("Using {id}, from a running local server."));
+    Ok(id)
+}
+
+/// One model, with all that is known of it without the network.
+pub struct Resolver<'a> {
+    models: &'a Models,
+    provider: Provider<'a>,
+    entry: Entry,
+    given: ForModel,
+    notify: Notify<'a>,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(models: &'a Models, id: &str, notify: Notify<'a>) -> Result<Self> {
+        let (provider, name) = models.locate(id)?;
+        let (entry, given) = (models.entry(provider, &name), models.settings_for(provider, &name));
+        Ok(Self { models, provider, entry, given, notify })
+    }
+
+    pub async fn into_model(self, thinking: Option<&str>) -> Result<Model> {
+        let endpoint = self.endpoint().await?;
         prepare_client(&endpoint).await?;
 
+        let Self { models, provider, mut entry, given, notify } = self;
         if provider.kind != Kind::Hosted {
-            let configured = self.custom_model(provider, &name).and_then(|it| it.limit.context);
-            self.refine_from_server(&mut entry.info, configured, &endpoint, notify).await?;
+            let custom = models.custom_model(provider, &entry.info.name);
+            let configured = custom.and_then(|it| it.limit.context);
+            servers::refine(&mut entry.info, configured, &endpoint, notify).await?;
         }
         if endpoint.credential.is_chatgpt_plan() {
             entry.info.prices.clear();
@@ -49,65 +61,36 @@ impl Models {
         }
         let mut wanted = given.generation;
         wanted.thinking_level = thinking.map(Into::into).or(wanted.thinking_level);
-        let options = options::fit(wanted, &entry, &self.config.settings, notify);
+        let options = options::fit(wanted, &entry, &models.config.settings, notify);
         Ok(Model { info: entry.info, endpoint, options })
     }
 
-    async fn running_model(&self, notify: Notify<'_>) -> Result<String> {
-        self.check_store()?;
-        let Some(found) = self.discover().await.into_iter().next() else {
-            return Err(not_connected(HOW_TO_CONNECT.into()));
-        };
-        notify(format!("Using {}, from a running local server.", found.id()));
-        Ok(found.id())
-    }
-
-    async fn endpoint(
-        &self,
-        provider: Provider<'_>,
-        entry: &Entry,
-        given: &ForModel,
-        notify: Notify<'_>,
-    ) -> Result<Endpoint> {
+    async fn endpoint(&self) -> Result<Endpoint> {
+        let Self { models, provider, entry, given, notify } = self;
         let name = &entry.info.name;
         let (url, credential) = if provider.kind == Kind::Launched {
-            llama_server::start(name, &self.child_environment(), notify).await?
+            llama_server::start(name, &models.child_environment(), *notify).await?
         } else {
             let url = match (&given.url, &entry.url) {
                 (Some(url), _) => provider::parse_address(url)?,
-                (None, Some(url)) => provider::expand_address(url, &self.config.env)?,
-                (None, None) if provider.has_address() => self.provider_address(provider)?,
-                (None, None) => return Err(self.no_address(provider, name)),
+                (None, Some(url)) => provider::expand_address(url, &models.config.env)?,
+                (None, None) if provider.has_address() => provider.address(&models.config)?,
+                (None, None) => return Err(self.no_address()),
             };
-            let credential = self.credential(provider, given, &url)?;
+            let credential = self.credential(&url)?;
             (url, credential)
         };
         // `openai/NAME` with an address is how people reach any server that imitates OpenAI.
         let is_compatible_server = provider.id == OPENAI
             && url.domain() != Some("api.openai.com")
-            && self.catalogue().model(OPENAI, name).is_none();
+            && models.catalogue().model(OPENAI, name).is_none();
         let default_wire = if is_compatible_server { Wire::Chat } else { provider.wire_for(name) };
         let wire = given.wire.or(entry.wire).unwrap_or(default_wire);
-        Ok(Endpoint { wire, url, credential, network: self.config.network() })
+        Ok(Endpoint { wire, url, credential, network: models.config.network() })
     }
 
-    pub(super) fn provider_address(&self, provider: Provider) -> Result<Url> {
-        let env = &self.config.env;
-        if provider.kind == Kind::Server {
-            if let Some(host) = env.get("OLLAMA_HOST").filter(|_| provider.id == OLLAMA) {
-                return provider::ollama_address(host);
-            }
-            ensure!(
-                self.config.settings.provider_url.is_none(),
-                "provider-url is set for another model, so kit does not guess where {} runs; \
-                 add it with `kit connect`",
-                provider.name
-            );
-        }
-        provider::expand_address(provider.url, env)
-    }
-
-    fn no_address(&self, provider: Provider, name: &str) -> anyhow::Error {
+    fn no_address(&self) -> anyhow::Error {
+        let (models, provider, name) = (self.models, self.provider, &self.entry.info.name);
         if provider.kind == Kind::Hosted {
             return anyhow!(
                 "kit does not speak the API of {}; give --provider-url for a gateway to it",
@@ -115,7 +98,7 @@ impl Models {
             );
         }
         let has_it = |it: &&Provider| {
-            self.catalogue().model(it.id, &self.resolve_alias(**it, name)).is_some()
+            models.catalogue().model(it.id, &models.resolve_alias(**it, name)).is_some()
         };
         match BUILT_IN.iter().find(has_it) {
             Some(host) => anyhow!("`{name}` needs its provider: write `{}`", join(*host, name)),
@@ -127,13 +110,14 @@ impl Models {
         }
     }
 
-    fn credential(&self, provider: Provider, given: &ForModel, url: &Url) -> Result<Credential> {
-        let env = &self.config.env;
+    fn credential(&self, url: &Url) -> Result<Credential> {
+        let (models, provider, given) = (self.models, self.provider, &self.given);
+        let env = &models.config.env;
         let key = given.key.as_deref().filter(|key| !key.trim().is_empty());
         if given.url_from_project {
             let store = Store::read(env)?;
             let sent = key.into_iter().chain(given.url.as_deref());
-            if sent.into_iter().any(|text| self.is_users_key(text, &store)) {
+            if sent.into_iter().any(|text| secrets::is_users_key(models, text, &store)) {
                 bail!(
                     "the project's config would send one of your keys to {}; to allow that, give \
                      the address with --provider-url or in your own config",
@@ -144,7 +128,7 @@ impl Models {
         if key.is_some() || given.url_from_project || !provider.has_address() {
             return Ok(key.map(Credential::key).unwrap_or_default());
         }
-        if let Some((credential, _)) = self.provider_key(provider, &Store::read(env)?) {
+        if let Some((credential, _)) = models.accounts().key(provider, &Store::read(env)?) {
             return Ok(credential);
         }
         if provider.kind != Kind::Hosted || given.url.is_some() || http::is_loopback(url) {

@@ -7,9 +7,8 @@ use futures::future::join_all;
 use reqwest::StatusCode;
 use serde_json::{Value, json};
 
-use super::provider::{Kind, LLAMA_CPP, LM_STUDIO, OLLAMA, Provider};
-use super::store::Store;
-use super::{BUILT_IN, Models, Notify};
+use super::provider::{LLAMA_CPP, LM_STUDIO, OLLAMA, Provider};
+use super::{Models, Notify};
 use crate::base::json::items;
 use crate::base::{Environment, http};
 use crate::config::Wire;
@@ -28,97 +27,77 @@ pub fn ollama_context(env: &Environment) -> u64 {
     set.filter(|tokens| *tokens > 0).unwrap_or(OLLAMA_CONTEXT)
 }
 
-impl Models {
-    /// The models of running local servers that can call tools.
-    pub async fn discover(&self) -> Vec<ModelInfo> {
-        if self.config.settings.provider_url.is_some() {
-            return Vec::new();
-        }
-        let known = BUILT_IN.iter().filter_map(|it| self.provider(it.id).ok());
-        let listings: Vec<_> = known
-            .filter(|it| it.kind == Kind::Server)
-            .map(|it| self.list_served_models(it))
-            .collect();
-        join_all(listings).await.into_iter().flatten().flatten().collect()
+pub async fn list_models(models: &Models, provider: Provider<'_>) -> Result<Vec<ModelInfo>> {
+    let key = models.accounts().key(provider, &models.stored_keys());
+    // Many other programs listen on llama-server's port, and it lists its models to anyone.
+    let key = key.filter(|_| provider.id != LLAMA_CPP);
+    let endpoint = Endpoint {
+        wire: provider.wire,
+        url: provider.address(&models.config)?,
+        credential: key.map(|(key, _)| key).unwrap_or_default(),
+        network: models.config.network(),
+    };
+    let answer = fetch_json(&endpoint, models_path(provider.id), None).await;
+    let answer =
+        answer.with_context(|| format!("{} does not answer at {}", provider.name, endpoint.url))?;
+    let guess = |name: &Value| {
+        let name = name.as_str().filter(|name| !name.contains(char::is_control))?;
+        Some(models.entry(provider, name).info)
+    };
+    if endpoint.wire == Wire::Ollama {
+        let named: Vec<_> = items(&answer["models"]).filter_map(|it| guess(&it["name"])).collect();
+        let details =
+            join_all(named.iter().map(|info| ollama_details(&endpoint, &info.name))).await;
+        let usable = named.into_iter().zip(details).filter_map(|(mut info, details)| {
+            learn_from_ollama(&mut info, &details.ok()?).then_some(info)
+        });
+        return Ok(usable.collect());
     }
+    let is_chat_model = |model: &&Value| match provider.id {
+        LLAMA_CPP => model["owned_by"] == "llamacpp",
+        _ => model["type"] != "embeddings",
+    };
+    let mut served: Vec<_> = items(&answer["data"]).filter(is_chat_model).collect();
+    served.sort_by_key(|model| model["state"] != "loaded");
+    let describe = |model: &Value| {
+        let mut info = guess(&model["id"])?;
+        info.context = served_context(model).unwrap_or(info.context);
+        Some(info)
+    };
+    Ok(served.into_iter().filter_map(describe).collect())
+}
 
-    pub(super) async fn list_served_models(
-        &self,
-        provider: Provider<'_>,
-    ) -> Result<Vec<ModelInfo>> {
-        let store = Store::read(&self.config.env).unwrap_or_default();
-        // Many other programs listen on llama-server's port, and it lists its models to anyone.
-        let key = self.provider_key(provider, &store).filter(|_| provider.id != LLAMA_CPP);
-        let endpoint = Endpoint {
-            wire: provider.wire,
-            url: self.provider_address(provider)?,
-            credential: key.map(|(key, _)| key).unwrap_or_default(),
-            network: self.config.network(),
-        };
-        let answer = fetch_json(&endpoint, models_path(provider.id), None).await;
-        let answer = answer
-            .with_context(|| format!("{} does not answer at {}", provider.name, endpoint.url))?;
-        let guess = |name: &Value| {
-            let name = name.as_str().filter(|name| !name.contains(char::is_control))?;
-            Some(self.entry(provider, name).info)
-        };
-        if endpoint.wire == Wire::Ollama {
-            let named: Vec<_> =
-                items(&answer["models"]).filter_map(|it| guess(&it["name"])).collect();
-            let details =
-                join_all(named.iter().map(|info| ollama_details(&endpoint, &info.name))).await;
-            let usable = named.into_iter().zip(details).filter_map(|(mut info, details)| {
-                learn_from_ollama(&mut info, &details.ok()?).then_some(info)
-            });
-            return Ok(usable.collect());
-        }
-        let is_chat_model = |model: &&Value| match provider.id {
-            LLAMA_CPP => model["owned_by"] == "llamacpp",
-            _ => model["type"] != "embeddings",
-        };
-        let mut served: Vec<_> = items(&answer["data"]).filter(is_chat_model).collect();
-        served.sort_by_key(|model| model["state"] != "loaded");
-        let describe = |model: &Value| {
-            let mut info = guess(&model["id"])?;
-            info.context = served_context(model).unwrap_or(info.context);
-            Some(info)
-        };
-        Ok(served.into_iter().filter_map(describe).collect())
+/// Corrects `info` by one request to its server, if that is nearby. A server that does not
+/// answer changes nothing. `configured` is the context window that the user stated.
+pub async fn refine(
+    info: &mut ModelInfo,
+    configured: Option<u64>,
+    endpoint: &Endpoint,
+    notify: Notify<'_>,
+) -> Result<()> {
+    if endpoint.wire == Wire::Ollama {
+        info.context = configured.unwrap_or_else(|| ollama_context(&endpoint.network.env));
+        let details = ollama_details(endpoint, &info.name).await.unwrap_or_default();
+        ensure!(
+            learn_from_ollama(info, &details),
+            "{} cannot call tools; `kit models ollama` lists the models that can",
+            info.id()
+        );
+    } else if endpoint.is_nearby() {
+        let answer =
+            fetch_json(endpoint, models_path(&info.provider), None).await.unwrap_or_default();
+        learn_from_list(info, configured, &answer, notify);
     }
-
-    /// Corrects `info` by one request to its server, if that is nearby. A server that does not
-    /// answer changes nothing. `configured` is the context window that the user stated.
-    pub(super) async fn refine_from_server(
-        &self,
-        info: &mut ModelInfo,
-        configured: Option<u64>,
-        endpoint: &Endpoint,
-        notify: Notify<'_>,
-    ) -> Result<()> {
-        if endpoint.wire == Wire::Ollama {
-            info.context = configured.unwrap_or_else(|| ollama_context(&self.config.env));
-            let details = ollama_details(endpoint, &info.name).await.unwrap_or_default();
-            ensure!(
-                learn_from_ollama(info, &details),
-                "{} cannot call tools; `kit models ollama` lists the models that can",
-                info.id()
-            );
-        } else if endpoint.is_nearby() {
-            let answer =
-                fetch_json(endpoint, models_path(&info.provider), None).await.unwrap_or_default();
-            learn_from_list(info, configured, &answer, notify);
-        }
-        let (id, context) = (info.id(), info.context);
-        if configured.is_some_and(|stated| context < stated) {
-            notify(format!("The server gives {id} only {context} tokens, fewer than configured."));
-        } else if configured.is_none() && context < MIN_USEFUL_CONTEXT {
-            notify(format!(
-                "The server gives {id} a context of only {context} tokens. \
-                 Load it with 32768 or more to do real work."
-            ));
-        }
-        Ok(())
+    let (id, context) = (info.id(), info.context);
+    if configured.is_some_and(|stated| context < stated) {
+        notify(format!("The server gives {id} only {context} tokens, fewer than configured."));
+    } else if configured.is_none() && context < MIN_USEFUL_CONTEXT {
+        notify(format!(
+            "The server gives {id} a context of only {context} tokens. \
+             Load it with 32768 or more to do real work."
+        ));
     }
+    Ok(())
 }
 
 fn learn_from_list(info: &mut ModelInfo, configured: Option<u64>, answer: &Value, notify: Notify) {

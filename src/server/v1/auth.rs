@@ -51,14 +51,14 @@ pub async fn authenticate(
     } else {
         let sign_in = SignIn::IN_BROWSER.into_iter().find(|sign_in| sign_in.provider() == method);
         let sign_in = sign_in.context(Invalid("there is no such way to sign in".into()))?;
-        models.sign_in(sign_in, None, &notify).await?;
+        sign_in.run(&models, None, &notify).await?;
     }
     keys_changed(connection);
     Ok(acp::AuthenticateResponse::new())
 }
 
 pub async fn log_out(connection: &Connection) -> Result<acp::LogoutResponse> {
-    let outcome = models(connection)?.log_out(None).await?;
+    let outcome = models(connection)?.accounts().log_out(None).await?;
     inform_all(connection, &outcome);
     keys_changed(connection);
     Ok(acp::LogoutResponse::new())

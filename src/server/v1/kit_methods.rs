@@ -40,15 +40,18 @@ pub async fn route(connection: &Connection, method: &str, params: &str) -> Resul
         }
         "_kit/providers" => {
             let ListProviders { session_id } = parse(params)?;
-            let known = connection.session(&session_id)?.models().providers().into_iter();
-            let known =
-                known.map(|it| Provider { id: it.id, name: it.name, connected: it.connected });
+            let known = connection.session(&session_id)?.models().accounts().providers();
+            let known = known.into_iter().map(|it| Provider {
+                id: it.id,
+                name: it.name,
+                connected: it.key.is_some(),
+            });
             reply(Providers { providers: known.collect() })
         }
         "_kit/connect" => {
             let Connect { session_id, provider, api_key } = parse(params)?;
             let session = connection.session(&session_id)?;
-            session.models().store_key(&provider, &api_key)?;
+            session.models().accounts().store_key(&provider, &api_key)?;
             session.keys_changed();
             reply(Done {})
         }

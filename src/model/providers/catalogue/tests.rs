@@ -27,7 +27,7 @@ fn models_with(cache: Option<String>) -> (Models, TempDir) {
 #[test]
 fn every_featured_provider_has_a_known_default_model() {
     let (models, _home) = models_with(None);
-    for provider in models.providers().iter().filter(|provider| provider.featured) {
+    for provider in models.accounts().providers().iter().filter(|provider| provider.featured) {
         let info = models.describe(&models.default_model(&provider.id).unwrap()).unwrap();
         assert!(info.max_output.is_some() && !info.prices.is_empty(), "{info:?}");
     }

@@ -52,6 +52,34 @@ impl SignIn {
             Self::Copilot => "Sign in to GitHub",
         }
     }
+
+    /// Opens the browser, waits for the user and stores the result. `notify` is told the address
+    /// to visit. Dropping the future gives up, and changes nothing.
+    pub async fn run(
+        self,
+        models: &Models,
+        client_id: Option<&str>,
+        notify: Notify<'_>,
+    ) -> Result<()> {
+        let (env, network) = (&models.config.env, models.config.network());
+        // A damaged store should show before the user has done any work.
+        let known = Store::read(env)?.registration();
+        let flow = Flow { network, browser_env: models.child_environment(), notify };
+        let (stored, registration) = match self {
+            Self::ChatGpt => {
+                let (stored, registration) = chatgpt::sign_in(&flow, known).await?;
+                (stored, Some(registration))
+            }
+            Self::OpenRouter => (openrouter::sign_in(&flow).await?, None),
+            Self::Copilot => (copilot::sign_in(&flow, client_id).await?, None),
+        };
+        let mut locked = Store::lock(env)?;
+        locked.store.set(self.provider(), &stored);
+        if let Some(registration) = registration {
+            locked.store.register(&registration);
+        }
+        locked.save()
+    }
 }
 
 /// What every sign-in works with.
@@ -59,37 +87,6 @@ struct Flow<'a> {
     network: Network,
     browser_env: Environment,
     notify: Notify<'a>,
-}
-
-impl Models {
-    /// Opens the browser, waits for the user and stores the result. `notify` is told the address
-    /// to visit. Dropping the future gives up, and changes nothing.
-    pub async fn sign_in(
-        &self,
-        method: SignIn,
-        client_id: Option<&str>,
-        notify: Notify<'_>,
-    ) -> Result<()> {
-        let env = &self.config.env;
-        // A damaged store should show before the user has done any work.
-        let known = Store::read(env)?.registration();
-        let flow =
-            Flow { network: self.config.network(), browser_env: self.child_environment(), notify };
-        let (stored, registration) = match method {
-            SignIn::ChatGpt => {
-                let (stored, registration) = chatgpt::sign_in(&flow, known).await?;
-                (stored, Some(registration))
-            }
-            SignIn::OpenRouter => (openrouter::sign_in(&flow).await?, None),
-            SignIn::Copilot => (copilot::sign_in(&flow, client_id).await?, None),
-        };
-        let mut locked = Store::lock(env)?;
-        locked.store.set(method.provider(), &stored);
-        if let Some(registration) = registration {
-            locked.store.register(&registration);
-        }
-        locked.save()
-    }
 }
 
 impl Flow<'_> {
