@@ -203,6 +203,19 @@ fn eight_processes_share_one_refresh() {
 }
 
 #[test]
+fn the_log_of_a_failed_refresh_leaves_out_the_servers_words() {
+    isolated(|| {
+        let rig = online(&Web::start(|visit| {
+            Answer::json(400, json!({"error": format!("bad: {}", visit.form()["refresh_token"])}))
+        }));
+        expired_sign_in(&rig);
+        let log = fail(&rig, &["--debug", "-p", "hi"]);
+        let line = log.lines().find(|line| line.contains("cannot renew")).unwrap();
+        assert!(line.contains("400") && !line.contains("bad:"), "{line}");
+    });
+}
+
+#[test]
 fn a_failed_refresh_erases_nothing() {
     isolated(|| {
         for (status, advice) in [(400, "kit auth login openai"), (503, "cannot renew")] {
@@ -228,6 +241,14 @@ fn openrouter_trades_the_code_for_a_key() {
         assert_eq!(visit.place, "openrouter.ai/api/v1/auth/keys");
         assert_eq!(challenge_of(visit.json()["code_verifier"].as_str().unwrap()), challenge);
         assert_eq!(stored(&rig)["providers"]["openrouter"]["api_key"], "granted");
+    });
+}
+
+#[test]
+fn a_github_outage_is_reported_with_its_status() {
+    isolated(|| {
+        let rig = online(&Web::start(|_| Answer::json(503, json!({"message": "Down."}))));
+        assert_has(fail(&rig, &["auth", "login", "copilot", "--client-id", "mine"]), "503");
     });
 }
 

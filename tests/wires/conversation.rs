@@ -15,6 +15,7 @@ conformance::on_every_wire!(
     blank_replies_do_not_spoil_the_session,
     a_leading_think_block_is_a_thought,
     a_call_written_as_text_is_made,
+    the_address_may_stop_before_the_version,
 );
 
 fn reads_two_files(wire: &str, flags: &[&str]) {
@@ -135,6 +136,21 @@ fn a_call_written_as_text_is_made(wire: &str) {
     assert_has(&rig.model.last_request().tool_results()[0], "apple");
 }
 
+fn the_address_may_stop_before_the_version(wire: &str) {
+    let rig = rig(wire);
+    let origin = url::Url::parse(&rig.model.url()).unwrap().origin().ascii_serialization();
+    let rig = rig.with_env("KIT_PROVIDER_URL", &origin);
+    rig.session(&[]).converse("hi", [Reply::text("Hi.")]);
+    let expected = match wire {
+        "chat" => "/v1/chat/completions",
+        "responses" => "/v1/responses",
+        "anthropic" => "/v1/messages",
+        "gemini" => "/v1beta/models/custom:streamGenerateContent?alt=sse",
+        _ => "/api/chat",
+    };
+    assert_eq!(rig.model.last_request().path, expected);
+}
+
 #[test]
 fn a_refusal_ends_the_turn_as_one() {
     for wire in ["chat", "responses", "anthropic", "gemini"] {
@@ -162,4 +178,40 @@ fn anthropic_is_asked_to_cache_the_system_prompt_and_the_newest_turn() {
     for block in [&request.body["system"][0], &request.messages()[6]["content"][0]] {
         assert_eq!(block["cache_control"], json!({"type": "ephemeral"}));
     }
+}
+
+#[test]
+fn bodies_are_read_however_they_are_framed() {
+    let event = r#"{"choices":[{"delta":{"content":"a\ud83eb"},"finish_reason":"stop"}]}"#;
+    let bodies = [
+        format!("\u{feff}data:{event}\r\n\r\ndata: [DONE]\r\n\r\n"),
+        format!(": working\n\nevent: chunk\nid: 1\ndata: {event}"),
+        format!("data: {}\n\n", event.replace(",\"finish", ",\ndata: \"finish")),
+        format!("\n\n{}", event.replace("delta", "message").replace(',', ",\n")),
+    ];
+    let rig = rig("chat");
+    let mut session = rig.session(&[]);
+    for body in bodies {
+        let turn = session.converse("go", [Reply::raw(200, &body).bytewise()]);
+        assert_eq!(turn.text(), "a\u{fffd}b", "{body}");
+    }
+}
+
+#[test]
+fn openrouters_signed_reasoning_goes_back_merged() {
+    let text = |text| json!({"type": "reasoning.text", "index": 0, "text": text});
+    let signed = json!({"type": "reasoning.text", "index": 0, "signature": "s"});
+    let sealed = json!({"type": "reasoning.encrypted", "index": 0, "data": "d"});
+    let details = [text("Let "), text("me."), signed, sealed.clone(), sealed.clone()];
+    let deltas = details.map(|it| json!({"reasoning": it["text"], "reasoning_details": [it]}));
+    let deltas = deltas.into_iter().chain([json!({"content": "Hi"})]);
+    let events = deltas.map(|it| format!("data: {}\n\n", json!({"choices": [{"delta": it}]})));
+    let rig = rig("chat");
+    let mut session = rig.session(&[]);
+    session.converse("a", [Reply::raw(200, events.collect::<String>() + "data: [DONE]\n\n")]);
+    session.converse("b", [Reply::text("Again.")]);
+
+    let merged = json!({"type": "reasoning.text", "index": 0, "text": "Let me.", "signature": "s"});
+    let request = rig.model.last_request();
+    assert_eq!(request.messages()[2]["reasoning_details"], json!([merged, sealed, sealed]));
 }

@@ -118,7 +118,9 @@ pub async fn access_token(network: &Network) -> Result<String, Failure> {
     });
     let renewed = renewal.await.unwrap_or_else(|error| Err(error.into()));
     if let Err(error) = &renewed {
-        debug!(reason = format!("{error:#}"), "cannot renew the ChatGPT sign-in");
+        // The server's own words can quote the token, so only its status is logged.
+        let reason = status_of(error).map_or_else(|| format!("{error:#}"), |it| it.to_string());
+        debug!(reason, "cannot renew the ChatGPT sign-in");
     }
     match renewed {
         Ok(token) => Ok(token),
@@ -168,10 +170,13 @@ fn signed_in(store: &Store) -> Result<Tokens> {
     }
 }
 
+fn status_of(error: &anyhow::Error) -> Option<StatusCode> {
+    error.downcast_ref::<StatusError>().map(|error| error.status)
+}
+
 fn renewal_failure(error: anyhow::Error) -> Failure {
-    let status = error.downcast_ref::<StatusError>().map(|error| error.status);
     let is_over = error.is::<LoggedOut>()
-        || matches!(status, Some(StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED));
+        || matches!(status_of(&error), Some(StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED));
     if is_over {
         let message =
             format!("the ChatGPT sign-in has ended ({error}). Run `kit auth login openai`");

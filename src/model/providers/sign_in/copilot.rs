@@ -7,7 +7,7 @@ use oauth2::{
     Scope, StandardDeviceAuthorizationResponse, TokenResponse, TokenUrl,
 };
 use reqwest::StatusCode;
-use serde_json::Value;
+use serde_json::json;
 
 use super::{Flow, post, send};
 use crate::base::http::Network;
@@ -52,7 +52,11 @@ pub async fn sign_in(flow: &Flow<'_>, client_id: Option<&str>) -> Result<StoredK
 async fn ask_github(network: &Network, request: HttpRequest) -> Result<HttpResponse> {
     let (head, form) = request.into_parts();
     let request = post(network, &head.uri.to_string())?.headers(head.headers).body(form);
-    let (status, body): (_, Value) = send(request).await?;
+    let (status, mut body) = send(request).await?;
+    // The library would call such a response unreadable, and drop its status.
+    if !status.is_success() && !body["error"].is_string() {
+        body = json!({ "error": format!("the server answered {status}") });
+    }
     let status = if body.get("error").is_some() { StatusCode::BAD_REQUEST } else { status };
     Ok(http::Response::builder().status(status).body(body.to_string().into())?)
 }

@@ -8,8 +8,8 @@ use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
-use super::{Direct, user};
-use crate::model::{FailureKind, Message};
+use super::Direct;
+use crate::model::FailureKind;
 
 fn stream(deltas: impl IntoIterator<Item = Value>) -> Reply {
     let choices = deltas.into_iter().map(|delta| json!({"delta": delta}));
@@ -77,22 +77,6 @@ fn arguments_end_up_an_object_or_a_fault() {
 }
 
 #[test]
-fn bodies_are_read_however_they_are_framed() {
-    let event = r#"{"choices":[{"delta":{"content":"a\ud83eb"},"finish_reason":"stop"}]}"#;
-    let bodies = [
-        format!("\u{feff}data:{event}\r\n\r\ndata: [DONE]\r\n\r\n"),
-        format!(": working\n\nevent: chunk\nid: 1\ndata: {event}"),
-        format!("data: {}\n\n", event.replace(",\"finish", ",\ndata: \"finish")),
-        format!("\n\n{}", event.replace("delta", "message").replace(',', ",\n")),
-    ];
-    let mut direct = Direct::new("chat");
-    for body in bodies {
-        let reply = direct.receive(Reply::raw(200, &body).bytewise()).unwrap();
-        assert_eq!(reply.message.text(), "a\u{fffd}b", "{body}");
-    }
-}
-
-#[test]
 fn only_a_reply_that_is_nothing_but_a_known_call_is_taken_for_one() {
     let call = r#"{"name": "read", "arguments": {"path": "it's True", "all": true}}"#;
     let python = r#"{'type': 'function', 'function': {'name': 'read', 'parameters': {'path': "it's True", 'all': True}}}"#;
@@ -138,25 +122,6 @@ fn an_answer_does_not_depend_on_how_it_is_split() {
         Ok(())
     };
     TestRunner::new(seeded_cases(150)).run(&texts, check).unwrap();
-}
-
-#[test]
-fn openrouters_signed_reasoning_goes_back_merged() {
-    let text = |text| json!({"type": "reasoning.text", "index": 0, "text": text});
-    let signed = json!({"type": "reasoning.text", "index": 0, "signature": "s"});
-    let sealed = json!({"type": "reasoning.encrypted", "index": 0, "data": "d"});
-    let details = [text("Let "), text("me."), signed, sealed.clone(), sealed.clone()];
-    let deltas = details.map(|it| json!({"reasoning": it["text"], "reasoning_details": [it]}));
-    let mut direct = Direct::new("chat");
-    let reply = direct.receive(stream(deltas.into_iter().chain([json!({"content": "Hi"})])));
-
-    direct.server.say([Reply::text("Again.")]);
-    direct
-        .send(&[user("a"), Message::Assistant(reply.unwrap().message.into()), user("b")])
-        .unwrap();
-    let merged = json!({"type": "reasoning.text", "index": 0, "text": "Let me.", "signature": "s"});
-    let request = direct.server.last_request();
-    assert_eq!(request.messages()[2]["reasoning_details"], json!([merged, sealed, sealed]));
 }
 
 #[test]

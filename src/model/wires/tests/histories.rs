@@ -18,7 +18,6 @@ conformance::on_every_wire!(
     any_text_arrives_as_it_was_written,
     foreign_schemas_are_reshaped_and_a_hopeless_one_is_left_out,
     a_schema_that_the_provider_refuses_costs_only_its_tool,
-    the_address_may_stop_before_the_version,
 );
 
 fn parts() -> impl Strategy<Value = Vec<Part>> {
@@ -158,18 +157,4 @@ fn a_schema_that_the_provider_refuses_costs_only_its_tool(wire: &str) {
 
     direct.send(&[user("a"), Message::Assistant(reply.message.into()), user("b")]).unwrap();
     assert_eq!(direct.server.last_request().tool_names(), ["read"]);
-}
-
-fn the_address_may_stop_before_the_version(wire: &str) {
-    let mut direct = Direct::new(wire);
-    direct.model.endpoint.url.set_path("");
-    direct.receive(Reply::text("Fine.")).unwrap();
-    let expected = match wire {
-        "chat" => "/v1/chat/completions",
-        "responses" => "/v1/responses",
-        "anthropic" => "/v1/messages",
-        "gemini" => "/v1beta/models/custom:streamGenerateContent?alt=sse",
-        _ => "/api/chat",
-    };
-    assert_eq!(direct.server.last_request().path, expected);
 }
