@@ -61,11 +61,11 @@ pub(super) async fn serve(daemon: Arc<Daemon>, stream: Stream) -> Result<()> {
     let (methods, mut lines) = (methods(caller.clone())?, lines(stream));
     while let Some(call) = lines.next().await.transpose()? {
         let (reply, _) = tokio::select! {
-                    biased;
-                    answered = methods.raw_json_request(&call, 1) => answered?,
-                    // A caller that hangs up abandons its call, which may be a wait for a pairing.
-        _ = lines.next() => break,
-                };
+            biased;
+            answered = methods.raw_json_request(&call, 1) => answered?,
+            // A caller that hangs up abandons its call, which may be a wait for a pairing.
+            _ = lines.next() => break,
+        };
         lines.send(reply.get()).await?;
         if let Some(shutdown) = caller.shutdown.lock().take() {
             let _ = caller.daemon.end.send(shutdown);

@@ -5,6 +5,7 @@
 //! the one run that happened to start it.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::base::{Environment, files};
@@ -22,7 +23,7 @@ const MACHINE: &str = "\
 /// One run's settings and accounts, which are left out even if they match the list above.
 const PERSONAL: &str = "KIT_* SSH_AUTH_SOCK GIT_* GH_* GITHUB_* AWS_* CLOUDFLARE_* HF_* KUBECONFIG";
 /// The settings by which the daemon is reached and finds a model, which are always kept.
-const ESSENTIAL: &str = "KIT_CONFIG KIT_RELAY KIT_MODEL KIT_PROVIDER_* KIT_WIRE_API";
+const ESSENTIAL: &str = "KIT_RELAY KIT_MODEL KIT_PROVIDER_* KIT_WIRE_API";
 
 pub fn for_daemon(launch: &Launch) -> Environment {
     let configured = configured_names(launch);
@@ -30,7 +31,14 @@ pub fn for_daemon(launch: &Launch) -> Environment {
         let is_wanted = matches_any(MACHINE, name) || configured.contains(name);
         matches_any(ESSENTIAL, name) || (is_wanted && !matches_any(PERSONAL, name))
     };
-    launch.env.iter().filter(|(name, _)| is_kept(name)).collect()
+    let kept = launch.env.iter().filter(|(name, _)| is_kept(name));
+    // The daemon runs in another folder, where a relative path would not lead to the file.
+    let config = chosen_config(launch);
+    kept.chain(config.as_ref().and_then(|path| Some(("KIT_CONFIG", path.to_str()?)))).collect()
+}
+
+fn chosen_config(launch: &Launch) -> Option<PathBuf> {
+    Some(launch.env.absolute(launch.env.get("KIT_CONFIG")?, &launch.dir))
 }
 
 fn matches_any(patterns: &str, name: &str) -> bool {
@@ -48,8 +56,7 @@ fn configured_names(launch: &Launch) -> HashSet<String> {
     if let Ok(config) = Config::load(launch) {
         names.extend(Models::new(Arc::new(config)).secrets().variables);
     }
-    let chosen = env.get("KIT_CONFIG").map(|path| env.absolute(path, &launch.dir));
-    for path in FILE_NAMES.iter().map(|name| env.home().join(name)).chain(chosen) {
+    for path in FILE_NAMES.iter().map(|name| env.home().join(name)).chain(chosen_config(launch)) {
         let text = files::read_text(&path).ok().flatten().unwrap_or_default();
         names.extend(text.split(|c: char| !c.is_alphanumeric() && c != '_').map(String::from));
     }

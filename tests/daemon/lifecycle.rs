@@ -160,3 +160,13 @@ fn the_service_is_a_user_unit_without_keys() {
     assert_has(rig.run(&["daemon", "service", "install"]).stderr, "cannot run systemctl");
     assert!(!rig.path("~/.config/systemd/user/kit.service").exists());
 }
+
+#[test]
+fn a_client_whose_config_has_a_relative_path_starts_a_daemon() {
+    let machine = Machine::new();
+    machine.write("mine.yml", "theme: nord\n");
+    let mut starter = machine.command(&["acp", "--daemon"]);
+    starter.env("KIT_CONFIG", "mine.yml").stdin(std::process::Stdio::null());
+    assert!(starter.status().unwrap().success());
+    assert!(!machine.status("process").is_empty());
+}

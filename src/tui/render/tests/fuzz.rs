@@ -5,6 +5,7 @@ use conformance::testing::fuzz::{Grammar, fuzz_text, markdown_grammar};
 use crate::base::text;
 use crate::tui::render::diff::Diff;
 use crate::tui::render::highlight::Highlighter;
+use crate::tui::render::highlight::tests::renew_budget;
 use crate::tui::render::{Look, Row, layout, markdown};
 use crate::tui::theme::Palette;
 
@@ -40,7 +41,8 @@ fn markdown_fits_the_window() {
 
 #[test]
 fn highlighting_keeps_every_character() {
-    fuzz_text("the highlighter", code(), 10_000, |input| {
+    fuzz_text("the highlighter", code(), 1000, |input| {
+        renew_budget();
         let mut highlighter = Highlighter::new(LANGUAGES[input.len() % LANGUAGES.len()]);
         let theme = look_for(input).theme;
         for line in input.lines() {

@@ -111,8 +111,9 @@ impl Card {
         };
         if let Some(command) = &command {
             let mut shell = Highlighter::new("sh");
-            let lines: Vec<_> =
-                command.trim().split('\n').map(|line| shell.line(line, theme)).collect();
+            // A running call is drawn on every frame, so lines that cannot show are not coloured.
+            let lines = command.trim().split('\n').take(max_rows.saturating_add(1));
+            let lines: Vec<_> = lines.map(|line| shell.line(line, theme)).collect();
             spans.push(look.muted(if spans.is_empty() { "$ " } else { "\n$ " }));
             spans.extend(lines.join(&Span::raw("\n")));
         }

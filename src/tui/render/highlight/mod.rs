@@ -14,8 +14,9 @@ use crate::tui::theme::Theme;
 
 /// Longer lines are data, and stay plain.
 const LONGEST_LINE: usize = 2000;
-/// Highlighting may take this long in each `PERIOD`, after which code is plain. So a long replay,
-/// a huge file or text that makes a grammar backtrack cannot hold up the screen.
+/// Highlighting may take this long in each `PERIOD`, after which code is plain, so that a long replay
+/// or a huge file does not hold up the keyboard. It is time on the clock, since that is what the
+/// user waits: a busy machine shows fewer colours, and always the same text.
 const BUDGET: Duration = Duration::from_secs(1);
 const PERIOD: Duration = Duration::from_secs(4);
 
@@ -141,56 +142,4 @@ fn within_budget<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::tui::theme::Palette;
-
-    fn theme() -> Theme {
-        Palette::default().theme(Some([0; 3]), true)
-    }
-
-    /// The style of `piece` in the last line of `code`.
-    fn style_of(language: &str, code: &str, piece: &str) -> Style {
-        let mut highlighter = Highlighter::new(language);
-        let lines: Vec<_> = code.lines().map(|line| highlighter.line(line, &theme())).collect();
-        lines.last().unwrap().iter().find(|span| span.content.contains(piece)).unwrap().style
-    }
-
-    #[test]
-    fn code_takes_the_themes_colours() {
-        let theme = theme();
-        for (language, code, piece, style) in [
-            ("rust", "let a = 1;", "let", theme.keyword),
-            ("rs", "let a = 1;", "1", theme.number),
-            ("rs", "/* not yet\nclosed", "closed", theme.muted),
-            ("js", "a = `not yet\nclosed", "closed", theme.string),
-            ("php", "return 1;", "return", theme.keyword),
-            ("json", r#"{"key": "value"}"#, "key", theme.secondary),
-            ("yaml", "key: 1", "key", theme.secondary),
-            ("diff", "+added", "added", theme.success),
-            ("unknown", "let a = 1;", "let", Style::new()),
-        ] {
-            assert_eq!(style_of(language, code, piece), style, "{language}: {code}");
-        }
-    }
-
-    #[test]
-    fn the_usual_names_of_languages_are_known() {
-        let names = "rust rs javascript js jsx mjs cjs typescript ts tsx mts go golang c h cpp c++ \
-            cc cxx hpp objc java cs csharp dart php proto kotlin kt kts swift scala zig groovy \
-            gradle python py pyi ruby rb elixir ex exs perl pl r julia jl nix sh bash zsh fish \
-            shell console make Makefile Dockerfile lua haskell hs elm sql json jsonc jsonl json5 \
-            yaml yml toml ini conf env hcl tf terraform css scss less html xml svg vue svelte \
-            diff patch";
-        let unknown = names.split(' ').filter(|name| Highlighter::new(name).parser.is_none());
-        assert_eq!(unknown.collect::<Vec<_>>(), [""; 0]);
-    }
-
-    #[test]
-    fn code_is_plain_while_the_budget_is_spent() {
-        SPENT.set((Instant::now(), 2 * BUDGET));
-        assert_eq!(style_of("rs", "let a;", "let"), Style::new());
-        SPENT.set((Instant::now() - 2 * PERIOD, 2 * BUDGET));
-        assert_eq!(style_of("rs", "let a;", "let"), theme().keyword);
-    }
-}
+pub mod tests;
