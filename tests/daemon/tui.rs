@@ -87,6 +87,21 @@ fn a_cancel_that_the_link_swallowed_is_sent_again() {
 }
 
 #[test]
+fn a_lost_cancel_is_sent_again_for_a_turn_that_another_client_began() {
+    let machine = Machine::new();
+    let cable = relay::Cable::lay(&machine);
+    let mut first = Tui::start(&machine, ALWAYS);
+    let _gate = mid_reply(&machine, &mut first, "go", Reply::text("Busy"));
+    first.wait_for("Busy");
+    let mut tui = Tui::spawn(&machine, KIT, &["attach", "1"]);
+    tui.wait_for("Busy").wait_for("to cancel");
+    cable.fray();
+    tui.press("\x03").wait_for("Cancelling");
+    cable.cut();
+    machine.wait_until_listed("idle");
+}
+
+#[test]
 fn a_turn_goes_on_after_detaching_or_a_closed_window_and_is_picked_up_again() {
     let machine = Machine::new();
     let mut tui = Tui::start(&machine, ALWAYS);

@@ -77,7 +77,10 @@ impl App {
     fn on_reloaded(&mut self, outcome: Reload) {
         self.conversation.is_reconnecting = false;
         let had_turn = self.conversation.turn.is_some();
+        let is_cancelled = self.conversation.turn.as_ref().is_some_and(|turn| turn.is_cancelled);
         let (notice, unsent) = match outcome {
+            // The relay repeats a lost cancel only for a turn that this client began.
+            Reload::Working if is_cancelled => return self.conversation.cancel(),
             Reload::Working => return,
             Reload::Failed(reason) => return self.exit = Some(Err(anyhow!(reason))),
             Reload::Gone => {
