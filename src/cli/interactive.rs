@@ -55,7 +55,7 @@ pub async fn run(args: Args, launch: Launch, start: Start, pick_session: bool) -
         Some(command) => agent_starter(command, &launch, stderr_tail.clone())?,
         None => {
             let server = server.clone();
-            Box::new(move || Box::pin(std::future::ready(Ok(server.connect()))))
+            Box::new(move || Ok(server.connect()))
         }
     };
     let agent = Agent::Own { start, is_local_kit: args.agent_command.is_none(), startup };
@@ -136,11 +136,9 @@ fn agent_starter(command: &str, launch: &Launch, stderr_tail: StderrTail) -> Res
     let argv = shlex::split(command).filter(|words| !words.is_empty());
     let argv =
         argv.context(WrongUsage("--agent-command needs a command, with its quotes closed".into()))?;
-    let (cwd, env) = (launch.dir.clone(), launch.env.clone());
-    Ok(Box::new(move || {
-        let program = Program { argv: argv.clone(), cwd: Some(cwd.clone()), ..Program::default() };
-        Box::pin(std::future::ready(start_agent(program, &env, stderr_tail.clone())))
-    }))
+    let program = Program { argv, cwd: Some(launch.dir.clone()), ..Program::default() };
+    let env = launch.env.clone();
+    Ok(Box::new(move || start_agent(program, &env, stderr_tail)))
 }
 
 fn start_agent(program: Program, env: &Environment, stderr_tail: StderrTail) -> Result<Pipe> {

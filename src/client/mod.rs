@@ -155,13 +155,11 @@ impl Connection {
                 let listed =
                     self.request(acp::ListSessionsRequest::new().cwd(cwd.to_owned())).await?;
                 let latest = listed.sessions.into_iter().next();
-                let none = || {
-                    format!(
-                        "there is no session to continue in {}; leave out --continue to start one",
-                        cwd.display()
-                    )
-                };
-                Some(latest.with_context(none)?.session_id)
+                let folder = cwd.display();
+                let none = format!(
+                    "there is no session to continue in {folder}; leave out --continue to start one"
+                );
+                Some(latest.context(none)?.session_id)
             }
         })
     }

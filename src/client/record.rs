@@ -86,11 +86,9 @@ impl Record {
 
     pub fn opened(&mut self, session: &Opened) {
         self.session_id = Some(session.id.clone());
-        self.mode = session
-            .modes
-            .as_ref()
-            .map(|modes| modes.current_mode_id.to_string())
-            .unwrap_or_default();
+        if let Some(modes) = &session.modes {
+            self.mode = modes.current_mode_id.to_string();
+        }
     }
 
     /// Records a turn until its `reply`. Messages that are not events, such as questions, go to
@@ -158,15 +156,9 @@ impl Record {
                 }
             }
             SessionUpdate::Notice(notice) => {
-                let text = [Some(notice.title), notice.description]
-                    .into_iter()
-                    .flatten()
-                    .collect::<Vec<_>>()
-                    .join("\n");
-                return Some(Event::Notice {
-                    text,
-                    is_warning: notice.severity != acp::NoticeSeverity::Info,
-                });
+                let lines: Vec<_> = [notice.title].into_iter().chain(notice.description).collect();
+                let is_warning = notice.severity != acp::NoticeSeverity::Info;
+                return Some(Event::Notice { text: lines.join("\n"), is_warning });
             }
             // Usage is reported after each reply, and so marks the end of a message.
             SessionUpdate::UsageUpdate(_) => {

@@ -20,10 +20,8 @@ pub fn install(env: &Environment, starts_now: bool) -> Result<PathBuf> {
     let program = program.to_str().context("kit's own path is not Unicode")?;
     let kept: Vec<_> = KEPT.into_iter().filter_map(|name| Some((name, env.get(name)?))).collect();
     let was_there = path.exists();
-    files::write_private(
-        &path,
-        if USES_LAUNCHD { agent(program, &kept) } else { unit(program, &kept) },
-    )?;
+    let text = if USES_LAUNCHD { agent(program, &kept) } else { unit(program, &kept) };
+    files::write_private(&path, text)?;
     enable(&path, starts_now).inspect_err(|_| {
         if !was_there {
             let _ = std::fs::remove_file(&path);

@@ -38,7 +38,7 @@ impl Listeners {
         Ok(Self { acp, control, folder: folder.into(), lock })
     }
 
-    /// Returns the lock, which keeps the next daemon out until this one has wound up.
+    /// Returns the lock, which keeps the next daemon out until this one has shut down.
     pub fn close(self) -> File {
         for name in [CONTROL, ACP] {
             let _ = fs::remove_file(self.folder.join(name));

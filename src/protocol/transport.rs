@@ -2,13 +2,10 @@
 
 use std::borrow::Cow;
 use std::io;
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use agent_client_protocol::{ConnectTo, Lines, Role};
-use futures::Sink;
 use serde_json::json;
 use tokio::io::{
     AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader,
@@ -40,7 +37,13 @@ pub fn transport<R: Role>(pipe: Pipe) -> (impl ConnectTo<R>, Backlog, JoinHandle
             hung_up.run_until_cancelled(read_frame(&mut reader, &backlog)).await?.ok()??;
         Some((Ok(frame), (reader, backlog)))
     });
-    (Lines::new(Outgoing(backlog.clone()), incoming), backlog, writing)
+    // Every frame is taken at once. If the ACP library had to wait, frames would pile up in its own
+    // queue, where they are not counted.
+    let outgoing = futures::sink::unfold(Outgoing(backlog.clone()), |outgoing, frame: String| {
+        outgoing.0.push(&frame);
+        std::future::ready(io::Result::Ok(outgoing))
+    });
+    (Lines::new(outgoing, incoming), backlog, writing)
 }
 
 /// Lines that cannot be frames are answered here, since the ACP library would hang up on them.
@@ -49,10 +52,8 @@ async fn read_frame(
     replies: &Backlog,
 ) -> io::Result<Option<String>> {
     let refuse = |code: i32, message: &str| {
-        replies.push(
-            &json!({"jsonrpc": "2.0", "id": null, "error": {"code": code, "message": message}})
-                .to_string(),
-        );
+        let error = json!({"code": code, "message": message});
+        replies.push(&json!({"jsonrpc": "2.0", "id": null, "error": error}).to_string());
     };
     loop {
         let mut line = Vec::new();
@@ -156,30 +157,8 @@ impl Backlog {
     }
 }
 
-/// Takes every frame at once. If it made the ACP library wait, frames would pile up in the
-/// library's own queue, where they are not counted.
+/// Closes the backlog when the ACP library drops its end of the transport.
 struct Outgoing(Backlog);
-
-impl Sink<String> for Outgoing {
-    type Error = io::Error;
-
-    fn start_send(self: Pin<&mut Self>, frame: String) -> io::Result<()> {
-        self.0.push(&frame);
-        Ok(())
-    }
-
-    fn poll_ready(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn poll_close(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
-    }
-}
 
 impl Drop for Outgoing {
     fn drop(&mut self) {

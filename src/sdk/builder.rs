@@ -119,10 +119,8 @@ fn runner(tools: HashMap<String, Handler<Value, Result<String>>>) -> RunTool {
         tokio::spawn(async move {
             let output = responder.cancellation().run_until_cancelled(running.map(Ok)).await?;
             let failed = output.is_err();
-            responder.respond(ToolOutput {
-                failed,
-                text: output.unwrap_or_else(|error| format!("{error:#}")),
-            })
+            let text = output.unwrap_or_else(|error| format!("{error:#}"));
+            responder.respond(ToolOutput { text, failed })
         });
     })
 }

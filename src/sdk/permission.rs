@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use crate::protocol::acp::{self, PermissionOptionKind as Kind};
+use crate::protocol::acp::{
+    self, PermissionOptionKind as Kind, RequestPermissionOutcome as Outcome,
+    SelectedPermissionOutcome,
+};
 
 /// Something that kit wants to do, and may not do unasked.
 #[derive(Clone, Debug)]
@@ -49,13 +52,9 @@ impl Decision {
         let option = kinds
             .iter()
             .find_map(|kind| request.options.iter().find(|option| option.kind == *kind));
-        acp::RequestPermissionResponse::new(option.map_or(
-            acp::RequestPermissionOutcome::Cancelled,
-            |option| {
-                acp::RequestPermissionOutcome::Selected(acp::SelectedPermissionOutcome::new(
-                    option.option_id.clone(),
-                ))
-            },
-        ))
+        acp::RequestPermissionResponse::new(match option {
+            Some(it) => Outcome::Selected(SelectedPermissionOutcome::new(it.option_id.clone())),
+            None => Outcome::Cancelled,
+        })
     }
 }

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
-
 use tokio_util::sync::CancellationToken;
 
 use super::composer::Draft;
@@ -42,6 +41,10 @@ pub struct Turn {
 }
 
 impl Turn {
+    fn begin(prompt: Option<Draft>) -> Self {
+        Self { started: Instant::now(), is_cancelled: false, prompt }
+    }
+
     pub fn is_command(&self) -> bool {
         self.prompt.as_ref().is_some_and(|prompt| prompt.text.starts_with(['/', '!']))
     }
@@ -91,11 +94,8 @@ impl Conversation {
 
     /// The flags that only kit's engine would obey, if any were given.
     pub fn engine_flags(&self) -> Option<String> {
-        let names = self
-            .launch
-            .flags
-            .keys()
-            .filter(|name| !["theme", "config", "debug"].contains(&name.as_str()));
+        const UI_FLAGS: [&str; 3] = ["theme", "config", "debug"];
+        let names = self.launch.flags.keys().filter(|name| !UI_FLAGS.contains(&name.as_str()));
         names.map(|name| format!("--{name}")).reduce(|all, name| format!("{all}, {name}"))
     }
 
@@ -219,9 +219,7 @@ impl Conversation {
             return self.ui.spawn(async move |_| Ok(reply.await.map(drop)?));
         }
         self.session.has_begun |= !draft.text.starts_with('/');
-
-        self.turn =
-            Some(Turn { started: Instant::now(), is_cancelled: false, prompt: Some(draft) });
+        self.turn = Some(Turn::begin(Some(draft)));
         self.ui.spawn(async move |ui| {
             match reply.await {
                 // What became of the turn is reported once the link is back.
@@ -272,11 +270,7 @@ impl Conversation {
     /// Follows the turns that other clients began, and returns whether one has just ended.
     pub fn on_activity(&mut self, activity: Activity) -> bool {
         if activity != Activity::Idle {
-            self.turn.get_or_insert(Turn {
-                started: Instant::now(),
-                is_cancelled: false,
-                prompt: None,
-            });
+            self.turn.get_or_insert(Turn::begin(None));
             return false;
         }
         self.turn.take_if(|turn| turn.prompt.is_none()).is_some()

@@ -1,7 +1,6 @@
 //! The terminal UI. It is only an ACP client, and can drive any agent.
 
 mod app;
-mod appearance;
 mod commands;
 mod composer;
 mod conversation;
@@ -29,7 +28,7 @@ use conversation::Conversation;
 pub use flows::daemons::{DaemonAccess, Destination};
 pub use flows::sessions::Startup;
 use futures::FutureExt;
-use futures::future::{BoxFuture, OptionFuture};
+use futures::future::OptionFuture;
 use terminal::Terminal;
 use tokio::sync::mpsc::UnboundedReceiver;
 use ui::{Message, Ui};
@@ -45,7 +44,7 @@ const BATCH: usize = 64;
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Starts the agent.
-pub type StartAgent = Box<dyn Fn() -> BoxFuture<'static, Result<Pipe>> + Send + Sync>;
+pub type StartAgent = Box<dyn FnOnce() -> Result<Pipe> + Send>;
 
 pub struct Options {
     pub agent: Agent,

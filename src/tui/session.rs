@@ -6,7 +6,6 @@ use super::setting::{Setting, SettingKind};
 use crate::client::{Connection, Opened};
 use crate::protocol::acp::{self, SessionUpdate};
 use crate::protocol::extension_ui::Panel;
-
 use crate::protocol::messages::CommandOrigin;
 
 /// What a task needs to send requests about the open session.

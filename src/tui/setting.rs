@@ -49,12 +49,10 @@ impl Setting {
         let choice = |option: acp::SessionConfigSelectOption, group: Option<&String>| Choice {
             value: option.value.to_string(),
             name: option.name,
-            detail: group
-                .cloned()
-                .into_iter()
-                .chain(option.description)
-                .collect::<Vec<_>>()
-                .join(" · "),
+            detail: match (group, option.description) {
+                (Some(group), Some(description)) => format!("{group} · {description}"),
+                (group, description) => description.or(group.cloned()).unwrap_or_default(),
+            },
         };
         let mut choices = Vec::new();
         match select.options {

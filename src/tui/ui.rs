@@ -25,7 +25,6 @@ pub enum Message {
     Opened(Result<(SessionHandle, Opened)>),
     /// The UI is to move to this connection.
     DaemonConnected(Box<DaemonConnection>),
-
     /// As if the user had sent it.
     Submit(Draft),
     /// Back into the composer.
@@ -44,9 +43,8 @@ pub enum Message {
     Copy(String),
     Palette(Box<Palette>),
     Redraw,
-    Quit,
-    /// Ends the UI with this error.
-    Failed(anyhow::Error),
+    /// Ends the UI with this exit code or error.
+    Exit(Result<u8>),
 }
 
 #[derive(Clone)]
@@ -116,10 +114,8 @@ impl Ui {
         is_question: bool,
     ) -> Option<T> {
         let (answer, answered) = Answer::channel();
-        self.send(Message::Dialog(dialogs::OpenDialog {
-            dialog: Box::new(make(answer)),
-            is_question,
-        }));
+        let dialog = Box::new(make(answer));
+        self.send(Message::Dialog(dialogs::OpenDialog { dialog, is_question }));
         answered.await.ok()
     }
 

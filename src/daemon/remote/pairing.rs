@@ -21,6 +21,7 @@ const LIFETIME: Duration = Duration::from_secs(10 * 60);
 const ATTEMPTS: u8 = 3;
 const ADDRESS_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_ADDRESSES: usize = 4;
+const EXPIRED: &str = "the code has run out; pair again for a new one";
 
 /// A client that has shown the code, and the way to tell it whether it was accepted.
 type Candidate = (Client, oneshot::Sender<bool>);
@@ -74,7 +75,7 @@ impl Pairing {
         let candidate_receiver =
             self.candidate_receiver.take().context("the code has been used")?;
         let candidate = timeout_at(self.deadline, candidate_receiver).await.ok();
-        let candidate = candidate.context("the code has run out; pair again for a new one")?.ok();
+        let candidate = candidate.context(EXPIRED)?.ok();
         let candidate =
             candidate.context("a wrong code was tried three times; pair again for a new one")?;
         Ok(self.candidate.insert(candidate).0.clone())
@@ -83,10 +84,7 @@ impl Pairing {
     fn decide(self, host: &Host, accepts: bool) -> Result<()> {
         let (client, decision) = self.candidate.context("nobody has asked to pair")?;
         if accepts {
-            ensure!(
-                Instant::now() < self.deadline,
-                "the code has run out; pair again for a new one"
-            );
+            ensure!(Instant::now() < self.deadline, EXPIRED);
             HostState::update(&host.env, |state| {
                 state.clients.retain(|known| known.key != client.key);
                 state.clients.push(client);
@@ -123,16 +121,13 @@ impl Host {
         let is_free = pending_code.as_ref().is_none_or(|code| code.candidate_sender.is_closed());
         ensure!(is_free, "another `kit daemon pair` is waiting; end that one first");
         *pending_code = Some(PendingCode { secret, attempts_left: ATTEMPTS, candidate_sender });
-        let deadline = Instant::now() + LIFETIME;
-        Ok((
-            Pairing {
-                candidate_receiver: Some(candidate_receiver),
-                candidate: None,
-                deadline,
-                _keep_listening: keep_listening,
-            },
-            Code { host: endpoint.id(), secret, relay: state.relay, addresses },
-        ))
+        let pairing = Pairing {
+            candidate_receiver: Some(candidate_receiver),
+            candidate: None,
+            deadline: Instant::now() + LIFETIME,
+            _keep_listening: keep_listening,
+        };
+        Ok((pairing, Code { host: endpoint.id(), secret, relay: state.relay, addresses }))
     }
 
     /// The right secret uses the code up, whatever the user then says.

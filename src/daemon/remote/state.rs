@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use iroh::{PublicKey, SecretKey};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 use crate::base::{Environment, files, text};
 
@@ -28,21 +29,22 @@ pub(super) trait StateFile: Serialize + DeserializeOwned + Default {
     }
 
     fn parse(env: &Environment, stored: Option<String>) -> Result<Self> {
-        stored.map_or_else(|| Ok(Self::default()), |text| serde_json::from_str(&text)).with_context(
-            || {
-                let path = env.daemon_dir().join(Self::FILE);
-                format!("{} is damaged; delete it and pair again", path.display())
-            },
-        )
+        let Some(text) = stored else { return Ok(Self::default()) };
+        let path = env.daemon_dir().join(Self::FILE);
+        serde_json::from_str(&text)
+            .with_context(|| format!("{} is damaged; delete it and pair again", path.display()))
     }
 }
 
 /// This machine as a host.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, SmartDefault, Serialize, Deserialize)]
 pub(super) struct HostState {
+    #[default(SecretKey::generate().to_bytes())]
     pub key: [u8; 32],
     /// The port is kept, since a client without a relay has no way to learn a new one.
+    #[default(([0, 0, 0, 0], 0).into())]
     pub listen: SocketAddr,
+    #[default(super::link::PUBLIC_RELAYS.into())]
     pub relay: String,
     pub clients: Vec<Client>,
 }
@@ -54,8 +56,9 @@ pub struct Client {
 }
 
 /// This machine as a client.
-#[derive(Serialize, Deserialize)]
+#[derive(SmartDefault, Serialize, Deserialize)]
 pub(super) struct ClientState {
+    #[default(SecretKey::generate().to_bytes())]
     pub key: [u8; 32],
     pub hosts: Vec<SavedHost>,
 }
@@ -75,23 +78,6 @@ impl StateFile for HostState {
 
 impl StateFile for ClientState {
     const FILE: &str = "client.json";
-}
-
-impl Default for HostState {
-    fn default() -> Self {
-        Self {
-            key: SecretKey::generate().to_bytes(),
-            listen: ([0, 0, 0, 0], 0).into(),
-            relay: super::link::PUBLIC_RELAYS.into(),
-            clients: Vec::new(),
-        }
-    }
-}
-
-impl Default for ClientState {
-    fn default() -> Self {
-        Self { key: SecretKey::generate().to_bytes(), hosts: Vec::new() }
-    }
 }
 
 pub fn clients(env: &Environment) -> Result<Vec<Client>> {

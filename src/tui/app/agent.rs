@@ -20,10 +20,10 @@ impl App {
     pub fn start(&mut self, agent: Agent) -> Result<()> {
         match agent {
             Agent::Own { start, startup, .. } => self.ui.spawn(async move |ui| {
-                let connected = async { Connection::open(start().await?, capabilities()).await };
+                let connected = async { Connection::open(start()?, capabilities()).await };
                 ui.send(match connected.await {
                     Ok((agent, inbox)) => Message::Connected(agent, inbox, startup),
-                    Err(error) => Message::Failed(error.context("cannot start the agent")),
+                    Err(error) => Message::Exit(Err(error.context("cannot start the agent"))),
                 });
                 Ok(())
             }),
@@ -104,7 +104,7 @@ impl App {
         if let Some(update) = self.conversation.session.apply(update) {
             self.transcript.apply(update, &self.look);
         } else if changes_commands {
-            self.composer.refresh_commands();
+            self.composer.menu.refresh_commands();
             self.complete();
         }
     }
@@ -163,7 +163,6 @@ impl App {
             return;
         }
         let prompt = self.conversation.end_turn();
-
         self.is_steering = false;
         self.end_turn();
         match result {

@@ -72,9 +72,9 @@ impl App {
                 let setting = self.setting(kind)?;
                 self.in_session(|ui, handle| choices::setting(ui, handle, setting, argument))?;
             }
-            Command::Theme => self.ui.spawn(|ui| {
-                choices::theme(ui, self.env.clone(), self.appearance.palette, argument)
-            }),
+            Command::Theme => {
+                self.ui.spawn(|ui| choices::theme(ui, self.env.clone(), self.palette, argument))
+            }
             Command::Connect => {
                 self.in_session(|ui, handle| accounts::connect(ui, handle, argument))?
             }

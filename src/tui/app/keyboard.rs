@@ -29,7 +29,7 @@ impl App {
             }
             TerminalEvent::Paste(text) => self.on_paste(&text),
             TerminalEvent::Focus(has_focus) => self.last_active = has_focus.then(Instant::now),
-            TerminalEvent::Background(colour) => self.appearance.background = Some(colour),
+            TerminalEvent::Background(colour) => self.background = Some(colour),
             TerminalEvent::Suspend => self.terminal.suspend(),
             TerminalEvent::Ended(signal) => self.exit = Some(Ok(128 + signal as u8)),
             TerminalEvent::Resized => {}

@@ -11,14 +11,13 @@ mod view;
 
 use std::time::{Duration, Instant};
 
-use super::appearance::Appearance;
 use super::composer::{Composer, Draft, History};
 use super::conversation::Conversation;
 use super::dialogs::Dialogs;
 use super::keys::Keymap;
 use super::render::Look;
-use super::terminal::{Colours, Terminal};
-use super::theme::Palette;
+use super::terminal::Terminal;
+use super::theme::{Palette, Rgb};
 use super::transcript::{Entry, Severity, Transcript};
 use super::ui::Ui;
 use crate::base::{Environment, text};
@@ -36,7 +35,9 @@ pub struct App {
     composer: Composer,
     dialogs: Dialogs,
     keymap: Keymap,
-    appearance: Appearance,
+    palette: Palette,
+    /// The terminal's background, once it has told it.
+    background: Option<Rgb>,
     look: Look,
     env: Environment,
     ui: Ui,
@@ -74,17 +75,17 @@ impl App {
         for problem in problems {
             ui.notify(Severity::Warning, format!("{problem:#}"));
         }
-        let appearance = Appearance { palette, background: None, colours: Colours::of(&env) };
         let history = History::new(env.data_dir().join("history.jsonl"), !settings.no_session);
         let mut app = Self {
-            look: appearance.look(terminal.size().0),
+            look: terminal.look(&palette, None),
             terminal,
             conversation,
             transcript: Transcript::new(cwd),
             composer: Composer::new(history),
             dialogs: Dialogs::default(),
             keymap,
-            appearance,
+            palette,
+            background: None,
             env,
             ui,
             status_message: None,
@@ -145,7 +146,7 @@ impl App {
     }
 
     fn restyle(&mut self) {
-        self.look = self.appearance.look(self.terminal.size().0);
+        self.look = self.terminal.look(&self.palette, self.background);
     }
 
     fn ring_if_away(&mut self) {

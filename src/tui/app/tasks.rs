@@ -12,8 +12,6 @@ impl App {
             Message::Open(target) => self.open(target),
             Message::Opened(result) => self.on_opened(result),
             Message::DaemonConnected(connection) => self.on_daemon_connected(*connection),
-
-            Message::Failed(error) => self.exit = Some(Err(error)),
             Message::Submit(draft) => self.submit(draft),
             Message::Restore(draft) => self.composer.restore([draft]),
             Message::TurnEnded(id, result) => self.on_turn_ended(&id, result),
@@ -48,11 +46,11 @@ impl App {
                 self.ui.spawn(|_| desktop::copy(text, env));
             }
             Message::Palette(palette) => {
-                self.appearance.palette = *palette;
+                self.palette = *palette;
                 self.restyle();
             }
             Message::Redraw => {}
-            Message::Quit => self.exit = Some(Ok(0)),
+            Message::Exit(result) => self.exit = Some(result),
         }
     }
 }

@@ -15,7 +15,7 @@ impl App {
         self.dialogs.prune();
         self.sync_draft_state();
         let finished = self.transcript.take_finished(&self.look);
-        let height = self.terminal.size().1;
+        let height = self.terminal.height();
         let controls = self.controls(height);
         let elapsed = self.conversation.turn.as_ref().map(|turn| turn.started.elapsed());
         let spinner = status::spinner(elapsed.unwrap_or_default(), &self.look);
@@ -51,13 +51,9 @@ impl App {
         frame.append(dialog.unwrap_or_default());
         let mut menu = Vec::new();
         if !self.dialogs.is_open() {
-            frame.append(self.composer.frame(
-                self.placeholder(),
-                look.theme.primary,
-                room / 2,
-                &look,
-            ));
-            menu = self.composer.menu_rows(height.saturating_sub(frame.rows.len() + 1), &look);
+            let placeholder = self.placeholder();
+            frame.append(self.composer.frame(placeholder, look.theme.primary, room / 2, &look));
+            menu = self.composer.menu.rows(height.saturating_sub(frame.rows.len() + 1), &look);
         } else if is_typing {
             let mut composer = self.composer.frame("", look.theme.muted, 2, &look);
             if !self.dialogs.ignores_keys() {
@@ -85,10 +81,8 @@ impl App {
     }
 
     fn placeholder(&self) -> &'static str {
-        match (
-            &self.conversation.turn,
-            self.conversation.is_kit() || self.conversation.is_local_kit,
-        ) {
+        let is_kit = self.conversation.is_kit() || self.conversation.is_local_kit;
+        match (&self.conversation.turn, is_kit) {
             (Some(_), _) if self.is_steering => "Steer the running turn",
             (Some(_), _) => "Type to queue a message",
             (None, true) => "Ask anything   / commands   @ files   ! shell",

@@ -12,6 +12,7 @@ const MAX_BYTES: usize = 512 << 10;
 /// A longer prompt is remembered for this run only.
 const LONGEST_STORED: usize = 256 << 10;
 
+#[derive(Default)]
 pub struct History {
     file: PathBuf,
     is_stored: bool,
@@ -28,8 +29,7 @@ pub struct History {
 
 impl History {
     pub fn new(file: PathBuf, is_stored: bool) -> Self {
-        let (prompts, has_read, unsaved, back, written) = Default::default();
-        Self { file, is_stored, prompts, has_read, unsaved, back, written }
+        Self { file, is_stored, ..Self::default() }
     }
 
     /// An unreadable file is reported once.

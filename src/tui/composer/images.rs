@@ -62,12 +62,8 @@ impl Image {
         let read = || {
             let bytes = files::read_up_to(path, LARGEST_FILE)?.context("it is gone")?;
             let format = image::guess_format(&bytes)?;
-            Self::new(
-                &image::load_from_memory_with_format(&bytes, format)?,
-                &bytes,
-                format,
-                protocol,
-            )
+            let pixels = image::load_from_memory_with_format(&bytes, format)?;
+            Self::new(&pixels, &bytes, format, protocol)
         };
         read().with_context(|| format!("cannot attach {}", path.display()))
     }

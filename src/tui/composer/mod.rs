@@ -16,7 +16,7 @@ use ratatui::style::Style;
 use super::editor::{self, Edit, Editor, Motion};
 use super::keys::{Action, Key};
 use super::list::Item;
-use super::render::{Look, Row};
+use super::render::Look;
 use super::terminal::Frame;
 use super::transcript::Entry;
 use crate::base::text;
@@ -45,24 +45,19 @@ impl From<Draft> for Entry {
     }
 }
 
+#[derive(Default)]
 pub struct Composer {
     editor: Editor,
     /// Each large paste's label and text.
     pastes: Vec<(String, String)>,
     images: Vec<Image>,
-    menu: Menu,
+    pub menu: Menu,
     pub history: History,
 }
 
 impl Composer {
     pub fn new(history: History) -> Self {
-        Self {
-            editor: Editor::default(),
-            pastes: Vec::new(),
-            images: Vec::new(),
-            menu: Menu::default(),
-            history,
-        }
+        Self { history, ..Self::default() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -178,14 +173,6 @@ impl Composer {
 
     pub fn offer(&mut self, answered: &Query, items: Vec<Item>) {
         self.menu.offer(answered, items, &mut self.editor);
-    }
-
-    pub fn refresh_commands(&mut self) {
-        self.menu.refresh_commands();
-    }
-
-    pub fn menu_rows(&mut self, height: usize, look: &Look) -> Vec<Row> {
-        self.menu.rows(height, look)
     }
 
     pub fn frame(&mut self, placeholder: &str, bar: Style, height: usize, look: &Look) -> Frame {

@@ -88,13 +88,10 @@ impl Dialog for Permission {
         let theme = &look.theme;
         let mut frame = Frame::default();
         if self.request_rows + self.options.len() + 4 > height {
-            let warning =
-                format!("The request takes {} rows: scroll up to read it all.", self.request_rows);
-            frame.append(layout::wrap(
-                vec![Span::styled(warning, theme.warning)],
-                look.width,
-                Wrap::Words,
-            ));
+            let rows = self.request_rows;
+            let warning = format!("The request takes {rows} rows: scroll up to read it all.");
+            let warning = Span::styled(warning, theme.warning);
+            frame.append(layout::wrap(vec![warning], look.width, Wrap::Words));
         }
         for (index, (letter, option)) in self.options.iter().enumerate() {
             let (pointer, style) = if index == self.selected {

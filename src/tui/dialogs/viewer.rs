@@ -91,12 +91,8 @@ impl Dialog for Viewer {
             title.push_span(look.muted(format!("  {} of {count}", self.page + 1)));
         }
         if rows.len() > fits {
-            title.push_span(look.muted(format!(
-                "  rows {}–{} of {}",
-                top + 1,
-                top + fits,
-                rows.len()
-            )));
+            let range = format!("  rows {}–{} of {}", top + 1, top + fits, rows.len());
+            title.push_span(look.muted(range));
             hints.insert(1, ("pgup pgdn", "scroll"));
         }
         let mut shown = vec![title, Row::default()];

@@ -64,9 +64,9 @@ pub async fn go_to(
 ) -> Result<()> {
     match connect(&ui, daemon, destination, open.as_ref()).await {
         Ok(Some(connection)) => ui.send(Message::DaemonConnected(connection.into())),
-        Ok(None) if open.is_none() => ui.send(Message::Quit),
+        Ok(None) if open.is_none() => ui.send(Message::Exit(Ok(0))),
         Ok(None) => {}
-        Err(error) if open.is_none() => ui.send(Message::Failed(error)),
+        Err(error) if open.is_none() => ui.send(Message::Exit(Err(error))),
         Err(error) => return Err(error),
     }
     Ok(())

@@ -96,11 +96,8 @@ impl Question<'_> {
         match (self.schema, options(&self.described)) {
             (Schema::Array(_), _) => self.several(options(&self.described["items"])).await,
             (Schema::Boolean(_), _) => {
-                self.one(vec![
-                    ("Yes".into(), Value::Boolean(true)),
-                    ("No".into(), Value::Boolean(false)),
-                ])
-                .await
+                let answers = [("Yes", true), ("No", false)];
+                self.one(answers.map(|(label, it)| (label.into(), Value::Boolean(it))).into()).await
             }
             (_, options) if options.is_empty() => self.typed().await,
             (_, options) => {

@@ -65,17 +65,13 @@ pub async fn pick_folder(
 async fn names_in(folder: PathBuf) -> Result<Vec<String>> {
     let list = move || {
         let name = |entry: std::fs::DirEntry| {
-            Some(
-                entry.file_name().into_string().ok()?
-                    + if entry.path().is_dir() { "/" } else { "" },
-            )
+            let slash = if entry.path().is_dir() { "/" } else { "" };
+            Some(entry.file_name().into_string().ok()? + slash)
         };
         let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
         let mut names: Vec<_> = entries.filter_map(name).collect();
-        names.sort();
-        let (hidden, shown): (Vec<_>, Vec<_>) =
-            names.into_iter().partition(|name| name.starts_with('.'));
-        [shown, hidden].concat()
+        names.sort_by_cached_key(|name| (name.starts_with('.'), name.clone()));
+        names
     };
     Ok(tokio::task::spawn_blocking(list).await?)
 }

@@ -44,7 +44,7 @@ pub async fn choose_first(ui: Ui, agent: Connection, startup: Startup) -> Result
     };
     ui.send(match choose.await {
         Ok(Some(target)) => Message::Open(target),
-        Ok(None) => Message::Quit,
+        Ok(None) => Message::Exit(Ok(0)),
         Err(error) => Message::Opened(Err(error)),
     });
     Ok(())

@@ -59,7 +59,6 @@ impl Keymap {
             let bind =
                 |key: &Value| bind(action, key.as_str().context("give a key or a list of keys")?);
             let new = keys.iter().map(bind).collect::<Result<Vec<_>>>()?;
-
             self.bindings
                 .retain(|old| old.action != action && !new.iter().any(|n| n.clashes_with(old)));
             self.bindings.extend(new);

@@ -3,7 +3,6 @@
 pub mod diff;
 pub mod highlight;
 mod inline;
-
 pub mod layout;
 pub mod markdown;
 mod table;

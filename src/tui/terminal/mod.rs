@@ -15,14 +15,14 @@ use std::io::{self, Write};
 
 pub use ansi::Colours;
 use anyhow::{Context, Result, ensure};
-
 use crossterm::clipboard::CopyToClipboard;
 pub use decode::TerminalEvent;
 pub use frame::Frame;
 use input::Input;
 use screen::Screen;
 
-use super::render::Row;
+use super::render::{Look, Row};
+use super::theme::{Palette, Rgb};
 use crate::base::Environment;
 use crate::platform::stdio;
 use crate::platform::terminal::{self, Signal, Signals};
@@ -57,9 +57,19 @@ impl Terminal {
         })
     }
 
-    /// The columns and rows that a frame may fill.
-    pub fn size(&self) -> (usize, usize) {
-        self.screen.room()
+    /// The rows that a frame may fill.
+    pub fn height(&self) -> usize {
+        self.screen.room().1
+    }
+
+    /// The palette as it suits this terminal, at its present width.
+    pub fn look(&self, palette: &Palette, background: Option<Rgb>) -> Look {
+        let theme = match self.screen.colours {
+            // Without colour, the default theme still dims what is muted.
+            Colours::None => Palette::default().theme(None, false),
+            colours => palette.theme(background, colours == Colours::True),
+        };
+        Look { theme, width: self.screen.room().0 }
     }
 
     pub async fn next(&mut self) -> TerminalEvent {

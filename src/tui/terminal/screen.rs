@@ -7,7 +7,6 @@ use crossterm::terminal::{
     BeginSynchronizedUpdate, Clear, ClearType, DisableLineWrap, EnableLineWrap,
     EndSynchronizedUpdate,
 };
-
 use unicode_width::UnicodeWidthChar;
 
 use super::Frame;
@@ -16,7 +15,7 @@ use crate::base::Environment;
 use crate::tui::render::{Row, layout};
 
 pub struct Screen {
-    colours: Colours,
+    pub colours: Colours,
     /// Whether the terminal rewraps rows when it narrows, as nearly all but xterm do.
     rewraps: bool,
     columns: usize,

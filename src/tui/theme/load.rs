@@ -70,13 +70,13 @@ impl Palette {
     }
 
     fn with_overrides(colours: &Map<String, Value>) -> Result<Self> {
-        let mut palette = match field(colours, "base") {
-            None => Self::default(),
-            Some(base) => (base
-                .as_str()
-                .and_then(|name| Self::built_in(&name.trim().to_lowercase())))
-            .with_context(|| format!("`base` must name a built-in theme, and {base} is none"))?,
-        };
+        let mut palette = Self::default();
+        if let Some((_, base)) = colours.iter().find(|(key, _)| key.eq_ignore_ascii_case("base")) {
+            let name = base.as_str().unwrap_or_default().trim().to_lowercase();
+            palette = Self::built_in(&name).with_context(|| {
+                format!("`base` must name a built-in theme, and {base} is none")
+            })?;
+        }
         for (role, value) in colours.iter().filter(|(role, _)| !role.eq_ignore_ascii_case("base")) {
             let index = ROLES.iter().position(|known| known.eq_ignore_ascii_case(role));
             let index =
@@ -98,10 +98,6 @@ impl Palette {
         }
         Ok(palette)
     }
-}
-
-fn field<'a>(map: &'a Map<String, Value>, name: &str) -> Option<&'a Value> {
-    map.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
 }
 
 fn colour(role: &str, value: &Value) -> Result<Color> {

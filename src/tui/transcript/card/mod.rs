@@ -70,11 +70,8 @@ impl Card {
                     ToolCallContent::Content(item) => texts.push(entry::text_of(item.content)),
                     ToolCallContent::Diff(diff) => {
                         let old = diff.old_text.unwrap_or_default();
-                        diffs.push(Diff::new(
-                            text::relative(&diff.path, cwd),
-                            &old,
-                            &diff.new_text,
-                        ));
+                        let path = text::relative(&diff.path, cwd);
+                        diffs.push(Diff::new(path, &old, &diff.new_text));
                     }
                     _ => {}
                 }
