@@ -97,5 +97,5 @@ fn the_notice_of_the_grammars_licences_is_current() {
             licence.write_md(&mut notice);
         }
     }
-    assert_generated("src/tui/render/highlight/NOTICE.md", &notice.replace("\r\n", "\n"));
+    assert_generated("NOTICE.md", &notice.replace("\r\n", "\n"));
 }
