@@ -60,6 +60,7 @@ impl Channel {
     ) -> Result<Self> {
         const NO_ANSWER: &str = "kit's launcher does not answer; try again";
         let (mut ours, theirs) = UnixStream::pair()?;
+        ours.set_write_timeout(socket.write_timeout()?)?;
         let passed: Vec<_> =
             [theirs.as_fd()].into_iter().chain(files.iter().map(AsFd::as_fd)).collect();
         let mut space = [MaybeUninit::uninit(); FILES_SPACE];
@@ -68,7 +69,8 @@ impl Channel {
         // Files can travel only with some data.
         sendmsg(socket, &[IoSlice::new(&[0])], &mut control, SendFlags::empty())
             .context(NO_ANSWER)?;
-        ours.set_write_timeout(socket.write_timeout()?)?;
+        // With this copy open, a long write would not notice the launcher's death.
+        drop(theirs);
         ours.write_all(&encode(request)?).context(NO_ANSWER)?;
         ours.set_nonblocking(true)?;
         Ok(Self(tokio::io::BufReader::new(tokio::net::UnixStream::from_std(ours)?).lines()))
