@@ -111,11 +111,13 @@ fn check(tool: &str, subject: String, launch: &Launch) -> Result<String> {
 }
 
 fn describe(verdict: &Verdict) -> String {
-    match verdict {
-        Verdict::Ask { rules, .. } if !rules.is_empty() => {
-            let rules: Vec<_> = rules.iter().map(|rule| code_span(rule)).collect();
-            format!("{verdict} \"Always\" records {}.", rules.join(", "))
-        }
-        _ => verdict.to_string(),
+    let mut sentences = vec![verdict.to_string()];
+    sentences.extend(verdict.reason().map(String::from));
+    if let Verdict::Ask { rules, .. } = verdict
+        && !rules.is_empty()
+    {
+        let rules: Vec<_> = rules.iter().map(|rule| code_span(rule)).collect();
+        sentences.push(format!("\"Always\" records {}.", rules.join(", ")));
     }
+    sentences.join(" ")
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use crate::base::Environment;
 use crate::config::{self, Config};
@@ -18,16 +18,17 @@ pub const UNTRUSTED: &str = " is unused until you trust this project: see `kit t
 pub struct Project {
     pub root: PathBuf,
     pub trust: Trust,
-    /// The config without the project's.
-    user: Arc<Config>,
+    /// The config without the project's. A broken one stops only those who need it.
+    user: Result<Arc<Config>>,
 }
 
 impl Project {
     /// Asks nothing.
     pub fn here(launch: &Launch) -> Result<Self> {
-        let user = Arc::new(Config::load(launch)?);
-        let root = project_of(&launch.dir, &launch.env);
-        Ok(Self { root, trust: Trust::resolve(&launch.dir, &user)?, user })
+        let user = Config::load(launch).map(Arc::new);
+        let settings = user.as_ref().map(|config| config.settings.clone()).unwrap_or_default();
+        let trust = Trust::resolve(&launch.dir, &launch.env, &settings)?;
+        Ok(Self { root: project_of(&launch.dir, &launch.env), trust, user })
     }
 
     pub fn is_trusted(&self) -> bool {
@@ -36,7 +37,8 @@ impl Project {
 
     /// The user's settings, and the project's if it is trusted.
     pub fn config(&self) -> Result<Arc<Config>> {
-        self.user.clone().with_project(self.trust.trusted_root())
+        let user = self.user.as_ref().map_err(|error| anyhow!("{error:#}"))?;
+        user.clone().with_project(self.trust.trusted_root())
     }
 
     /// The home folder is no project.
@@ -46,8 +48,8 @@ impl Project {
 
     /// A warning, if it has a config file that does not count.
     pub fn unread_config(&self, env: &Environment) -> Option<String> {
-        let path = config::project_file(&self.root, env).filter(|_| !self.is_trusted())?;
-        Some(format!("{}{UNTRUSTED}", path.display()))
+        let path = config::project_file(&self.root, env)?;
+        matches!(self.trust, Trust::Missing(_)).then(|| format!("{}{UNTRUSTED}", path.display()))
     }
 }
 

@@ -1,7 +1,5 @@
 //! Which address, key and defaults belong to which model.
 
-use serde::{Deserialize, Serialize};
-
 use super::{Config, Generation, Layer, Source, Wire, decode};
 
 /// The model that an address means when it is given with none.
@@ -18,13 +16,6 @@ pub struct ForModel {
     pub url_from_project: bool,
     /// `url` comes from a flag or a variable, so a later run may not have it.
     url_is_temporary: bool,
-}
-
-/// Where a model is reached, and how.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Address {
-    pub url: String,
-    pub wire: Option<Wire>,
 }
 
 /// The address, key and wire of one layer, with the model that they belong to.
@@ -141,11 +132,9 @@ impl Config {
         }
     }
 
-    /// The chosen model's address, if a flag or a variable gives it.
-    pub fn temporary_address(&self) -> Option<Address> {
-        let ForModel { url, wire, url_is_temporary, .. } =
-            self.for_model(self.settings.model.as_deref()?);
-        Some(Address { url: url.filter(|_| url_is_temporary)?, wire })
+    /// Whether a flag or a variable gives the chosen model's address.
+    pub fn has_temporary_address(&self) -> bool {
+        self.settings.model.as_ref().is_some_and(|id| self.for_model(id).url_is_temporary)
     }
 
     /// Every model key that the configuration holds, in use or not.

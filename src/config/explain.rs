@@ -97,7 +97,8 @@ fn masked(key: &str, value: &Value) -> Value {
     }
 }
 
-fn masked_url(written: &str) -> String {
+/// The address without any part that may be a secret.
+pub fn masked_url(written: &str) -> String {
     let Ok(mut url) = Url::parse(written) else { return written.into() };
     // Some services put the token in the path.
     let path = url

@@ -20,11 +20,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-pub use connections::{Address, ForModel};
+pub use connections::ForModel;
 use connections::{Connection, UNNAMED_MODEL};
 pub use document::Document;
-pub use explain::Explanation;
-pub use layer::{Layer, Source, variable_for};
+pub use explain::{Explanation, masked_url};
+pub use layer::{Layer, Source};
 pub use lenient::{Problem, decode, same_name};
 pub use mcp::{McpEntry, McpGrant, McpOauth, McpProtocol, McpServer, McpTransport, read_mcp_json};
 pub use models::{CustomModel, CustomProvider, Generation};
@@ -93,6 +93,14 @@ impl Config {
         };
         config.tie_connections();
         Ok(config)
+    }
+
+    /// Adds a warning about this run, which stays when a project's config is added.
+    pub fn warn(&mut self, warning: String) {
+        if let Some(flags) = self.layers.last_mut() {
+            flags.warnings.push(warning.clone());
+        }
+        self.warnings.push(warning);
     }
 
     /// The user's own config file, if there is one.

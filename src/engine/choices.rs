@@ -48,7 +48,7 @@ impl Options {
 impl Choice {
     pub(super) async fn apply(self, agent: &Agent) -> Result<()> {
         match self {
-            Self::Approval(mode) => agent.project.change_mode(Property::Approval(Some(mode))),
+            Self::Approval(mode) => agent.project.change_mode(Property::Approval(mode)),
             Self::Sandbox(mode) => agent.project.change_mode(Property::Sandbox(mode)),
             Self::Model(id) => {
                 // A trusted project may define the model.
@@ -82,7 +82,7 @@ fn save_preference(agent: &Agent, model: &Model, key: &str, value: &str) {
     let config = agent.project.config();
     let is_for_this_run = agent.project.is_unattended()
         || config.settings.local.is_some()
-        || config.temporary_address().is_some()
+        || config.has_temporary_address()
         || config.for_model(&model.info.id()).url_from_project;
     if !is_for_this_run && let Err(error) = config::save_preference(&config.env, key, value) {
         agent.conversation.warn(&format!("This choice holds for this session only: {error:#}"));

@@ -8,7 +8,10 @@ use parking_lot::Mutex;
 use super::LiveUpdate;
 use super::conversation::Conversation;
 use super::project::Project;
-use crate::journal::{Choices, Event, Property};
+use crate::base::files;
+use crate::config::{Config, masked_url};
+use crate::journal::{Address, Choices, Event, Property};
+use crate::model::providers::Models;
 use crate::model::{
     Finish, IgnoreUpdates, Message, Model, ModelInfo, NO_THINKING, Part, Request, Usage,
 };
@@ -26,6 +29,8 @@ struct State {
     thinking_level: Option<String>,
     /// The model in use, which after a fallback is not the chosen one.
     ready: Option<Arc<Model>>,
+    /// The journal has had the chosen model, with its address, in this run.
+    is_recorded: bool,
     /// The models of running local servers, once they have been looked for.
     discovered: Vec<ModelInfo>,
 }
@@ -116,7 +121,7 @@ impl ModelSelection {
         let thinking_level =
             level.map(String::from).or_else(|| self.state.lock().thinking_level.clone());
         let model = self.resolve(id.as_deref(), thinking_level.as_deref()).await?;
-        self.record(model.info.id())?;
+        self.record_choice(model.info.id())?;
         if let Some(level) = level {
             self.conversation.set(Property::ThinkingLevel(level.into()))?;
         }
@@ -138,17 +143,17 @@ impl ModelSelection {
         self.state.lock().ready = None;
     }
 
-    /// Records the model of a turn, unless it is a fallback, so that a resumed session keeps it.
-    pub fn keep(&self, model: &Model) -> Result<()> {
+    /// Records the model of a turn, so that a resumed session keeps it.
+    pub fn record_unless_fallback(&self, model: &Model) -> Result<()> {
         let id = model.info.id();
-        let is_chosen = *self.state.lock().chosen.get_or_insert_with(|| id.clone()) == id;
-        if is_chosen { self.record(id) } else { Ok(()) }
+        let mut state = self.state.lock();
+        let is_due = *state.chosen.get_or_insert_with(|| id.clone()) == id && !state.is_recorded;
+        drop(state);
+        if is_due { self.record_choice(id) } else { Ok(()) }
     }
 
-    fn record(&self, id: String) -> Result<()> {
-        let address = self.project.config().temporary_address();
-        // Such an address belongs to the model that was given with it.
-        let address = address.filter(|_| self.project.models().preferred().as_ref() == Some(&id));
+    fn record_choice(&self, id: String) -> Result<()> {
+        let address = address_to_store(&self.project.config(), &id);
         let stored = self.conversation.journal().entries().choices().clone();
         if stored.model.as_ref() != Some(&id) {
             // Otherwise a kill between the next two entries would pair the model with an old address.
@@ -160,6 +165,7 @@ impl ModelSelection {
         if self.conversation.journal().entries().choices().address != address {
             self.conversation.set(Property::Address(address))?;
         }
+        self.state.lock().is_recorded = true;
         Ok(())
     }
 
@@ -198,6 +204,17 @@ impl ModelSelection {
         self.conversation.record(Event::Spent(usage))?;
         Ok(answer)
     }
+}
+
+/// The address that only this run has for the model `id`, unless it may hold a secret.
+pub fn address_to_store(config: &Arc<Config>, id: &str) -> Option<Address> {
+    let url = config.settings.provider_url.clone().filter(|_| config.has_temporary_address())?;
+    let models = Models::new(config.clone());
+    if masked_url(&url) != url || models.preferred()? != id {
+        return None;
+    }
+    let key_digest = files::digest(format!("{url} {}", models.key_for(id)?).as_bytes());
+    Some(Address { url, wire: config.settings.wire_api, key_digest })
 }
 
 pub async fn ask_once(

@@ -12,7 +12,7 @@ use crate::protocol::messages::TreeNode;
 use crate::workspace::files::FileChange;
 
 #[derive(Clone, Copy)]
-pub enum Destination {
+pub enum TreePosition {
     /// An empty conversation.
     Start,
     /// Just before the prompt of this id.
@@ -25,7 +25,7 @@ pub enum Destination {
     Redo,
 }
 
-impl Destination {
+impl TreePosition {
     /// The entry that the conversation would end with.
     fn find(self, entries: &Entries) -> Result<Option<EntryId>> {
         let starts_turn = |entry: &&Entry| entry.turn_start().is_some();
@@ -61,7 +61,7 @@ impl Destination {
 }
 
 /// Returns the files that it restored. If one cannot be restored, nothing moves.
-pub async fn go_to(agent: &Agent, to: Destination, with_files: bool) -> Result<Vec<PathBuf>> {
+pub async fn go_to(agent: &Agent, to: TreePosition, with_files: bool) -> Result<Vec<PathBuf>> {
     let conversation = &agent.conversation;
     let target = to.find(conversation.journal().entries())?;
     let mut restored = Vec::new();
@@ -74,7 +74,7 @@ pub async fn go_to(agent: &Agent, to: Destination, with_files: bool) -> Result<V
     let mut journal = conversation.journal();
     let plan_before = plan_of(journal.entries());
     let moved =
-        Event::Moved { from: journal.entries().head(), undo: matches!(to, Destination::Undo) };
+        Event::Moved { from: journal.entries().head(), undo: matches!(to, TreePosition::Undo) };
     conversation.frontend.show(journal.append_after(target, moved)?, None);
     // Clients go on showing the latest plan that they were sent.
     let plan = plan_of(journal.entries());
@@ -95,7 +95,7 @@ pub async fn diff(agent: &Agent) -> Result<String> {
 /// the choices and the extensions' state come along. File changes stay behind with their snapshots.
 pub fn fork(entries: &Entries, before: Option<EntryId>) -> Result<Entries> {
     let end = match before {
-        Some(prompt) => Destination::Before(prompt).find(entries)?,
+        Some(prompt) => TreePosition::Before(prompt).find(entries)?,
         None => entries.head(),
     };
     let is_kept = |entry: &&Entry| {

@@ -30,6 +30,6 @@ pub async fn is_accepted(runner: &Runner) -> Result<bool> {
     let Some((mode, ..)) = WAYS.into_iter().find(|(_, id, _)| *id == answer.id) else {
         return Ok(false);
     };
-    project.change_mode(Property::Approval(Some(mode)));
+    project.change_mode(Property::Approval(mode));
     Ok(true)
 }

@@ -111,8 +111,9 @@ impl Project {
 
     pub fn mode(&self) -> Mode {
         let State { config, choices, .. } = &*self.state.lock();
+        let approval = choices.approval.unwrap_or(config.settings.approval);
         Mode {
-            approval: choices.approval.unwrap_or(config.settings.approval),
+            approval: if choices.plan_mode { Approval::Plan } else { approval },
             sandbox: choices.sandbox.unwrap_or(config.settings.sandbox),
         }
     }
@@ -125,17 +126,6 @@ impl Project {
             self.conversation.warn(&format!("This mode holds only until kit exits: {error:#}"));
         }
         self.conversation.frontend.update(LiveUpdate::OptionsChanged);
-    }
-
-    /// Records plan mode that came from a flag or a setting, and the end of it, so that going on
-    /// with a plan never starts changing files. Any other flag holds for its own run alone.
-    pub fn record_plan_mode(&self) -> Result<()> {
-        let plan = Some(self.mode().approval).filter(|mode| *mode == Approval::Plan);
-        let stored = self.conversation.journal().entries().choices().approval;
-        if plan == stored.filter(|mode| *mode == Approval::Plan) {
-            return Ok(());
-        }
-        self.conversation.set(Property::Approval(plan))
     }
 
     /// The named agent that the session runs as, if any.

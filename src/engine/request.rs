@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use super::LiveUpdate;
 use super::agent::Agent;
 use super::conversation::Conversation;
-use super::turn::Responder;
+use super::turn::ReplySource;
 use super::window::ContextWindow;
 use crate::journal::{Entries, Event, Severity};
 use crate::model::{
@@ -28,7 +28,7 @@ pub struct Requester<'a> {
 }
 
 #[async_trait]
-impl Responder for Requester<'_> {
+impl ReplySource for Requester<'_> {
     async fn respond(&self) -> Result<(Arc<Assistant>, Finish)> {
         let mut fallbacks = self.fallback_models.iter();
         let mut overflows = 0;

@@ -97,7 +97,7 @@ impl Runner {
         }
         let first_prompt = conversation.title().is_none().then(|| prompt.as_typed());
         conversation.record_from(Event::Prompt(prompt), author)?;
-        self.agent.model.keep(&model)?;
+        self.agent.model.record_unless_fallback(&model)?;
         if let Some(text) = first_prompt {
             if let Some(profile) = self.agent.profile(&self.setup)? {
                 conversation.set(Property::Agent(profile.name))?;

@@ -33,7 +33,7 @@ pub struct Setup {
 }
 
 /// The part of loading that blocks on the disk.
-struct Files {
+struct FromDisk {
     config: Arc<Config>,
     trust: Trust,
     custom: Customizations,
@@ -50,8 +50,8 @@ impl Setup {
         trusted: Option<Inspection>,
     ) -> Result<Self> {
         let cwd = project.params.cwd.clone();
-        let Files { config, trust, custom, recovered } =
-            tokio::task::spawn_blocking(move || Files::read(&cwd, config, trusted)).await??;
+        let FromDisk { config, trust, custom, recovered } =
+            tokio::task::spawn_blocking(move || FromDisk::read(&cwd, config, trusted)).await??;
         let policy = Arc::new(Policy::new(project.workspace.clone(), &config)?);
         let models = Arc::new(Models::new(config.clone()));
         let secrets = models.secrets();
@@ -91,11 +91,11 @@ impl Setup {
     }
 }
 
-impl Files {
+impl FromDisk {
     fn read(cwd: &Path, config: Arc<Config>, trusted: Option<Inspection>) -> Result<Self> {
         let trust = match trusted {
             Some(inspection) => Trust::Granted(inspection),
-            None => Trust::resolve(cwd, &config)?,
+            None => Trust::resolve(cwd, &config.env, &config.settings)?,
         };
         let root = trust.trusted_root();
         let config = config.with_project(root)?;

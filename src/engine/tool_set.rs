@@ -16,7 +16,7 @@ use crate::tool_registry;
 use crate::tools::{self, Tool};
 
 pub struct ToolSet {
-    kits: Vec<Arc<dyn Tool>>,
+    built_in: Vec<Arc<dyn Tool>>,
     from_client: Vec<Arc<dyn Tool>>,
     from_extensions: Vec<Arc<dyn Tool>>,
     /// MCP servers' tools come and go, so they are looked up each time.
@@ -28,14 +28,14 @@ pub struct ToolSet {
 impl ToolSet {
     /// What an extension's tool runs in its turn passes `gate`.
     pub fn new(agent: &Arc<Agent>, setup: &Arc<Setup>, gate: &Weak<Gate>) -> Self {
-        let mut kits = tools::built_in();
-        kits.retain(|tool| setup.mcp.keeps_built_in(tool.name()));
+        let mut built_in = tools::built_in();
+        built_in.retain(|tool| setup.mcp.keeps_built_in(tool.name()));
         if agent.subagent.is_none() {
-            kits.push(Arc::new(SubagentTool { parent: agent.clone(), setup: setup.clone() }));
+            built_in.push(Arc::new(SubagentTool { parent: agent.clone(), setup: setup.clone() }));
         }
-        kits.extend(setup.custom.tools());
+        built_in.extend(setup.custom.tools());
         Self {
-            kits,
+            built_in,
             from_client: agent.project.params.client_tools.clone(),
             from_extensions: ExtensionTool::all(&setup.extensions, gate),
             setup: setup.clone(),
@@ -68,7 +68,7 @@ impl ToolSet {
     fn local(&self) -> impl Iterator<Item = &Arc<dyn Tool>> {
         let is_free = |name: &str| self.from_client.iter().all(|tool| tool.name() != name);
         let from_extensions = self.from_extensions.iter().filter(move |it| is_free(it.name()));
-        self.kits.iter().chain(&self.from_client).chain(from_extensions)
+        self.built_in.iter().chain(&self.from_client).chain(from_extensions)
     }
 
     fn is_allowed(&self, name: &str) -> bool {

@@ -13,7 +13,7 @@ pub struct Entries {
     all: Vec<Entry>,
     // These follow from `all`. They are kept current so that a step does not slow as it grows.
     title: Option<String>,
-    pub(super) choices: Choices,
+    choices: Choices,
     data: BTreeMap<String, Value>,
     call_ids: HashSet<String>,
     usage: Usage,
@@ -56,6 +56,8 @@ impl Entries {
             Event::Set(Property::Data { key, value }) => {
                 self.data.insert(key.clone(), value.clone());
             }
+            // This is how plan mode from a flag or a setting is kept, and how it ends.
+            Event::Context { plan_mode: Some(is_on), .. } => self.choices.plan_mode = *is_on,
             Event::Set(choice) => self.choices.apply(choice),
             Event::Reply { message, .. } => {
                 self.call_ids.extend(message.calls().map(|call| call.id.clone()))

@@ -124,14 +124,6 @@ impl Event {
         Self::Context { parts: [Part::Text(text.into())].into(), pinned: false, plan_mode: None }
     }
 
-    /// What this tells the model of plan mode, if anything.
-    pub fn plan_mode(&self) -> Option<bool> {
-        match self {
-            Self::Context { plan_mode, .. } => *plan_mode,
-            _ => None,
-        }
-    }
-
     pub fn usage(&self) -> Usage {
         match self {
             Self::Reply { usage, .. } | Self::Spent(usage) => *usage,

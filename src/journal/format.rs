@@ -118,7 +118,6 @@ impl Stored {
                 Err(_) => {}
             }
         }
-        migrate::restore_plan_mode(&mut stored.entries);
         Ok(stored)
     }
 

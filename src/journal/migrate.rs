@@ -1,7 +1,6 @@
 //! Reading what earlier releases stored. The file is left as it is.
 
-use super::{Entries, Entry, Event, Property};
-use crate::config::Approval;
+use super::{Entry, Event};
 use crate::model::Part;
 
 /// kit 0.1.0 kept plan mode only as one of these notes to the model.
@@ -20,14 +19,5 @@ pub fn mark_plan_mode_note(entry: &mut Entry) {
         && let [Part::Text(text)] = &**parts
     {
         *mark = PLAN_MODE_NOTES.iter().find(|(note, _)| note == text).map(|(_, is_on)| *is_on);
-    }
-}
-
-/// A session that records no approval mode is in plan mode if its model was last told so.
-pub fn restore_plan_mode(entries: &mut Entries) {
-    let is_told_to_plan = entries.backwards().find_map(|entry| entry.event.plan_mode());
-    let records_mode = |entry: &Entry| matches!(entry.event, Event::Set(Property::Approval(_)));
-    if is_told_to_plan == Some(true) && !entries.all().iter().any(records_mode) {
-        entries.choices.approval = Some(Approval::Plan);
     }
 }

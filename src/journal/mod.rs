@@ -22,7 +22,7 @@ pub use entries::Entries;
 pub use event::*;
 pub use format::Header;
 use format::Stored;
-pub use properties::{Choices, Property};
+pub use properties::{Address, Choices, Property};
 pub use store::{Store, Summary, UnknownSession};
 use writer::Writer;
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::config::{Address, Approval, Sandbox};
+use crate::config::{Approval, Sandbox, Wire};
 
 /// The last one of each kind wins.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -15,8 +15,7 @@ pub enum Property {
     Address(Option<Address>),
     ThinkingLevel(String),
     Agent(String),
-    /// `None` leaves it to the settings again.
-    Approval(Option<Approval>),
+    Approval(Approval),
     Sandbox(Sandbox),
     /// Tokens and cost count from here. The value is always true.
     UsageReset(bool),
@@ -28,6 +27,15 @@ pub enum Property {
     },
 }
 
+/// A model's address, as a flag or a variable gave it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Address {
+    pub url: String,
+    pub wire: Option<Wire>,
+    /// Tells whether a later run would send it the same key. No other may go there unasked.
+    pub key_digest: String,
+}
+
 /// What was chosen for a session. The settings decide whatever is `None`.
 #[derive(Clone, Debug, Default)]
 pub struct Choices {
@@ -35,7 +43,9 @@ pub struct Choices {
     pub address: Option<Address>,
     pub thinking_level: Option<String>,
     pub agent: Option<String>,
+    /// Never plan mode, which comes and goes on top of this.
     pub approval: Option<Approval>,
+    pub plan_mode: bool,
     pub sandbox: Option<Sandbox>,
 }
 
@@ -46,7 +56,11 @@ impl Choices {
             Property::Address(address) => self.address = address,
             Property::ThinkingLevel(level) => self.thinking_level = Some(level),
             Property::Agent(name) => self.agent = Some(name),
-            Property::Approval(approval) => self.approval = approval,
+            Property::Approval(Approval::Plan) => self.plan_mode = true,
+            Property::Approval(approval) => {
+                self.approval = Some(approval);
+                self.plan_mode = false;
+            }
             Property::Sandbox(sandbox) => self.sandbox = Some(sandbox),
             Property::Title(_) | Property::UsageReset(_) | Property::Data { .. } => {}
         }
@@ -56,10 +70,11 @@ impl Choices {
     pub fn into_properties(self) -> impl Iterator<Item = Property> {
         let properties = [
             self.model.map(Property::Model),
-            Some(Property::Address(self.address)),
+            self.address.map(|address| Property::Address(Some(address))),
             self.thinking_level.map(Property::ThinkingLevel),
             self.agent.map(Property::Agent),
-            Some(Property::Approval(self.approval)),
+            self.approval.map(Property::Approval),
+            self.plan_mode.then_some(Property::Approval(Approval::Plan)),
             self.sandbox.map(Property::Sandbox),
         ];
         properties.into_iter().flatten()

@@ -102,6 +102,15 @@ impl Verdict {
         Self::ask(format!("The ask rule {rule} covers this."), None)
     }
 
+    pub fn reason(&self) -> Option<&str> {
+        match self {
+            Self::Ask { reason, .. } | Self::Refuse { reason, .. } if !reason.is_empty() => {
+                Some(reason)
+            }
+            _ => None,
+        }
+    }
+
     /// The verdict on a call that does both things: the stricter one, or one question for both.
     fn and(self, other: Self) -> Self {
         match (self, other) {
@@ -124,6 +133,7 @@ impl Verdict {
     }
 }
 
+/// The verdict without its reason.
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -131,9 +141,8 @@ impl fmt::Display for Verdict {
             Self::Run(Confinement::ReadOnly) => write!(f, "runs in a read-only, offline sandbox"),
             Self::Run(Confinement::Workspace { online: true }) => write!(f, "runs in the sandbox"),
             Self::Run(Confinement::Workspace { .. }) => write!(f, "runs in the sandbox, offline"),
-            Self::Ask { reason, .. } if reason.is_empty() => write!(f, "asks."),
-            Self::Ask { reason, .. } => write!(f, "asks. {reason}"),
-            Self::Refuse { reason, .. } => write!(f, "refused. {reason}"),
+            Self::Ask { .. } => write!(f, "asks."),
+            Self::Refuse { .. } => write!(f, "refused."),
         }
     }
 }

@@ -11,7 +11,7 @@ use super::paths::{Anchors, PathPattern, is_within};
 use super::places::Protection;
 use super::shell::CommandPattern;
 use crate::base::text;
-use crate::tool_registry::{self, EDIT, READ};
+use crate::tool_registry::{self, EDIT, READ, SHELL};
 
 const KINDS: [&str; 5] = ["shell", "read", "edit", "fetch", "subagent"];
 
@@ -77,7 +77,7 @@ impl Rule {
     pub fn covers(&self, tool: &str, access: &Access) -> bool {
         match (&self.subject, access) {
             (Subject::Tool(name), _) => {
-                let is_its_kind = match (tool_registry::canonical(name), access) {
+                let is_its_kind = match (self.tool_meant_by(name), access) {
                     (READ, Access::Read(_)) | (EDIT, Access::Edit(_)) => true,
                     (meant, _) => meant == tool,
                 };
@@ -98,6 +98,13 @@ impl Rule {
             }
             _ => false,
         }
+    }
+
+    /// An alias such as `task` may be the name of a client's tool, so allowing it must not allow
+    /// kit's. `bash` is common enough to be safe.
+    fn tool_meant_by<'a>(&self, name: &'a str) -> &'a str {
+        let meant = tool_registry::canonical(name);
+        if self.list != List::Allow || meant == SHELL { meant } else { name }
     }
 
     /// Whether its pattern covers reading `path`. What may be edited may be read.

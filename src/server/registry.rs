@@ -34,6 +34,7 @@ struct State {
     locks: HashMap<String, Weak<tokio::sync::Mutex<()>>>,
 }
 
+#[derive(Clone)]
 struct Open {
     number: u32,
     session: Arc<Session>,
@@ -116,24 +117,26 @@ impl Registry {
         Ok((session, damage))
     }
 
-    /// Takes a client out of a session. The last one to leave closes it.
-    pub(super) async fn release(&self, session: &Session, client: ClientId) {
-        let _lock = self.lock(session.id()).await;
-        if session.clients().iter().all(|other| *other == client) {
-            self.close_locked(session).await;
+    /// Takes a client out of a session, at its request. The last one to leave closes it.
+    pub(super) async fn release(&self, id: &str, client: ClientId) -> Result<(), UnknownSession> {
+        let _lock = self.lock(id).await;
+        let session = self.get(id)?;
+        if session.clients() == [client] {
+            self.close_locked(id).await;
         }
         session.unsubscribe(client);
+        Ok(())
     }
 
     /// A client has gone without closing its sessions.
     pub(super) async fn leave(&self, client: ClientId) {
-        let mut sessions = self.all();
-        if self.is_persistent {
+        let left = self.all().into_iter().filter(|session| {
+            let was_subscribed = session.unsubscribe(client);
             // Editors open sessions ahead of need, and nobody would come back to those.
-            sessions
-                .retain(|it| it.unsubscribe(client) && it.is_blank() && it.stored_at().is_none());
-        }
-        join_all(sessions.iter().map(|session| self.release(session, client))).await;
+            !self.is_persistent
+                || (was_subscribed && session.is_blank() && session.stored_at().is_none())
+        });
+        self.close_if(left, |session| session.clients().is_empty()).await;
     }
 
     /// Closes a session and removes it from disk. One that is already gone counts as deleted.
@@ -142,7 +145,7 @@ impl Registry {
         let mut store = Store::of_user(env);
         if let Ok(session) = self.get(id) {
             store = Store::of_user(&session.params().launch.env);
-            self.close_locked(&session).await;
+            self.close_locked(id).await;
         }
         match store.delete(id) {
             Err(error) if error.is::<UnknownSession>() => Ok(()),
@@ -151,11 +154,7 @@ impl Registry {
     }
 
     pub(super) async fn close_all(&self) {
-        let close = async |session: Arc<Session>| {
-            let _lock = self.lock(session.id()).await;
-            self.close_locked(&session).await;
-        };
-        join_all(self.all().into_iter().map(close)).await;
+        self.close_if(self.all(), |_| true).await;
     }
 
     /// The open and the unloaded sessions, by number.
@@ -164,8 +163,11 @@ impl Registry {
         state
             .unloaded
             .retain(|_, it| it.since.elapsed() < UNLOADED_LISTED_FOR && it.journal.exists());
-        let unloaded = state.unloaded.values().map(|it| it.listing.clone());
-        let mut sessions: Vec<_> = state.open.values().map(Open::listing).chain(unloaded).collect();
+        let mut sessions: Vec<_> = state.unloaded.values().map(|it| it.listing.clone()).collect();
+        let open: Vec<_> = state.open.values().cloned().collect();
+        // A listing waits for its session's journal, and must not keep the registry waiting too.
+        drop(state);
+        sessions.extend(open.iter().map(Open::listing));
         sessions.sort_by_key(|session| session.number);
         sessions
     }
@@ -190,23 +192,24 @@ impl Registry {
 
     /// Takes out of memory each session that nobody needed at the last call, nor needs now.
     pub async fn unload_idle(&self) {
-        join_all(self.all().iter().map(|session| self.unload_if_idle(session))).await;
+        self.close_if(self.all(), |session| {
+            let is_idle = session.can_close_unnoticed();
+            let was_idle = self.swap_idle(session.id(), is_idle);
+            if was_idle && is_idle {
+                self.list_as_unloaded(session);
+            }
+            was_idle && is_idle
+        })
+        .await;
     }
 
-    async fn unload_if_idle(&self, session: &Session) {
-        let _lock = self.lock(session.id()).await;
-        let is_idle = session.can_close_unnoticed();
-        let was_idle = self.swap_idle(session.id(), is_idle);
-        if !(was_idle && is_idle) {
-            return;
-        }
-        let listing = self.state.lock().open.get(session.id()).map(Open::listing);
-        if let Some((listing, journal)) = listing.zip(session.stored_at()) {
-            let params = Some(session.params_to_reopen());
+    fn list_as_unloaded(&self, session: &Session) {
+        let open = self.state.lock().open.get(session.id()).cloned();
+        if let Some((open, journal)) = open.zip(session.stored_at()) {
+            let (listing, params) = (open.listing(), Some(session.params_to_reopen()));
             let unloaded = Unloaded { listing, params, journal, since: Instant::now() };
             self.state.lock().unloaded.insert(session.id().into(), unloaded);
         }
-        self.close_locked(session).await;
     }
 
     fn swap_idle(&self, id: &str, is_idle: bool) -> bool {
@@ -214,13 +217,26 @@ impl Registry {
         state.open.get_mut(id).is_some_and(|open| std::mem::replace(&mut open.was_idle, is_idle))
     }
 
+    /// Closes, side by side, those of `sessions` for which `should` holds under their lock.
+    async fn close_if(
+        &self,
+        sessions: impl IntoIterator<Item = Arc<Session>>,
+        should: impl Fn(&Session) -> bool,
+    ) {
+        let should = &should;
+        let closing = sessions.into_iter().map(|session| async move {
+            let _lock = self.lock(session.id()).await;
+            if self.get(session.id()).is_ok_and(|open| should(&open)) {
+                self.close_locked(session.id()).await;
+            }
+        });
+        join_all(closing).await;
+    }
+
     /// The caller holds the session's lock, so that a load that follows finds the journal free.
-    async fn close_locked(&self, session: &Session) {
-        // While the caller waited for the lock, the session may have been closed and opened anew.
-        if self.get(session.id()).is_ok_and(|open| std::ptr::eq(&*open, session)) {
-            self.state.lock().open.remove(session.id());
-            session.close().await;
-        }
+    async fn close_locked(&self, id: &str) {
+        let Some(open) = self.state.lock().open.remove(id) else { return };
+        open.session.close().await;
     }
 
     async fn lock(&self, id: &str) -> OwnedMutexGuard<()> {

@@ -11,8 +11,12 @@ mod sandbox;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::base::Environment;
+
+/// How long kit waits for an editor to read or write a buffer, or to open a terminal.
+pub const EDITOR_TIME_LIMIT: Duration = Duration::from_secs(10);
 
 pub struct Workspace {
     pub cwd: PathBuf,

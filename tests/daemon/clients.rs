@@ -185,15 +185,3 @@ fn a_slow_end_hook_holds_up_no_other_session() {
     rig.write("go", "");
     session.client.reply_to(close).unwrap();
 }
-
-#[test]
-fn a_turn_goes_on_when_its_only_editor_freezes_in_a_write() {
-    let rig = Rig::new().in_editor();
-    let mut session = rig.session(&["--approval", "auto_edit"]);
-    rig.write("a.txt", "old");
-    session.call("read", json!({"path": "a.txt"}));
-    session.client.editor.ignores.push("fs/write_text_file");
-    let result = session.call("write", json!({"path": "a.txt", "content": "new"}));
-    assert_has(result, "The editor did not confirm the change");
-    assert_eq!(rig.read("a.txt"), "new");
-}

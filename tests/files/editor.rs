@@ -181,6 +181,23 @@ fn an_editor_that_freezes_in_a_write_holds_up_no_other_session_and_no_edit_is_lo
     assert_eq!(rig.read("f"), "a=2\nb=2\n");
 }
 
+#[test]
+fn a_turn_goes_on_without_a_slow_editor_whose_late_write_overwrites_nothing() {
+    let rig = Rig::new().in_editor();
+    let path = rig.write("f", "a=1\nb=1\n");
+    let mut session = rig.session(AUTO);
+    session.client.editor.ignores.push("fs/write_text_file");
+    assert_has(edit(&mut session, "f", "a=1", "a=2"), "The editor does not answer");
+    assert_has(edit(&mut session, "f", "b=1", "b=2"), "still writing f, so nothing was changed");
+
+    let request = session.client.wait_for(|frame| frame["method"] == "fs/write_text_file");
+    fs::write(path, request["params"]["content"].as_str().unwrap()).unwrap();
+    session.client.editor.ignores.clear();
+    session.client.answer(&request, json!({}));
+    edit(&mut session, "f", "b=1", "b=2");
+    assert_eq!(rig.read("f"), "a=2\nb=2\n");
+}
+
 /// Has the editor put `saved` of the text on the disk, and then fail the write.
 fn fail_writes(session: &mut Session, saved: fn(&str) -> Option<&str>) {
     session.client.editor.overrides = Some(Box::new(move |method, params| {

@@ -52,10 +52,13 @@ fn chosen_modes_hold_over_the_config_and_in_a_fork() {
 fn a_flag_overrides_a_chosen_mode_for_one_run() {
     let rig = Rig::new();
     let id = stored_with(&rig, &[("approval", "auto_edit")]);
-    let mut session = rig.load(&id, &["--approval", "auto"]);
-    assert_eq!(mode(&session), "auto");
-    session.converse("more", [Reply::text("More.")]);
-    session.client.hang_up();
+    for flag in ["plan", "auto"] {
+        let mut session = rig.load(&id, &["--approval", flag]);
+        assert_eq!(mode(&session), flag);
+        session.client.editor.answers.push_back("plan");
+        session.converse("more", [Reply::text("More.")]);
+        session.client.hang_up();
+    }
     assert_eq!(mode(&rig.load(&id, &[])), "auto_edit");
 }
 
@@ -110,12 +113,32 @@ fn a_session_keeps_the_address_that_a_flag_gave_but_no_export_has_it() {
 }
 
 #[test]
-fn a_stored_address_gets_no_key_that_was_given_for_another() {
-    let (rig, other) = (Rig::without_model(), ScriptedModel::start().unwrap());
+fn a_stored_address_gets_no_key_but_the_one_that_it_had() {
+    let rig = Rig::without_model();
     rig.model.say([Reply::text("One.")]);
-    rig.run(&["--provider-url", &rig.model.url(), "-p", "first"]);
-    let rig = rig.with_env("KIT_PROVIDER_URL", &other.url()).with_env("KIT_PROVIDER_API_KEY", KEY);
-    other.say([Reply::text("Two.")]);
-    assert_has(rig.run(&["-c", "-p", "second"]).stdout, "Two.");
-    assert_eq!(rig.model.requests().len(), 1);
+    rig.run(&["--provider-url", &rig.model.url(), "--provider-api-key", KEY, "-p", "first"]);
+    let run = rig.run(&["-c", "--provider-api-key", "sk-for-somewhere-else", "-p", "second"]);
+    assert_has(run.stderr, "with another key");
+    assert_eq!((run.code, rig.model.requests().len()), (Some(1), 1));
+}
+
+#[test]
+fn an_address_that_holds_a_secret_is_not_stored() {
+    let rig = Rig::without_model();
+    rig.model.say([Reply::text("One.")]);
+    let url = format!("{}?key=hunter2", rig.model.url());
+    let report: Value =
+        rig.run(&["--provider-url", &url, "--json", "-p", "hi"]).stdout.parse().unwrap();
+    let journal = rig.read(rig.journal(report["session_id"].as_str().unwrap()));
+    assert!(journal.contains("One.") && !journal.contains("hunter2"));
+}
+
+#[test]
+fn a_close_straight_after_a_load_frees_the_session() {
+    let rig = Rig::new();
+    let id = stored_with(&rig, &[]);
+    let mut client = rig.client(&[]);
+    client.send("session/load", json!({"sessionId": id, "cwd": rig.cwd, "mcpServers": []}));
+    client.request("session/close", json!({"sessionId": id})).unwrap();
+    assert_eq!(rig.load(&id, &[]).everything().text(), "Hello.");
 }

@@ -19,8 +19,23 @@ fn a_rejection_skips_the_replys_later_calls_that_change_something() {
     let exists = ["before", "a.txt", "after", "b.txt", "next"].map(|it| rig.path(it).exists());
     assert_eq!((exists, turn.questions().len()), ([true, false, false, false, true], 1));
     let results = rig.model.last_request().tool_results();
-    assert_has(&results[2], "rejected an earlier call");
+    assert_has(&results[2], "An earlier call was not approved");
     assert_has(&results[4], "still read");
+}
+
+#[test]
+fn a_no_in_a_subagent_or_for_want_of_a_user_skips_later_calls_too() {
+    let rig = Rig::new();
+    rig.write("~/.kit.yml", "permissions: {allow: ['shell(touch *)', subagent]}");
+    let touch = json!({"command": "touch after"});
+    let mut session = rig.session(&[]);
+    session.client.editor.answers.push_back("reject");
+    let reply = Reply::call("subagent", json!({"task": "edit"})).and_call("shell", touch.clone());
+    session.converse("go", [reply, write("a.txt", "a"), Reply::text("No."), Reply::text("Done.")]);
+
+    rig.model.say([write("a.txt", "a").and_call("shell", touch), Reply::text("Done.")]);
+    assert_eq!(rig.run(&["--approval", "ask", "-p", "go"]).code, Some(2));
+    assert!(!rig.path("after").exists());
 }
 
 #[test]
@@ -31,6 +46,9 @@ fn an_alias_means_the_same_tool_to_a_model_and_to_a_rule() {
     assert_has(session.call("Bash", json!({"command": "echo heard"})), "heard");
     assert_has(session.call("Bash", json!({"command": "touch x"})), "deny rule");
     assert_has(session.call("find", json!({"pattern": "*"})), "deny rule");
+
+    rig.write("~/.kit.yml", "permissions: {allow: [task]}");
+    assert_has(rig.run(&["permissions", "check", "--tool", "subagent", "general"]).stdout, "asks");
 }
 
 #[test]
@@ -41,7 +59,7 @@ fn a_client_cannot_declare_a_tool_under_a_name_of_kits() {
         let params = json!({"_meta": {"kit": {"tools": [tool]}}});
         Session::open(&rig, rig.client(&[]), "session/new", params)
     };
-    for name in ["activate_skill", "subagent", "read", "search_tools", "call_tool"] {
+    for name in ["activate_skill", "subagent", "read", "search_tools", "call_tool", "mcp__a__b"] {
         assert_has(open(name).err().unwrap().to_string(), "already a tool named");
     }
     assert!(open("todo").is_ok());
@@ -50,16 +68,24 @@ fn a_client_cannot_declare_a_tool_under_a_name_of_kits() {
 #[test]
 fn debug_tells_the_story_of_a_turn_and_no_secret() {
     let rig = Rig::new();
-    let guard = format!("grep -q touch && {{ echo 'not with {KEY}' >&2; exit 2; }}; true");
+    let guard =
+        format!("grep -q touch && {{ echo 'not with {KEY} or hunter2' >&2; exit 2; }}; true");
     let hooks = json!({"PreToolUse": [{"hooks": [{"command": guard}]}]});
     rig.write("~/.config/kit/hooks.yml", json!({"hooks": hooks}).to_string());
-    let calls = shell(&format!("echo {KEY}")).and_call("shell", json!({"command": "touch x"}));
+    let calls =
+        shell(&format!("echo {KEY}")).and_call("shell", json!({"command": "touch hunter2"}));
     rig.model.say([Reply::error(503, "busy"), calls, Reply::text("Done.")]);
     let log = rig.run(&["--debug", "--quiet", "-p", "go"]).stderr;
-    for part in
-        ["turn", "step", "503", "PreToolUse", "runs in the sandbox", "refused. A hook", "time.busy"]
-    {
+    for part in [
+        "turn",
+        "step",
+        "503",
+        "PreToolUse",
+        "runs in the sandbox",
+        "hook_blocked=true",
+        "time.busy",
+    ] {
         assert_has(&log, part);
     }
-    assert!(!log.contains(KEY), "{log}");
+    assert!(!log.contains(KEY) && !log.contains("hunter2"), "{log}");
 }

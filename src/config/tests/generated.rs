@@ -6,7 +6,8 @@ use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use serde_json::{Value, json};
 
-use crate::config::{Settings, variable_for};
+use crate::config::Settings;
+use crate::config::layer::variable_for;
 
 fn schema() -> Value {
     // An unset value is no default worth offering.

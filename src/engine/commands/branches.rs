@@ -2,18 +2,18 @@
 
 use anyhow::{Context, Result, bail};
 
-use super::{CommandContext, Outcome, answer};
+use super::{CommandContext, CommandResult, answer};
 use crate::base::text::{self, code_span};
 use crate::engine::Session;
 use crate::engine::agent::Agent;
-use crate::engine::navigation::{self, Destination};
+use crate::engine::navigation::{self, TreePosition};
 use crate::journal::{Entries, Entry, EntryId, Journal};
 
 const COMMANDS_STAY: &str = "What commands did stays as it is.";
 
-pub async fn undo(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {
+pub async fn undo(context: &mut CommandContext<'_>, _: &str) -> Result<CommandResult> {
     let prompt = latest_prompt(context.agent().conversation.journal().entries());
-    let files = go_with_files(context.agent(), Destination::Undo).await?;
+    let files = go_with_files(context.agent(), TreePosition::Undo).await?;
     answer(format!(
         "Took back the turn {}; the model no longer sees it. {files} {COMMANDS_STAY} \
          `/redo` brings it back.",
@@ -21,31 +21,33 @@ pub async fn undo(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> 
     ))
 }
 
-pub async fn redo(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {
-    let files = go_with_files(context.agent(), Destination::Redo).await?;
+pub async fn redo(context: &mut CommandContext<'_>, _: &str) -> Result<CommandResult> {
+    let files = go_with_files(context.agent(), TreePosition::Redo).await?;
     answer(format!("Brought the turn back. {files}"))
 }
 
-pub async fn clear(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {
-    navigation::go_to(context.agent(), Destination::Start, false).await?;
+pub async fn clear(context: &mut CommandContext<'_>, _: &str) -> Result<CommandResult> {
+    navigation::go_to(context.agent(), TreePosition::Start, false).await?;
     answer("Cleared: the model no longer sees anything above. `/tree` still has it.")
 }
 
-pub async fn diff(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {
+pub async fn diff(context: &mut CommandContext<'_>, _: &str) -> Result<CommandResult> {
     match navigation::diff(context.agent()).await?.as_str() {
         "" => answer("kit's tools have changed no file."),
         diff => answer(text::code_block("diff", diff)),
     }
 }
 
-pub async fn tree(context: &mut CommandContext<'_>, arguments: &str) -> Result<Outcome> {
+pub async fn tree(context: &mut CommandContext<'_>, arguments: &str) -> Result<CommandResult> {
     let agent = context.agent();
     let mut words: Vec<_> = arguments.split_whitespace().collect();
     let with_files = words.pop_if(|word| *word == "files").is_some();
     let (destination, place) = match words[..] {
         [] => return answer(draw(agent.conversation.journal().entries())),
-        [id] => (Destination::After(prompt_id(id)?), format!("the end of turn {id}")),
-        ["before", id] => (Destination::Before(prompt_id(id)?), format!("just before prompt {id}")),
+        [id] => (TreePosition::After(prompt_id(id)?), format!("the end of turn {id}")),
+        ["before", id] => {
+            (TreePosition::Before(prompt_id(id)?), format!("just before prompt {id}"))
+        }
         _ => bail!("use /tree ID or /tree before ID, with `files` added to take the files along"),
     };
     if with_files {
@@ -56,13 +58,13 @@ pub async fn tree(context: &mut CommandContext<'_>, arguments: &str) -> Result<O
     answer(format!("Moved to {place}. The files are as they were."))
 }
 
-pub async fn fork(context: &mut CommandContext<'_>, before: &str) -> Result<Outcome> {
+pub async fn fork(context: &mut CommandContext<'_>, before: &str) -> Result<CommandResult> {
     let before = if before.is_empty() { None } else { Some(prompt_id(before)?) };
     let entries = navigation::fork(context.agent().conversation.journal().entries(), before)?;
     start_session(context, "Forked into", entries)
 }
 
-pub async fn new(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {
+pub async fn new(context: &mut CommandContext<'_>, _: &str) -> Result<CommandResult> {
     start_session(context, "Started", Entries::default())
 }
 
@@ -71,7 +73,7 @@ pub fn start_session(
     context: &CommandContext<'_>,
     verb: &str,
     entries: Entries,
-) -> Result<Outcome> {
+) -> Result<CommandResult> {
     let project = &context.agent().project;
     let id = match &project.store {
         // The journal is dropped at once, so that any process can open it.
@@ -94,7 +96,7 @@ pub fn start_session(
 }
 
 /// Moves the conversation and the files, and says what became of the files.
-async fn go_with_files(agent: &Agent, destination: Destination) -> Result<String> {
+async fn go_with_files(agent: &Agent, destination: TreePosition) -> Result<String> {
     let changed = navigation::go_to(agent, destination, true).await?;
     if changed.is_empty() {
         return Ok("No file needed restoring.".into());

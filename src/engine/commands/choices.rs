@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{CommandContext, Outcome, answer, bullet};
+use super::{CommandContext, CommandResult, answer, bullet};
 use crate::base::text::{self, code_span};
 use crate::config::Approval;
 use crate::engine::Choice;
@@ -10,7 +10,7 @@ use crate::journal::Property;
 
 const MODELS_LISTED: usize = 40;
 
-pub async fn model(context: &mut CommandContext<'_>, name: &str) -> Result<Outcome> {
+pub async fn model(context: &mut CommandContext<'_>, name: &str) -> Result<CommandResult> {
     let agent = context.agent();
     if !name.is_empty() {
         Choice::Model(name.into()).apply(agent).await?;
@@ -28,7 +28,7 @@ pub async fn model(context: &mut CommandContext<'_>, name: &str) -> Result<Outco
     answer(text)
 }
 
-pub async fn thinking(context: &mut CommandContext<'_>, level: &str) -> Result<Outcome> {
+pub async fn thinking(context: &mut CommandContext<'_>, level: &str) -> Result<CommandResult> {
     if !level.is_empty() {
         Choice::ThinkingLevel(level.to_lowercase()).apply(context.agent()).await?;
     }
@@ -40,10 +40,10 @@ pub async fn thinking(context: &mut CommandContext<'_>, level: &str) -> Result<O
     ))
 }
 
-pub async fn plan(context: &mut CommandContext<'_>, task: &str) -> Result<Outcome> {
+pub async fn plan(context: &mut CommandContext<'_>, task: &str) -> Result<CommandResult> {
     Choice::Approval(Approval::Plan).apply(context.agent()).await?;
     if !task.is_empty() {
-        return Ok(Outcome::prompt(task));
+        return Ok(CommandResult::prompt(task));
     }
     answer(
         "Plan mode is on: kit will explore, and change nothing until you accept its plan. \
@@ -51,7 +51,7 @@ pub async fn plan(context: &mut CommandContext<'_>, task: &str) -> Result<Outcom
     )
 }
 
-pub async fn name(context: &mut CommandContext<'_>, title: &str) -> Result<Outcome> {
+pub async fn name(context: &mut CommandContext<'_>, title: &str) -> Result<CommandResult> {
     let conversation = &context.agent().conversation;
     if !title.is_empty() {
         conversation.set(Property::Title(text::one_line(title, 200)))?;
@@ -62,7 +62,7 @@ pub async fn name(context: &mut CommandContext<'_>, title: &str) -> Result<Outco
     }
 }
 
-pub async fn reset_usage(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {
+pub async fn reset_usage(context: &mut CommandContext<'_>, _: &str) -> Result<CommandResult> {
     context.agent().conversation.set(Property::UsageReset(true))?;
     answer("Tokens and cost now count from zero.")
 }

@@ -2,36 +2,40 @@
 
 use anyhow::Result;
 
-use super::{CommandContext, Outcome, list, work};
+use super::{CommandContext, CommandResult, list, work};
 use crate::base::text::{code_block, code_span, escape_markdown};
 use crate::customize::extensions::Extension;
 use crate::engine::extensions::{CommandOutput, run_command};
 
 /// This is where an editor's user sees the status lines and widgets.
-pub async fn show(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {
+pub async fn show(context: &mut CommandContext<'_>, _: &str) -> Result<CommandResult> {
     let sections = context.runner.setup.extensions.all().iter().map(|it| describe(it));
     list(sections, "No extension is loaded. `kit extensions init` writes one.")
 }
 
 /// Trust and the list of tools depend on the extensions, so everything is read afresh.
-pub async fn reload(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {
+pub async fn reload(context: &mut CommandContext<'_>, _: &str) -> Result<CommandResult> {
     work::reload(context, "").await?;
     show(context, "").await
 }
 
 /// `None` if no extension has such a command.
-pub async fn run(context: &CommandContext<'_>, name: &str, rest: &str) -> Result<Option<Outcome>> {
+pub async fn run(
+    context: &CommandContext<'_>,
+    name: &str,
+    rest: &str,
+) -> Result<Option<CommandResult>> {
     let runner = &context.runner;
     let Some((extension, command)) = runner.setup.extensions.command(name) else { return Ok(None) };
     let CommandOutput { answer, messages } =
         run_command(&runner.gate, extension, command.handler, rest).await?;
     if messages.is_empty() {
-        return Ok(Some(Outcome::Answer(answer)));
+        return Ok(Some(CommandResult::Answer(answer)));
     }
     if !answer.is_empty() {
         runner.agent.conversation.inform(&answer);
     }
-    Ok(Some(Outcome::prompt(messages.join("\n\n"))))
+    Ok(Some(CommandResult::prompt(messages.join("\n\n"))))
 }
 
 fn describe(extension: &Extension) -> String {

@@ -45,7 +45,7 @@ impl CommandContext<'_> {
     }
 }
 
-pub enum Outcome {
+pub enum CommandResult {
     /// Markdown for the user.
     Answer(String),
     /// The command has put itself in the journal, ahead of what it did.
@@ -54,7 +54,7 @@ pub enum Outcome {
     Prompt { parts: Vec<Part>, pinned: bool },
 }
 
-impl Outcome {
+impl CommandResult {
     fn prompt(text: impl Into<String>) -> Self {
         Self::Prompt { parts: vec![Part::Text(text.into())], pinned: false }
     }
@@ -72,7 +72,10 @@ pub struct CommandListing {
 /// Runs the command that `typed` begins with. `None` if it is an ordinary prompt.
 ///
 /// Built-in commands come first, then extensions', MCP prompts, templates and skills.
-pub async fn dispatch(context: &mut CommandContext<'_>, typed: &str) -> Result<Option<Outcome>> {
+pub async fn dispatch(
+    context: &mut CommandContext<'_>,
+    typed: &str,
+) -> Result<Option<CommandResult>> {
     let Some((name, arguments)) = split(typed) else { return Ok(None) };
     if let Some(command) = built_in(name) {
         return (command.run)(context, arguments).await.map(Some);
@@ -85,12 +88,12 @@ pub async fn dispatch(context: &mut CommandContext<'_>, typed: &str) -> Result<O
         setup.mcp.wait_until_ready().await;
         if setup.mcp.commands().iter().any(|prompt| prompt.name == name) {
             let parts = setup.mcp.prompt(name, arguments).await?;
-            return Ok(Some(Outcome::Prompt { parts, pinned: false }));
+            return Ok(Some(CommandResult::Prompt { parts, pinned: false }));
         }
     }
     if let Some(expansion) = setup.custom.expand(name, arguments).transpose()? {
         let parts = vec![Part::Text(expansion.text)];
-        return Ok(Some(Outcome::Prompt { parts, pinned: expansion.pinned }));
+        return Ok(Some(CommandResult::Prompt { parts, pinned: expansion.pinned }));
     }
     // A prompt may begin with a path, such as `/tmp`.
     if Path::new("/").join(name).exists() {
@@ -139,12 +142,12 @@ fn built_in(name: &str) -> Option<&'static Command> {
     TABLE.iter().find(|command| command.names.iter().any(|known| known.eq_ignore_ascii_case(name)))
 }
 
-fn answer(markdown: impl Into<String>) -> Result<Outcome> {
-    Ok(Outcome::Answer(markdown.into()))
+fn answer(markdown: impl Into<String>) -> Result<CommandResult> {
+    Ok(CommandResult::Answer(markdown.into()))
 }
 
 /// An answer of these lines, or else of `if_none`.
-fn list(lines: impl Iterator<Item = String>, if_none: &str) -> Result<Outcome> {
+fn list(lines: impl Iterator<Item = String>, if_none: &str) -> Result<CommandResult> {
     let list: String = lines.collect();
     answer(if list.is_empty() { if_none } else { &list })
 }

@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 
-use super::{CommandContext, Outcome, answer, bullet, list};
+use super::{CommandContext, CommandResult, answer, bullet, list};
 use crate::base::text::{self, code_span, escape_markdown};
 use crate::config::name_of;
 use crate::engine::agent::Agent;
 use crate::journal::Event;
 use crate::model::Usage;
 
-pub async fn help(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {
+pub async fn help(context: &mut CommandContext<'_>, _: &str) -> Result<CommandResult> {
     let mut text = String::new();
     for command in super::available(&context.agent().project) {
         let usage = match command.hint {
@@ -21,19 +21,19 @@ pub async fn help(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> 
     answer(text + &bullet("!command", "Run a command and add its output to the conversation"))
 }
 
-pub async fn tools(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {
+pub async fn tools(context: &mut CommandContext<'_>, _: &str) -> Result<CommandResult> {
     context.runner.setup.mcp.wait_until_ready().await;
     let window = context.agent().model.info().map_or(u64::MAX, |model| model.context);
     let specs = context.runner.gate.tools.declared(window);
     answer(specs.iter().map(|spec| bullet(&spec.name, &spec.description)).collect::<String>())
 }
 
-pub async fn servers(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {
+pub async fn servers(context: &mut CommandContext<'_>, _: &str) -> Result<CommandResult> {
     context.runner.setup.mcp.wait_until_ready().await;
     answer(context.runner.setup.mcp.describe())
 }
 
-pub async fn session(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {
+pub async fn session(context: &mut CommandContext<'_>, _: &str) -> Result<CommandResult> {
     let Agent { project, conversation, model, .. } = context.agent();
     let (title, model, mode) = (conversation.title(), model.id(), project.mode());
     let journal = conversation.journal();
@@ -53,7 +53,7 @@ pub async fn session(context: &mut CommandContext<'_>, _: &str) -> Result<Outcom
     answer(rows.into_iter().filter_map(line).collect::<String>())
 }
 
-pub async fn history(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {
+pub async fn history(context: &mut CommandContext<'_>, _: &str) -> Result<CommandResult> {
     let journal = context.agent().conversation.journal();
     let messages = journal.entries().branch().into_iter().filter_map(|entry| match &entry.event {
         Event::Prompt(prompt) => Some(("You", prompt.as_typed())),
@@ -66,7 +66,7 @@ pub async fn history(context: &mut CommandContext<'_>, _: &str) -> Result<Outcom
     list(lines, "Nothing has been said yet.")
 }
 
-pub async fn context(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {
+pub async fn context(context: &mut CommandContext<'_>, _: &str) -> Result<CommandResult> {
     let model = context.agent().model.current().await?;
     let window = context.runner.window();
     // Before the first request there is no prefix to count, so this makes one.
@@ -89,7 +89,7 @@ pub async fn context(context: &mut CommandContext<'_>, _: &str) -> Result<Outcom
     answer(text)
 }
 
-pub async fn usage(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {
+pub async fn usage(context: &mut CommandContext<'_>, _: &str) -> Result<CommandResult> {
     let Usage { input, output, cache_read, cache_write, cost, .. } =
         context.agent().conversation.journal().entries().usage();
     let mut text = format!(

@@ -4,7 +4,8 @@ use anyhow::Result;
 use futures::future::BoxFuture;
 
 use super::{
-    CommandContext, CommandListing, Outcome, branches, choices, extensions, reports, transfer, work,
+    CommandContext, CommandListing, CommandResult, branches, choices, extensions, reports,
+    transfer, work,
 };
 use crate::protocol::messages::CommandOrigin;
 
@@ -14,7 +15,8 @@ pub struct Command {
     pub hint: Option<&'static str>,
     pub about: &'static str,
     pub timing: Timing,
-    pub run: for<'a> fn(&'a mut CommandContext<'_>, &'a str) -> BoxFuture<'a, Result<Outcome>>,
+    pub run:
+        for<'a> fn(&'a mut CommandContext<'_>, &'a str) -> BoxFuture<'a, Result<CommandResult>>,
 }
 
 impl Command {

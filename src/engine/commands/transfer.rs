@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::branches::start_session;
-use super::{CommandContext, Outcome, answer};
+use super::{CommandContext, CommandResult, answer};
 use crate::base::text;
 use crate::engine::project::Project;
 use crate::engine::{Answer, AnswerKind, navigation};
@@ -17,7 +17,7 @@ use crate::journal::{Card, Content, Entries, Entry, Event, Kind, Property, expor
 use crate::platform::files::private_file;
 use crate::workspace::process::Program;
 
-pub async fn export(context: &mut CommandContext<'_>, path: &str) -> Result<Outcome> {
+pub async fn export(context: &mut CommandContext<'_>, path: &str) -> Result<CommandResult> {
     let project = &context.agent().project;
     let default = format!("kit-{}.jsonl", project.conversation.id);
     let path = locate(project, if path.is_empty() { &default } else { path });
@@ -28,7 +28,7 @@ pub async fn export(context: &mut CommandContext<'_>, path: &str) -> Result<Outc
     answer(format!("Exported to {}.", text::code_span(&path.display().to_string())))
 }
 
-pub async fn import(context: &mut CommandContext<'_>, path: &str) -> Result<Outcome> {
+pub async fn import(context: &mut CommandContext<'_>, path: &str) -> Result<CommandResult> {
     ensure!(!path.is_empty(), "name the file: /import PATH");
     let path = locate(&context.agent().project, path);
     let read = || {
@@ -49,7 +49,7 @@ pub async fn import(context: &mut CommandContext<'_>, path: &str) -> Result<Outc
     start_session(context, "Imported as", branch.all().iter().filter(is_safe).cloned().collect())
 }
 
-pub async fn share(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {
+pub async fn share(context: &mut CommandContext<'_>, _: &str) -> Result<CommandResult> {
     let project = &context.agent().project;
     ensure!(
         !project.is_unattended(),

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::{CommandContext, Outcome, answer, bullet, list};
+use super::{CommandContext, CommandResult, answer, bullet, list};
 use crate::base::text::{self, code_block};
 use crate::engine::runner::Runner;
 use crate::engine::{subagents, trust};
@@ -24,16 +24,16 @@ pub async fn run_shell(context: &CommandContext<'_>, command: &str) -> Result<()
     Ok(())
 }
 
-pub async fn compact(context: &mut CommandContext<'_>, focus: &str) -> Result<Outcome> {
+pub async fn compact(context: &mut CommandContext<'_>, focus: &str) -> Result<CommandResult> {
     context.record(format!("/compact {focus}").trim_end(), String::new())?;
     if !context.runner.window().compact(focus).await? {
         let conversation = &context.agent().conversation;
         conversation.record_notice(Severity::Info, "There is nothing to compact.")?;
     }
-    Ok(Outcome::Recorded)
+    Ok(CommandResult::Recorded)
 }
 
-pub async fn reload(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {
+pub async fn reload(context: &mut CommandContext<'_>, _: &str) -> Result<CommandResult> {
     let runner = &mut context.runner;
     runner.reload(None).await?;
     trust::ask_if_needed(runner).await?;
@@ -43,15 +43,15 @@ pub async fn reload(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome
     answer("Reloaded.")
 }
 
-pub async fn clear_queue(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {
+pub async fn clear_queue(context: &mut CommandContext<'_>, _: &str) -> Result<CommandResult> {
     answer(format!("Dropped {}.", text::count(context.queue.clear(), "queued prompt")))
 }
 
-pub async fn jobs(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {
+pub async fn jobs(context: &mut CommandContext<'_>, _: &str) -> Result<CommandResult> {
     answer(context.agent().project.processes.jobs().describe())
 }
 
-pub async fn subagents(context: &mut CommandContext<'_>, _: &str) -> Result<Outcome> {
+pub async fn subagents(context: &mut CommandContext<'_>, _: &str) -> Result<CommandResult> {
     let lines = subagents::list(&context.agent().project).into_iter().map(|it| {
         let state = if it.running { "running" } else { "ended" };
         bullet(&it.id, &format!("{}, {state}: {}", it.agent, it.task))
@@ -60,7 +60,7 @@ pub async fn subagents(context: &mut CommandContext<'_>, _: &str) -> Result<Outc
 }
 
 /// With only one running, its id can be left out.
-pub async fn kill_subagent(context: &mut CommandContext<'_>, id: &str) -> Result<Outcome> {
+pub async fn kill_subagent(context: &mut CommandContext<'_>, id: &str) -> Result<CommandResult> {
     let project = &context.agent().project;
     let running: Vec<_> = subagents::list(project).into_iter().filter(|it| it.running).collect();
     let id = match (id, running.as_slice()) {

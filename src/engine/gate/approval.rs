@@ -1,6 +1,6 @@
 //! Whether one call may run: what the policy, the stages, the sandbox and the user say.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use super::{ActiveCall, Caller};
 use crate::base::text;
@@ -12,11 +12,6 @@ use crate::engine::{Answer, AnswerKind, Question};
 use crate::journal::{Card, Content};
 use crate::policy::{Access, Policy, Verdict};
 use crate::workspace::process::Confinement;
-
-/// The user said no, or dismissed the question. The text is for the model.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Rejected(String);
 
 pub struct Approver<'a> {
     pub policy: &'a Policy,
@@ -32,11 +27,14 @@ impl Approver<'_> {
             }
             verdict => verdict,
         };
+        // A reason can quote a command or a hook's output, and either may hold a secret.
+        let is_quoting = is_command || call.refusal.is_some();
         tracing::debug!(
             mode = ?call.context.mode,
-            hook = ?call.permission,
-            "verdict: {}",
-            self.agent().project.mask().apply(verdict.to_string())
+            hook_blocked = call.refusal.is_some(),
+            hook_wish = call.permission.map(tracing::field::debug),
+            reason = verdict.reason().filter(|_| !is_quoting),
+            "verdict: {verdict}"
         );
         verdict
     }
@@ -46,12 +44,11 @@ impl Approver<'_> {
             return Verdict::forbid(reason);
         }
         // Later calls were written on the assumption that the earlier ones ran.
-        if call.caller == Caller::ModelAfterRejection
+        if let Caller::Model { rejections } = call.caller
+            && self.agent().project.totals.rejections() > rejections
             && call.accesses.iter().any(Access::may_change)
         {
-            return Verdict::forbid(
-                "The user rejected an earlier call of this reply, so this one did not run.",
-            );
+            return Verdict::forbid("An earlier call was not approved, so this one did not run.");
         }
         let mode = call.context.mode;
         // In the other modes a command is confined, and only the user can lift that.
@@ -101,9 +98,12 @@ impl Approver<'_> {
             Verdict::Run(confinement) => return Ok(confinement),
             Verdict::Refuse { reason, needs_approval: false } => bail!("{reason}"),
             Verdict::Refuse { reason, needs_approval: true } => reason,
-            Verdict::Ask { reason, .. } if project.is_unattended() => format!(
-                "Refused: this needs the user's approval, and nobody is here to give it. {reason}"
-            ),
+            Verdict::Ask { reason, .. } if project.is_unattended() => {
+                project.totals.add_rejection();
+                format!(
+                    "Refused: this needs the user's approval, and nobody is here to give it. {reason}"
+                )
+            }
             Verdict::Ask { reason, rules } => {
                 self.ask(call_id, card, reason, &rules).await?;
                 return Ok(Confinement::None);
@@ -120,7 +120,7 @@ impl Approver<'_> {
         mut card: Card,
         reason: String,
         rules: &[String],
-    ) -> Result<(), Rejected> {
+    ) -> Result<()> {
         if !reason.is_empty() {
             card.content.push(Content::Markdown(reason));
         }
@@ -132,14 +132,17 @@ impl Approver<'_> {
         answers.push(Answer::new(AnswerKind::Reject, "reject", "Reject"));
 
         let question = Question { call_id: call_id.into(), card, answers };
-        let Some(answer) = self.questions.ask_about_call(&question).await else {
-            return Err(Rejected("The user gave no answer, so this call did not run.".into()));
-        };
-        let feedback = answer.feedback.as_ref().map(|words| format!("The user says: {words}"));
+        let answer = self.questions.ask_about_call(&question).await;
+        if answer.as_ref().is_none_or(Answer::is_no) {
+            self.agent().project.totals.add_rejection();
+        }
+        let answer = answer.context("The user gave no answer, so this call did not run.")?;
+        let feedback = answer.feedback.as_ref().map(|words| format!(" The user says: {words}"));
         if answer.is_no() {
-            let sentences =
-                [Some("The user rejected this call, so it did not run.".into()), feedback];
-            return Err(Rejected(sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")));
+            bail!(
+                "The user rejected this call, so it did not run.{}",
+                feedback.unwrap_or_default()
+            );
         }
         let conversation = &self.agent().conversation;
         if let Some(feedback) = feedback {

@@ -8,7 +8,7 @@ mod stages;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use approval::{Approver, Rejected};
+use approval::Approver;
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt};
 use result_size::MAX_RESULT_BYTES;
@@ -30,7 +30,7 @@ use crate::customize::hooks::Permission;
 use crate::journal::{Card, Event, Kind};
 use crate::model::{self, Assistant, ToolCall, ToolResult};
 use crate::policy::{Access, Verdict};
-use crate::tool_registry::SHELL;
+use crate::tool_registry::{SHELL, SUBAGENT};
 use crate::tools::{Context, Output, Tool};
 use crate::workspace::process::Confinement;
 
@@ -66,19 +66,18 @@ pub struct ActiveCall {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Caller {
-    Model,
-    /// The model, in a reply of which the user has rejected an earlier call.
-    ModelAfterRejection,
+    /// The model, in a reply that began after this many of the turn's rejections.
+    Model { rejections: u64 },
     /// The user typed the command, so only a deny rule or a hook stands in its way.
     User,
-    Extension,
+    /// An extension, or a `!command` that nobody is there to answer for.
+    Other,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
     Received,
     Shown,
-    Rejected,
     Ran,
 }
 
@@ -125,15 +124,15 @@ impl Gate {
         }
     }
 
-    /// Runs a `!command`. In an unattended run, nobody can be taken to have approved it.
+    /// Runs a `!command`.
     pub async fn run_users_command(&self, command: &str) -> Result<Arc<ToolResult>> {
-        let caller = if self.agent.project.is_unattended() { Caller::Model } else { Caller::User };
+        let caller = if self.agent.project.is_unattended() { Caller::Other } else { Caller::User };
         let call = new_call(SHELL, json!({"command": command}));
-        Ok(self.pass(&call, caller, MAX_RESULT_BYTES / 4).await?.0)
+        self.pass(&call, caller, MAX_RESULT_BYTES / 4).await
     }
 
     pub async fn run_for_extension(&self, tool: &str, arguments: Value) -> Result<Arc<ToolResult>> {
-        Ok(self.pass(&new_call(tool, arguments), Caller::Extension, MAX_RESULT_BYTES).await?.0)
+        self.pass(&new_call(tool, arguments), Caller::Other, MAX_RESULT_BYTES).await
     }
 
     /// Takes one call through and records its result. Whatever goes wrong with the call is in that
@@ -144,8 +143,8 @@ impl Gate {
         made: &ToolCall,
         caller: Caller,
         max_bytes: usize,
-    ) -> Result<(Arc<ToolResult>, Phase)> {
-        let (tool, arguments) = self.unwrap(made);
+    ) -> Result<Arc<ToolResult>> {
+        let (tool, arguments) = self.meant_by(made);
         let mut call = ActiveCall {
             tool,
             arguments,
@@ -159,12 +158,10 @@ impl Gate {
         };
         let mut output = match &made.fault {
             Some(fault) => Output::failure(fault),
-            None => self.attempt(&mut call).await.unwrap_or_else(|error| {
-                if error.is::<Rejected>() {
-                    call.phase = Phase::Rejected;
-                }
-                Output::failure(format!("{error:#}"))
-            }),
+            None => self
+                .attempt(&mut call)
+                .await
+                .unwrap_or_else(|it| Output::failure(format!("{it:#}"))),
         };
         tracing::debug!(ran = call.phase == Phase::Ran, failed = output.failed, "the call ended");
         if call.phase == Phase::Received {
@@ -184,7 +181,7 @@ impl Gate {
         });
         let event = Event::Result { result: result.clone(), shown: output.shown };
         self.agent.conversation.record(event)?;
-        Ok((result, call.phase))
+        Ok(result)
     }
 
     async fn attempt(&self, call: &mut ActiveCall) -> Result<Output> {
@@ -230,13 +227,17 @@ impl Gate {
     }
 
     /// A call through tool search stands for another, which is the one that hooks and rules see.
-    fn unwrap(&self, call: &ToolCall) -> (String, Value) {
+    fn meant_by(&self, call: &ToolCall) -> (String, Value) {
         let meant = self.setup.mcp.unwrap_call(&call.name, &call.arguments);
         meant.unwrap_or_else(|| (call.name.clone(), call.arguments.clone()))
     }
 
-    fn is_parallel(&self, call: &ToolCall) -> bool {
-        self.tools.find(&self.unwrap(call).0).is_some_and(|tool| tool.is_parallel())
+    /// A subagent may change things, so it does not start beside a call that may yet be rejected.
+    fn run_together(&self, calls: [&ToolCall; 2]) -> bool {
+        let [Some(a), Some(b)] = calls.map(|call| self.tools.find(&self.meant_by(call).0)) else {
+            return false;
+        };
+        a.is_parallel() && b.is_parallel() && (a.name() == SUBAGENT) == (b.name() == SUBAGENT)
     }
 
     fn ensure_not_stopped(&self) -> Result<()> {
@@ -259,16 +260,12 @@ impl CallRunner for Gate {
         let calls: Vec<_> = reply.calls().collect();
         let window = self.agent.model.current().await?.info.context;
         let max_bytes = result_size::budget(window, calls.len());
-        let (mut caller, mut results) = (Caller::Model, Vec::new());
-        for group in calls.chunk_by(|a, b| self.is_parallel(a) && self.is_parallel(b)) {
+        let caller = Caller::Model { rejections: self.agent.project.totals.rejections() };
+        let mut results = Vec::new();
+        for group in calls.chunk_by(|a, b| self.run_together([a, b])) {
             let passes: Vec<_> = group.iter().map(|it| self.pass(it, caller, max_bytes)).collect();
-            let mut passes = futures::stream::iter(passes).buffered(MAX_PARALLEL_CALLS);
-            while let Some((result, phase)) = passes.try_next().await? {
-                results.push(result);
-                if phase == Phase::Rejected {
-                    caller = Caller::ModelAfterRejection;
-                }
-            }
+            let passes = futures::stream::iter(passes).buffered(MAX_PARALLEL_CALLS);
+            results.extend(passes.try_collect::<Vec<_>>().await?);
         }
         Ok(results)
     }

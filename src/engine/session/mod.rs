@@ -30,7 +30,7 @@ use super::project::Project;
 use super::runner::Runner;
 use super::{Choice, ClientId, CommandListing, Input, LiveUpdate, Options, commands, subagents};
 use crate::config::Config;
-use crate::journal::{Entries, Journal, Store};
+use crate::journal::{Entries, Journal, Property, Store};
 use crate::model::providers::Models;
 use crate::policy::Policy;
 use crate::protocol::messages::{Activity, Subagent};
@@ -58,8 +58,7 @@ impl Session {
     /// A session that begins with `entries`, and is stored at once.
     pub fn with_entries(mut params: SessionParams, entries: Entries) -> Result<Arc<Self>> {
         params.restored = None;
-        params.restore_address(entries.choices());
-        let config = Config::load(&params.launch)?;
+        let config = params.config_for(entries.choices())?;
         let secrets = Models::new(Arc::new(config.clone())).secrets().values;
         let store = Store::for_config(&config);
         let journal = Journal::create(params.new_header(), store.as_ref(), entries, &secrets)?;
@@ -68,8 +67,7 @@ impl Session {
 
     /// A session that goes on from a stored journal.
     pub fn resume(mut params: SessionParams, mut journal: Journal) -> Result<Arc<Self>> {
-        params.restore_address(journal.entries().choices());
-        let config = Config::load(&params.launch)?;
+        let config = params.config_for(journal.entries().choices())?;
         if config.settings.no_session {
             journal.close();
         }
@@ -134,7 +132,10 @@ impl Session {
     /// What would open this session again just as it is now.
     pub fn params_to_reopen(&self) -> SessionParams {
         let Agent { project, model, .. } = &*self.agent;
-        SessionParams { restored: Some(model.choices(project.choices())), ..project.params.clone() }
+        let (mut choices, mode) = (model.choices(project.choices()), project.mode());
+        choices.apply(&Property::Approval(mode.approval));
+        choices.apply(&Property::Sandbox(mode.sandbox));
+        SessionParams { restored: Some(choices), ..project.params.clone() }
     }
 }
 
@@ -151,7 +152,7 @@ impl Session {
         self.subscribers.remove(client)
     }
 
-    /// The prompt has its place in the queue when this returns. It goes on if the handle is dropped.
+    /// Queues a prompt, which any later cancel ends. It goes on if the handle is dropped.
     pub fn prompt(
         self: &Arc<Self>,
         input: Input,

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use anyhow::Result;
 use serde_json::json;
 
-use crate::config::{Address, Config, variable_for};
+use crate::config::Config;
+use crate::engine::model_selection::address_to_store;
 use crate::journal::{Choices, Header};
 use crate::mcp::ClientServer;
 use crate::protocol::Launch;
@@ -46,20 +48,32 @@ impl SessionParams {
         Header::new(&self.cwd, &self.additional_directories)
     }
 
-    /// Gives a stored session's address again, as the flags that first gave it. If this run says
-    /// anything of models, nothing is added: its key might go to an address that it is not for.
-    pub(super) fn restore_address(&mut self, stored: &Choices) {
-        let Launch { flags, env, .. } = &mut self.launch;
-        let is_given = |key: &str| flags.contains_key(key) || env.get(&variable_for(key)).is_some();
-        if let (Some(model), Some(Address { url, wire })) = (&stored.model, &stored.address)
-            && !MODEL_SETTINGS.into_iter().any(is_given)
-        {
-            flags.insert("model".into(), json!(model));
-            flags.insert("provider-url".into(), json!(url));
-            if let Some(wire) = wire {
-                flags.entry("wire-api").or_insert(json!(wire));
-            }
+    /// The config for a session that has `stored` choices. Unless this run says anything of models,
+    /// their address is given again, as the flags that first gave it.
+    pub(super) fn config_for(&mut self, stored: &Choices) -> Result<Config> {
+        let mut config = Config::load(&self.launch)?;
+        let (Some(model), Some(address)) = (&stored.model, &stored.address) else {
+            return Ok(config);
+        };
+        if MODEL_SETTINGS.iter().any(|key| config.is_overridden(key)) {
+            return Ok(config);
         }
+        let mut launch = self.launch.clone();
+        launch.flags.insert("model".into(), json!(model));
+        launch.flags.insert("provider-url".into(), json!(address.url));
+        launch.flags.entry("wire-api").or_insert(json!(address.wire));
+        let mut restored = Config::load(&launch)?;
+        let now = address_to_store(&Arc::new(restored.clone()), model);
+        let url = &address.url;
+        if now.is_some_and(|now| now.key_digest == address.key_digest) {
+            restored.warn(format!("Using {url}, as this session did before."));
+            self.launch = launch;
+            return Ok(restored);
+        }
+        config.warn(format!(
+            "This session used {url} with another key. To go on there, give --provider-url again."
+        ));
+        Ok(config)
     }
 
     /// A session's own choices hold, unless a flag or a variable overrides them.
@@ -73,6 +87,7 @@ impl SessionParams {
             model: stored.model.filter(|_| !self.names_model),
             thinking_level: stored.thinking_level.filter(|_| holds("thinking-level")),
             approval: stored.approval.filter(|_| holds("approval")),
+            plan_mode: stored.plan_mode && holds("approval"),
             sandbox: stored.sandbox.filter(|_| holds("sandbox")),
             ..stored
         }

@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use super::Session;
 use super::queue::Ticket;
 use crate::engine::attachments::AttachmentReader;
-use crate::engine::commands::{self, CommandContext, Outcome, Timing};
+use crate::engine::commands::{self, CommandContext, CommandResult, Timing};
 use crate::engine::frontend::Frontend;
 use crate::engine::runner::Runner;
 use crate::engine::turn::TurnTotals;
@@ -94,7 +94,6 @@ impl PromptTask {
             subscribers.update(LiveUpdate::CommandsChanged);
         }
         trust::ask_if_needed(&mut runner).await?;
-        agent.project.record_plan_mode()?;
         Ok(runner)
     }
 
@@ -139,9 +138,9 @@ async fn to_prompt(context: &mut CommandContext<'_>, input: Input) -> Result<Opt
     let typed = input.leading_text();
     let (expansion, pinned) = match commands::dispatch(context, typed).await? {
         None => (None, false),
-        Some(Outcome::Prompt { parts, pinned }) => (Some(parts), pinned),
-        Some(Outcome::Answer(answer)) => return context.record(typed, answer).map(|()| None),
-        Some(Outcome::Recorded) => return Ok(None),
+        Some(CommandResult::Prompt { parts, pinned }) => (Some(parts), pinned),
+        Some(CommandResult::Answer(answer)) => return context.record(typed, answer).map(|()| None),
+        Some(CommandResult::Recorded) => return Ok(None),
     };
     let prompt = AttachmentReader::new(&context.runner).read(input, expansion).await?;
     Ok(Some(Prompt { pinned, ..prompt }))

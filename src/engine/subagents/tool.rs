@@ -106,7 +106,7 @@ impl Call for SubagentCall {
     async fn run(self: Box<Self>, context: &Context) -> Result<Output> {
         let child = Arc::new(self.open(&context.call_id).await?);
         let cancel = context.cancel.child_token();
-        let _running = Running::start(&child, cancel.clone());
+        let _running = SubagentRun::start(&child, cancel.clone());
         let failure =
             self.run_turn(Runner::new(child.clone(), self.tool.setup.clone(), cancel)).await?;
 
@@ -166,19 +166,19 @@ impl SubagentCall {
 }
 
 /// Lists a subagent as running. However it ends, dropping this counts its tokens as its parent's.
-struct Running<'a> {
+struct SubagentRun<'a> {
     child: &'a Agent,
     entries_before: usize,
 }
 
-impl<'a> Running<'a> {
+impl<'a> SubagentRun<'a> {
     fn start(child: &'a Agent, cancel: CancellationToken) -> Self {
         child.project.subagents.0.lock().insert(child.conversation.id.clone(), cancel);
         Self { child, entries_before: child.conversation.journal().entries().all().len() }
     }
 }
 
-impl Drop for Running<'_> {
+impl Drop for SubagentRun<'_> {
     fn drop(&mut self) {
         let Agent { project, conversation, .. } = self.child;
         project.subagents.0.lock().remove(&conversation.id);

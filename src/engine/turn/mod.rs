@@ -24,7 +24,7 @@ use crate::model::{Assistant, Finish, ToolResult};
 const MAX_HOOK_CONTINUATIONS: u32 = 8;
 
 #[async_trait]
-pub trait Responder: Sync {
+pub trait ReplySource: Sync {
     /// Gets the model's next reply to the conversation, and records it.
     async fn respond(&self) -> Result<(Arc<Assistant>, Finish)>;
 }
@@ -58,7 +58,7 @@ pub enum StopReason {
 
 pub struct Turn<'a> {
     pub conversation: &'a Conversation,
-    pub model: &'a dyn Responder,
+    pub model: &'a dyn ReplySource,
     pub gate: &'a dyn CallRunner,
     pub hooks: &'a dyn TurnHooks,
     pub cancel: &'a CancellationToken,

@@ -89,7 +89,7 @@ impl Script {
 }
 
 #[async_trait]
-impl Responder for Script {
+impl ReplySource for Script {
     async fn respond(&self) -> Result<(Arc<Assistant>, Finish)> {
         let (content, finish) = self.replies.lock().pop_front().context("asked once too often")?;
         (self.meanwhile)(self);

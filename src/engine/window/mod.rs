@@ -119,7 +119,9 @@ impl ContextWindow<'_> {
     fn announce_plan_mode(&self) -> Result<()> {
         let conversation = &self.agent.conversation;
         let is_on = self.agent.project.mode().approval == Approval::Plan;
-        if is_on == View::of(conversation.journal().entries()).is_told_to_plan() {
+        // The two differ when a summary has replaced the note.
+        let is_told = View::of(conversation.journal().entries()).is_told_to_plan();
+        if is_on == is_told && is_on == conversation.journal().entries().choices().plan_mode {
             return Ok(());
         }
         let note = match (is_on, &self.agent.subagent) {

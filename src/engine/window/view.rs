@@ -120,7 +120,11 @@ impl<'a> View<'a> {
 
     /// Whether the last that the model has seen about plan mode is that it is on.
     pub fn is_told_to_plan(&self) -> bool {
-        self.entries.iter().rev().find_map(|entry| entry.event.plan_mode()).unwrap_or(false)
+        let latest = self.entries.iter().rev().find_map(|entry| match entry.event {
+            Event::Context { plan_mode, .. } => plan_mode,
+            _ => None,
+        });
+        latest.unwrap_or(false)
     }
 
     pub fn context_use(&self) -> ContextUse {

@@ -65,6 +65,11 @@ impl Models {
         self.config.env.iter().filter(|(name, _)| !withheld.iter().any(|it| it == name)).collect()
     }
 
+    /// See [`resolve::Resolver::key`].
+    pub fn key_for(&self, id: &str) -> Option<String> {
+        resolve::Resolver::new(self, id, &drop).ok()?.key()
+    }
+
     /// Prepares the model `id`, or else the preferred one, or else a local server's. `thinking`
     /// overrides the configured level. `notify` is told of substitutions and download progress.
     pub async fn resolve(

@@ -65,6 +65,16 @@ impl<'a> Resolver<'a> {
         Ok(Model { info: entry.info, endpoint, options })
     }
 
+    /// The key that would be sent to the address that the settings give: empty for none, and absent
+    /// for a sign-in, whose token changes.
+    pub fn key(&self) -> Option<String> {
+        match self.credential(&provider::parse_address(self.given.url.as_ref()?).ok()?).ok()? {
+            Credential::None => Some(String::new()),
+            Credential::Key(key) => Some(key),
+            Credential::ChatGpt(_) => None,
+        }
+    }
+
     async fn endpoint(&self) -> Result<Endpoint> {
         let Self { models, provider, entry, given, notify } = self;
         let name = &entry.info.name;

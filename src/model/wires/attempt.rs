@@ -13,6 +13,7 @@ use super::framing::{self, Framer, Framing};
 use super::history::{Item, has_media};
 use super::{Cause, Codec, Prompt, ProviderError, ReplyBuilder, codec};
 use crate::config::Wire;
+use crate::config::masked_url;
 use crate::model::{Failure, FailureKind, Reply, ReplyListener, ReplyUpdate};
 
 /// The reply of a server that never pauses still reaches the listener in chunks of about this size.
@@ -68,9 +69,7 @@ fn http_request(
     token: Option<&str>,
 ) -> anyhow::Result<RequestBuilder> {
     let (url, body) = (codec.url(prompt), codec.body(prompt)?);
-    // The query and the user's name and password are left out, as they can hold a key.
-    let address = format_args!("{}{}", url.origin().ascii_serialization(), url.path());
-    debug!(%address, bytes = body.len(), "sending the request");
+    debug!(address = masked_url(url.as_str()), bytes = body.len(), "sending the request");
 
     let client = prompt.model.endpoint.network.client(&url)?;
     let mut request = client.post(url).header(CONTENT_TYPE, "application/json").body(body);

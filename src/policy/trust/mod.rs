@@ -15,7 +15,7 @@ use super::paths::{followed, project_of};
 use super::store;
 use crate::base::Environment;
 use crate::base::text::{code_span, printable};
-use crate::config::Config;
+use crate::config::Settings;
 use crate::workspace::protected::PROJECT_CONFIG;
 
 /// Whether a session, or a subcommand, may use the project's own files.
@@ -27,14 +27,14 @@ pub enum Trust {
 }
 
 impl Trust {
-    /// Asks nobody. `user` is the config without any project's.
-    pub fn resolve(cwd: &Path, user: &Config) -> Result<Self> {
-        if user.settings.bare {
+    /// Asks nobody. `user` are the settings without any project's.
+    pub fn resolve(cwd: &Path, env: &Environment, user: &Settings) -> Result<Self> {
+        if user.bare {
             return Ok(Self::NotNeeded);
         }
-        Ok(match inspect(cwd, &user.env)? {
+        Ok(match inspect(cwd, env)? {
             None => Self::NotNeeded,
-            Some(found) if found.trusted || user.settings.trust_project => Self::Granted(found),
+            Some(found) if found.trusted || user.trust_project => Self::Granted(found),
             Some(found) => Self::Missing(found),
         })
     }

@@ -29,8 +29,9 @@ pub fn served_by(peer: &Arc<Peer>, declared: &[ClientTool]) -> Result<Vec<Arc<dy
                 "the tool name {name:?} must be 1 to 64 letters, digits and underscores"
             ))
         );
-        let is_taken =
-            tool_registry::get(name).is_some() || served.iter().any(|it| it.name() == name);
+        let is_taken = tool_registry::get(name).is_some()
+            || name.starts_with("mcp__")
+            || served.iter().any(|it| it.name() == name);
         ensure!(
             !is_taken,
             Invalid(format!("there is already a tool named {name:?}; choose another name"))

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use agent_client_protocol::JsonRpcRequest;
 use anyhow::{Context, Result};
@@ -10,11 +9,9 @@ use async_trait::async_trait;
 
 use super::Peer;
 use crate::protocol::acp;
+use crate::workspace::EDITOR_TIME_LIMIT;
 use crate::workspace::files::EditorFiles;
 use crate::workspace::process::{EditorTerminal, EditorTerminals};
-
-/// How long an editor may take to read or write a buffer, or to open a terminal.
-const TIME_LIMIT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub struct EditorClient {
@@ -23,9 +20,9 @@ pub struct EditorClient {
 }
 
 impl EditorClient {
-    /// A frozen editor must hold up neither the turn, nor other sessions that want the same file.
+    /// A frozen editor must not hold up the turn.
     async fn request_promptly<R: JsonRpcRequest>(&self, request: R) -> Result<R::Response> {
-        let reply = tokio::time::timeout(TIME_LIMIT, self.peer.request(request)).await;
+        let reply = tokio::time::timeout(EDITOR_TIME_LIMIT, self.peer.request(request)).await;
         // The daemon goes on without it, so that each later call does not wait as long again.
         if reply.is_err() && self.peer.may_return {
             self.peer.disconnect();
@@ -45,9 +42,10 @@ impl EditorFiles for EditorClient {
         Ok(self.request_promptly(request).await?.content)
     }
 
+    /// The caller limits the wait, since it must go on listening for a late answer.
     async fn write(&self, path: &Path, text: &str) -> Result<()> {
         let request = acp::WriteTextFileRequest::new(self.session.clone(), path, text);
-        self.request_promptly(request).await.map(drop)
+        self.peer.request(request).await.map(drop)
     }
 }
 

@@ -59,10 +59,7 @@ async fn route(
         ForkSessionRequest(request) => reply(opening::fork(connection, request)?),
         ListSessionsRequest(request) => reply(listing::sessions(connection, &request)?),
         CloseSessionRequest(request) => {
-            let (session, client) = (connection.session(&request.session_id)?, connection.peer.id);
-            if session.clients().contains(&client) {
-                connection.sessions().release(&session, client).await;
-            }
+            connection.sessions().release(&request.session_id.0, connection.peer.id).await?;
             reply(acp::CloseSessionResponse::new())
         }
         DeleteSessionRequest(request) => {

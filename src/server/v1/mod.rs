@@ -13,7 +13,7 @@ mod options;
 mod peer;
 mod prompt;
 mod replay;
-mod subscription;
+mod subscriber;
 mod updates;
 
 use std::sync::{Arc, OnceLock};

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde_json::{Map, Value};
 
-use super::subscription::Subscription;
+use super::subscriber::AcpSubscriber;
 use super::{Connection, client_tools, options};
 use crate::engine::{self, Invalid, Session, SessionParams};
 use crate::journal::Store;
@@ -143,6 +143,6 @@ fn unused_flags(given: &Map<String, Value>, in_force: &Map<String, Value>) -> Ve
 
 fn subscribe(connection: &Connection, session: &Arc<Session>, replay_from: Option<Position>) {
     let peer = connection.peer.clone();
-    session.subscribe(|journal| Arc::new(Subscription::new(peer, session, journal, replay_from)));
+    session.subscribe(|journal| Arc::new(AcpSubscriber::new(peer, session, journal, replay_from)));
     session.warm_up(WARM_UP_DELAY);
 }

@@ -22,6 +22,8 @@ pub struct Change {
 
 /// Who wrote a file.
 enum Writer {
+    /// Nobody yet: the editor has not answered.
+    Overdue,
     /// kit, straight to the disk. An editor may have been tried first, in vain.
     Kit { editor_failed: bool },
     /// The editor, which may have changed the text. Unconfirmed, it may have stopped midway.
@@ -114,6 +116,10 @@ impl Files {
         record(&before, &after)?;
         let confirmed = match self.write(now, &text, bytes).await {
             Ok(Writer::Editor { confirmed }) => confirmed,
+            Ok(Writer::Overdue) => bail!(
+                "The editor does not answer, and may still make this change. {name} cannot be \
+                 changed again until it has answered or closed. Tell the user."
+            ),
             Ok(Writer::Kit { editor_failed }) => {
                 if is_known {
                     self.mark_seen(path, &Text::new(text));
@@ -169,6 +175,7 @@ impl Files {
     async fn write(&self, now: Version, text: &str, bytes: Vec<u8>) -> Result<Writer> {
         let editor_failed = match self.write_through_editor(&now, text).await? {
             EditorWrite::Confirmed => return Ok(Writer::Editor { confirmed: true }),
+            EditorWrite::Overdue => return Ok(Writer::Overdue),
             EditorWrite::Unconfirmed if disk::content(&now.path)? != now.disk => {
                 return Ok(Writer::Editor { confirmed: false });
             }

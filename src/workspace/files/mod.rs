@@ -48,7 +48,7 @@ use self::text::Fingerprint;
 use super::Workspace;
 use crate::base::text::{printable, relative};
 
-/// An editor's buffers. Each call must fail, rather than hang, if the editor does not answer.
+/// An editor's buffers. A read must fail, rather than hang, if the editor does not answer.
 #[async_trait]
 pub trait EditorFiles: Send + Sync {
     /// An editor may offer reading alone.

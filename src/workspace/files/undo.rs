@@ -136,7 +136,9 @@ impl Files {
                 on_disk = match self.write_through_editor(&now, text.as_str()).await? {
                     EditorWrite::Skipped => on_disk,
                     EditorWrite::Confirmed => self.version(path).await?.disk,
-                    EditorWrite::Unconfirmed => self.version_on_disk(path).await?.disk,
+                    EditorWrite::Unconfirmed | EditorWrite::Overdue => {
+                        self.version_on_disk(path).await?.disk
+                    }
                 };
             }
             if on_disk != *to {

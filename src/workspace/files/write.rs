@@ -4,15 +4,19 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::lock;
 use super::{Files, Text, Version, disk, offload, replace};
+use crate::workspace::EDITOR_TIME_LIMIT;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum EditorWrite {
     /// There is no editor, or it is not fit for this file.
     Skipped,
     Confirmed,
-    /// The editor refused, failed or did not answer. It may have written something all the same.
+    /// The editor refused or failed. It may have written something all the same.
     Unconfirmed,
+    /// The editor has not answered in time, and may still write.
+    Overdue,
 }
 
 impl Files {
@@ -36,7 +40,13 @@ impl Files {
             None => text.into(),
         };
         disk::create_parents(&now.path)?;
-        if editor.write(&self.editor_path(&now.path), &raw).await.is_err() {
+        let path = self.editor_path(&now.path);
+        let mut write = Box::pin(async move { editor.write(&path, &raw).await });
+        let Ok(answer) = tokio::time::timeout(EDITOR_TIME_LIMIT, &mut write).await else {
+            lock::hold_until(now.path.clone(), write);
+            return Ok(EditorWrite::Overdue);
+        };
+        if answer.is_err() {
             tracing::debug!(path = %now.path.display(), "the editor did not confirm a write");
             return Ok(EditorWrite::Unconfirmed);
         }

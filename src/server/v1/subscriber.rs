@@ -23,7 +23,7 @@ use crate::workspace::Editor;
 use crate::workspace::files::EditorFiles;
 use crate::workspace::process::EditorTerminals;
 
-pub struct Subscription {
+pub struct AcpSubscriber {
     peer: Arc<Peer>,
     session: Weak<Session>,
     id: acp::SessionId,
@@ -37,7 +37,7 @@ struct State {
     held: Vec<SessionUpdate>,
 }
 
-impl Subscription {
+impl AcpSubscriber {
     /// With `replay_from`, first sends the client what the journal holds beyond that.
     pub fn new(
         peer: Arc<Peer>,
@@ -77,7 +77,7 @@ impl Subscription {
 }
 
 #[async_trait]
-impl Subscriber for Subscription {
+impl Subscriber for AcpSubscriber {
     fn client(&self) -> ClientId {
         self.peer.id
     }
@@ -181,7 +181,7 @@ impl Subscriber for Subscription {
     }
 }
 
-impl Editor for Subscription {
+impl Editor for AcpSubscriber {
     fn files(&self) -> Option<Arc<dyn EditorFiles>> {
         self.peer.can().reads_files.then(|| self.editor() as _)
     }
