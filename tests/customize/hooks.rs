@@ -111,7 +111,7 @@ fn a_guard_that_refuses_or_gives_no_answer_blocks_the_call() {
 }
 
 /// Ways to print a refusal, each with what is then reported.
-const REFUSALS: [(&str, &str); 16] = [
+const REFUSALS: [(&str, &str); 18] = [
     ("checking\n{\n  \"decision\": \"block\",\n  \"reason\": \"no way\"\n}\n", "no way"),
     ("{\"decision\": \"block\", \"reason\": \"no way\"}\ndone\n", "no way"),
     ("checking... {\"decision\": \"block\", \"reason\": \"no way\"} done", "no way"),
@@ -134,6 +134,8 @@ const REFUSALS: [(&str, &str); 16] = [
     ("checking\n{\\\"decision\\\": \\\"block\\\"}", "not valid JSON"),
     ("checking\n{\"hookSpecificOutput\": {\"permissionDecision\": \"deny\",}}", "not valid JSON"),
     ("checking\n{\"decision\": \"maybe\"}\ndone", "expected one of"),
+    ("checking... {\"decision\": \"reject\"}", "expected one of"),
+    ("checking... {\"decision\": \"block\", \"reason\": \"a \"b\"\"}", "not valid JSON"),
 ];
 
 #[test]

@@ -46,7 +46,7 @@ pub fn parse(event: EventName, stdout: &str) -> Result<Outcome> {
         let mut verdict = match Outcome::of_reply(event, &object) {
             Ok((verdict, _)) => verdict,
             // Data that a sentence quotes may have a `decision` of another kind.
-            Err(_) if !is_guard && !starts_line(stdout, start) => continue,
+            Err(_) if !is_guard && !starts_line(stdout, start) && end != stdout.len() => continue,
             Err(problem) if is_whole && !names_deciding_field(stdout) => bail!(problem),
             Err(problem) => bail!(BrokenVerdict(problem.to_string())),
         };
@@ -117,14 +117,17 @@ fn has_verdict_field(object: &Value) -> bool {
     keys.any(|key| is_deciding_field(key) || same_name(key, "hookSpecificOutput"))
 }
 
-/// Whether text that is not JSON opens an object and then names a deciding field. An object's `{`
-/// starts a line and has a key after it; in a guard's output, either sign is enough.
+/// Whether text that is not JSON opens an object and then names a deciding field. An object starts a
+/// line or ends the output, and begins with a key; in a guard's output, either sign is enough.
 fn holds_broken_verdict(text: &str, is_guard: bool) -> bool {
     let opens_object = |&at: &usize| {
         let is_in_key = |c: char| c.is_alphanumeric() || "_-\"'\\".contains(c);
         let after_key = text.split_at(at + 1).1.trim_start().trim_start_matches(is_in_key);
         let has_key = after_key.trim_start().starts_with(':') || after_key.is_empty();
-        if is_guard { starts_line(text, at) || has_key } else { starts_line(text, at) && has_key }
+        let rest = text.split_at(at).1;
+        let ends_output = rest.starts_with("{\"") && rest.ends_with('}') && !rest.contains('\n');
+        let stands_apart = starts_line(text, at) || ends_output;
+        if is_guard { stands_apart || has_key } else { stands_apart && has_key }
     };
     let opening = text.match_indices('{').map(|(at, _)| at).find(opens_object);
     opening.is_some_and(|at| names_deciding_field(text.split_at(at).1))
