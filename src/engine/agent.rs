@@ -1,7 +1,7 @@
 //! One model at work on one conversation: a session's main agent, or one of its subagents.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use anyhow::Result;
 
@@ -23,6 +23,7 @@ pub struct Agent {
     pub subagent: Option<AgentProfile>,
     /// The hooks have been told that the session has started.
     pub has_started: AtomicBool,
+    rejections: AtomicU64,
 }
 
 impl Agent {
@@ -52,7 +53,17 @@ impl Agent {
             conversation,
             subagent,
             has_started: AtomicBool::new(false),
+            rejections: AtomicU64::new(0),
         }
+    }
+
+    /// How many questions about its calls, or its subagents', have got no yes.
+    pub fn rejections(&self) -> u64 {
+        self.rejections.load(Ordering::Relaxed)
+    }
+
+    pub fn add_rejections(&self, count: u64) {
+        self.rejections.fetch_add(count, Ordering::Relaxed);
     }
 
     /// The named agent that it runs as, if any.

@@ -185,3 +185,16 @@ fn a_slow_end_hook_holds_up_no_other_session() {
     rig.write("go", "");
     session.client.reply_to(close).unwrap();
 }
+
+#[test]
+fn a_file_stays_closed_while_a_frozen_editor_may_still_write_it() {
+    let machine = Machine(Rig::new().in_editor());
+    machine.write("f", "one\n");
+    let mut session = machine.session(&["--daemon", "--approval", "auto"]);
+    let edit = |to: &str| json!({"path": "f", "edits": [{"old_text": "one", "new_text": to}]});
+    session.client.editor.ignores.push("fs/write_text_file");
+    assert_has(session.call("edit", edit("two")), "The editor does not answer");
+    session.client.editor.ignores.push("fs/read_text_file");
+    assert_has(session.call("edit", edit("three")), "nothing was changed");
+    assert_eq!(machine.read("f"), "one\n");
+}

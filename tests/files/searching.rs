@@ -146,3 +146,10 @@ fn a_cancelled_search_lets_go_of_its_files() {
     assert_eq!(session.finish(pending).stop_reason(), "cancelled");
     eventually("the search stops", || !is_searching());
 }
+
+#[test]
+fn a_binary_file_that_begins_with_text_is_not_searched() {
+    let rig = Rig::new();
+    rig.write("a.bin", format!("needle\n{}\0needle", "text\n".repeat(4_000)));
+    assert_has(rig.session(&[]).call("grep", json!({"pattern": "needle"})), "No matches");
+}

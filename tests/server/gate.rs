@@ -39,6 +39,34 @@ fn a_no_in_a_subagent_or_for_want_of_a_user_skips_later_calls_too() {
 }
 
 #[test]
+fn a_no_in_one_subagent_skips_nothing_in_another() {
+    let rig = Rig::new();
+    rig.write("~/.kit.yml", "permissions: {allow: [subagent, 'edit(b.txt)']}");
+    let task = |task: &str| json!({"task": task});
+    rig.model.say([Reply::call("subagent", task("A")).and_call("subagent", task("B"))]);
+    let write_b = json!({"path": "b.txt", "content": "b"});
+    rig.model.otherwise(move |request| {
+        match (&*request.texts("user")[0], request.tool_results().len()) {
+            ("A", 0) => write("a.txt", "a"),
+            ("B", 0) => shell("true").and_call("write", write_b.clone()),
+            _ => Reply::text("Done."),
+        }
+    });
+    let mut session = rig.session(&[]);
+    session.client.editor.ignores.push("session/request_permission");
+    let turn = session.begin("go");
+    let questions = ["edit", "execute"]
+        .map(|kind| session.client.wait_for(|frame| frame["params"]["toolCall"]["kind"] == kind));
+    for (question, answer) in questions.iter().zip(["reject", "allow"]) {
+        session
+            .client
+            .answer(question, json!({"outcome": {"outcome": "selected", "optionId": answer}}));
+    }
+    session.finish(turn);
+    assert!(rig.path("b.txt").exists() && !rig.path("a.txt").exists());
+}
+
+#[test]
 fn an_alias_means_the_same_tool_to_a_model_and_to_a_rule() {
     let rig = Rig::new();
     rig.write("~/.kit.yml", "permissions: {deny: [Glob, 'shell(touch *)']}");

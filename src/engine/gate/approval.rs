@@ -45,7 +45,7 @@ impl Approver<'_> {
         }
         // Later calls were written on the assumption that the earlier ones ran.
         if let Caller::Model { rejections } = call.caller
-            && self.agent().project.totals.rejections() > rejections
+            && self.agent().rejections() > rejections
             && call.accesses.iter().any(Access::may_change)
         {
             return Verdict::forbid("An earlier call was not approved, so this one did not run.");
@@ -99,7 +99,7 @@ impl Approver<'_> {
             Verdict::Refuse { reason, needs_approval: false } => bail!("{reason}"),
             Verdict::Refuse { reason, needs_approval: true } => reason,
             Verdict::Ask { reason, .. } if project.is_unattended() => {
-                project.totals.add_rejection();
+                self.agent().add_rejections(1);
                 format!(
                     "Refused: this needs the user's approval, and nobody is here to give it. {reason}"
                 )
@@ -134,7 +134,7 @@ impl Approver<'_> {
         let question = Question { call_id: call_id.into(), card, answers };
         let answer = self.questions.ask_about_call(&question).await;
         if answer.as_ref().is_none_or(Answer::is_no) {
-            self.agent().project.totals.add_rejection();
+            self.agent().add_rejections(1);
         }
         let answer = answer.context("The user gave no answer, so this call did not run.")?;
         let feedback = answer.feedback.as_ref().map(|words| format!(" The user says: {words}"));

@@ -66,7 +66,7 @@ pub struct ActiveCall {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Caller {
-    /// The model, in a reply that began after this many of the turn's rejections.
+    /// The model, in a reply that began after this many of its agent's rejections.
     Model { rejections: u64 },
     /// The user typed the command, so only a deny rule or a hook stands in its way.
     User,
@@ -260,7 +260,7 @@ impl CallRunner for Gate {
         let calls: Vec<_> = reply.calls().collect();
         let window = self.agent.model.current().await?.info.context;
         let max_bytes = result_size::budget(window, calls.len());
-        let caller = Caller::Model { rejections: self.agent.project.totals.rejections() };
+        let caller = Caller::Model { rejections: self.agent.rejections() };
         let mut results = Vec::new();
         for group in calls.chunk_by(|a, b| self.run_together([a, b])) {
             let passes: Vec<_> = group.iter().map(|it| self.pass(it, caller, max_bytes)).collect();

@@ -110,6 +110,7 @@ impl Call for SubagentCall {
         let failure =
             self.run_turn(Runner::new(child.clone(), self.tool.setup.clone(), cancel)).await?;
 
+        self.tool.parent.add_rejections(child.rejections());
         let failed = failure.is_some();
         let paragraphs: Vec<_> = failure.into_iter().chain(latest(&child, answer_text)).collect();
         let report = paragraphs.join("\n\n");

@@ -9,8 +9,6 @@ pub struct TurnTotals {
     pub usage: Usage,
     /// The titles of the calls that were refused for want of the user's approval.
     pub needed_approval: Vec<String>,
-    /// The questions about calls that got no yes.
-    rejections: u64,
 }
 
 #[derive(Default)]
@@ -23,14 +21,6 @@ impl Totals {
 
     pub fn add_needed_approval(&self, title: String) {
         self.0.lock().needed_approval.push(title);
-    }
-
-    pub fn add_rejection(&self) {
-        self.0.lock().rejections += 1;
-    }
-
-    pub fn rejections(&self) -> u64 {
-        self.0.lock().rejections
     }
 
     /// Returns the totals of the turn that has ended, and counts from zero again.

@@ -23,8 +23,10 @@ impl EditorClient {
     /// A frozen editor must not hold up the turn.
     async fn request_promptly<R: JsonRpcRequest>(&self, request: R) -> Result<R::Response> {
         let reply = tokio::time::timeout(EDITOR_TIME_LIMIT, self.peer.request(request)).await;
-        // The daemon goes on without it, so that each later call does not wait as long again.
-        if reply.is_err() && self.peer.may_return {
+        // The daemon goes on without it, so that each later call does not wait as long again. But an
+        // editor that may still carry out a write stays, so that its answer can be awaited.
+        let is_writing = Arc::strong_count(&self.peer.writes) > 1;
+        if reply.is_err() && self.peer.may_return && !is_writing {
             self.peer.disconnect();
         }
         reply.context("the editor does not answer")?
@@ -45,6 +47,7 @@ impl EditorFiles for EditorClient {
     /// The caller limits the wait, since it must go on listening for a late answer.
     async fn write(&self, path: &Path, text: &str) -> Result<()> {
         let request = acp::WriteTextFileRequest::new(self.session.clone(), path, text);
+        let _writing = self.peer.writes.clone();
         self.peer.request(request).await.map(drop)
     }
 }

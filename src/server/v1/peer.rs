@@ -1,6 +1,6 @@
 //! One connected client.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::{Client, JsonRpcNotification, JsonRpcRequest};
@@ -15,6 +15,8 @@ use crate::protocol::{self, Backlog, acp};
 pub struct Peer {
     pub id: ClientId,
     pub backlog: Backlog,
+    /// Each write that the client has yet to answer holds a copy.
+    pub writes: Arc<()>,
     connection: OnceLock<ConnectionTo<Client>>,
     capabilities: OnceLock<Capabilities>,
     /// Its sessions will still be there if it comes back.
@@ -45,6 +47,7 @@ impl Peer {
         Self {
             id: ClientId::unique(),
             backlog,
+            writes: Arc::default(),
             may_return,
             connection: OnceLock::new(),
             capabilities: OnceLock::new(),

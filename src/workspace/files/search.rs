@@ -141,7 +141,8 @@ impl<'a> Scanner<'a> {
             *lines += &format!("{path}:{number}:{}\n", self.pattern.excerpt(line));
             Ok(lines.len() <= self.enough)
         });
-        let file = Cancellable(file, &self.tree.cancel);
-        self.searcher.search_reader(&self.pattern.matcher, BufReader::new(file), sink)
+        // A file counts as binary by what the first read holds, so that read is a large one.
+        let file = BufReader::with_capacity(64 << 10, Cancellable(file, &self.tree.cancel));
+        self.searcher.search_reader(&self.pattern.matcher, file, sink)
     }
 }
