@@ -6,6 +6,7 @@ mod environment;
 pub mod files;
 pub mod http;
 pub mod json;
+mod keyed_locks;
 mod mask;
 pub mod text;
 
@@ -13,4 +14,5 @@ pub mod text;
 mod tests;
 
 pub use environment::Environment;
+pub use keyed_locks::KeyedLocks;
 pub use mask::Mask;

@@ -344,7 +344,7 @@ pub enum DaemonMode {
     Never,
 }
 
-/// How a mode is written in flags, files and ACP.
-pub fn name_of(mode: impl ValueEnum) -> String {
-    mode.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
+/// How a mode or a wire is written in flags, files and ACP.
+pub fn name_of(value: impl ValueEnum) -> String {
+    value.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
 }

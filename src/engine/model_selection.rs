@@ -153,7 +153,7 @@ impl ModelSelection {
     }
 
     fn record_choice(&self, id: String) -> Result<()> {
-        let address = address_to_store(&self.project.config(), &id);
+        let address = address_to_store(&self.project.config(), &self.project.models(), &id);
         let stored = self.conversation.journal().entries().choices().clone();
         if stored.model.as_ref() != Some(&id) {
             // Otherwise a kill between the next two entries would pair the model with an old address.
@@ -207,9 +207,8 @@ impl ModelSelection {
 }
 
 /// The address that only this run has for the model `id`, unless it may hold a secret.
-pub fn address_to_store(config: &Arc<Config>, id: &str) -> Option<Address> {
+pub fn address_to_store(config: &Config, models: &Models, id: &str) -> Option<Address> {
     let url = config.settings.provider_url.clone().filter(|_| config.has_temporary_address())?;
-    let models = Models::new(config.clone());
     if masked_url(&url) != url || models.preferred()? != id {
         return None;
     }

@@ -111,6 +111,6 @@ impl Judge<'_> {
             "{} is outside the `allowed_directories` of the built-in `fs` entry in `mcpServers`.",
             self.show(path)
         );
-        Verdict::Refuse { reason, needs_approval: false }
+        Verdict::forbid(reason)
     }
 }

@@ -3,15 +3,14 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use futures::future::join_all;
 use parking_lot::Mutex;
-use tokio::sync::OwnedMutexGuard;
 
-use crate::base::{Environment, text};
+use crate::base::{Environment, KeyedLocks, text};
 use crate::engine::{ClientId, Invalid, Session, SessionParams};
 use crate::journal::{Journal, Store, UnknownSession};
 use crate::protocol::persistent::LiveSession;
@@ -23,6 +22,8 @@ pub struct Registry {
     /// Sessions go on when their clients leave.
     pub is_persistent: bool,
     state: Mutex<State>,
+    /// One for each session that is being opened or closed, so that no session waits on another.
+    locks: KeyedLocks<String>,
 }
 
 #[derive(Default)]
@@ -30,8 +31,6 @@ struct State {
     open: HashMap<String, Open>,
     unloaded: HashMap<String, Unloaded>,
     last_number: u32,
-    /// One for each session that is being opened or closed, so that no session waits on another.
-    locks: HashMap<String, Weak<tokio::sync::Mutex<()>>>,
 }
 
 #[derive(Clone)]
@@ -54,7 +53,7 @@ struct Unloaded {
 
 impl Registry {
     pub(super) fn new(is_persistent: bool) -> Self {
-        Self { is_persistent, state: Mutex::default() }
+        Self { is_persistent, state: Mutex::default(), locks: KeyedLocks::new() }
     }
 
     pub(super) fn get(&self, id: &str) -> Result<Arc<Session>, UnknownSession> {
@@ -87,7 +86,7 @@ impl Registry {
         params: SessionParams,
         subscribe: impl FnOnce(&Arc<Session>),
     ) -> Result<Arc<Session>> {
-        let _lock = self.lock(id).await;
+        let _lock = self.locks.lock(id).await;
         let (session, damage) = match self.get(id) {
             Ok(session) => {
                 ensure_same_folder(id, session.cwd(), &params.cwd)?;
@@ -119,7 +118,7 @@ impl Registry {
 
     /// Takes a client out of a session, at its request. The last one to leave closes it.
     pub(super) async fn release(&self, id: &str, client: ClientId) -> Result<(), UnknownSession> {
-        let _lock = self.lock(id).await;
+        let _lock = self.locks.lock(id).await;
         let session = self.get(id)?;
         if session.clients() == [client] {
             self.close_locked(id).await;
@@ -141,7 +140,7 @@ impl Registry {
 
     /// Closes a session and removes it from disk. One that is already gone counts as deleted.
     pub(super) async fn delete(&self, id: &str, env: &Environment) -> Result<()> {
-        let _lock = self.lock(id).await;
+        let _lock = self.locks.lock(id).await;
         let mut store = Store::of_user(env);
         if let Ok(session) = self.get(id) {
             store = Store::of_user(&session.params().launch.env);
@@ -225,7 +224,7 @@ impl Registry {
     ) {
         let should = &should;
         let closing = sessions.into_iter().map(|session| async move {
-            let _lock = self.lock(session.id()).await;
+            let _lock = self.locks.lock(session.id()).await;
             if self.get(session.id()).is_ok_and(|open| should(&open)) {
                 self.close_locked(session.id()).await;
             }
@@ -237,17 +236,6 @@ impl Registry {
     async fn close_locked(&self, id: &str) {
         let Some(open) = self.state.lock().open.remove(id) else { return };
         open.session.close().await;
-    }
-
-    async fn lock(&self, id: &str) -> OwnedMutexGuard<()> {
-        let lock = {
-            let locks = &mut self.state.lock().locks;
-            locks.retain(|_, lock| lock.strong_count() > 0);
-            let lock = locks.get(id).and_then(Weak::upgrade).unwrap_or_default();
-            locks.insert(id.into(), Arc::downgrade(&lock));
-            lock
-        };
-        lock.lock_owned().await
     }
 }
 

@@ -17,6 +17,7 @@ use anyhow::Result;
 pub use arguments::{canonical, parse, spec};
 use async_trait::async_trait;
 use built_in::BuiltIn;
+pub use built_in::plain_call;
 pub use overflow::fit;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;

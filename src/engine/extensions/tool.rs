@@ -3,7 +3,6 @@
 use std::sync::{Arc, Weak};
 
 use anyhow::{Context as _, Result, bail};
-use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::{ExtensionHost, as_text};
@@ -13,18 +12,13 @@ use crate::engine::gate::Gate;
 use crate::journal::{Card, Content, Kind};
 use crate::model::ToolSpec;
 use crate::policy::Access;
-use crate::tools::{Call, Context, Output, Tool};
+use crate::tools::{Call, Context, Output, Tool, plain_call};
 
 #[derive(Clone)]
 pub struct ExtensionTool {
     gate: Weak<Gate>,
     extension: Arc<Extension>,
     offer: ToolOffer,
-}
-
-struct ExtensionCall {
-    tool: ExtensionTool,
-    arguments: Value,
 }
 
 impl ExtensionTool {
@@ -54,26 +48,14 @@ impl Tool for ExtensionTool {
         if let Some(name) = required.find(|name| arguments[name].is_null()) {
             bail!("The argument `{name}` is missing. Add it and call again.");
         }
-        Ok(Box::new(ExtensionCall { tool: self.clone(), arguments }))
-    }
-}
-
-#[async_trait]
-impl Call for ExtensionCall {
-    fn card(&self) -> Card {
-        let title = format!("{}: {}", self.tool.extension.source.name, self.tool.offer.name);
-        let arguments = code_block("json", &format!("{:#}", self.arguments));
-        Card::new(Kind::Other, code_span(&title)).with(Content::Markdown(arguments))
-    }
-
-    fn accesses(&self) -> Vec<Access> {
-        vec![Access::External]
-    }
-
-    async fn run(self: Box<Self>, _: &Context) -> Result<Output> {
-        let ExtensionTool { gate, extension, offer } = self.tool;
-        let gate = gate.upgrade().context("the turn has ended")?;
-        let host = ExtensionHost::with_gate(&gate);
-        Ok(Output::text(as_text(extension.call(offer.handler, self.arguments, &host).await?)))
+        let Self { gate, extension, offer } = self.clone();
+        let title = code_span(&format!("{}: {}", extension.source.name, offer.name));
+        let shown = Content::Markdown(code_block("json", &format!("{arguments:#}")));
+        let card = Card::new(Kind::Other, title).with(shown);
+        Ok(plain_call(card, Access::External, async move |_| {
+            let gate = gate.upgrade().context("the turn has ended")?;
+            let host = ExtensionHost::with_gate(&gate);
+            Ok(Output::text(as_text(extension.call(offer.handler, arguments, &host).await?)))
+        }))
     }
 }

@@ -234,7 +234,12 @@ impl Gate {
 
     /// A subagent may change things, so it does not start beside a call that may yet be rejected.
     fn run_together(&self, calls: [&ToolCall; 2]) -> bool {
-        let [Some(a), Some(b)] = calls.map(|call| self.tools.find(&self.meant_by(call).0)) else {
+        let tool_of =
+            |call: &ToolCall| match self.setup.mcp.unwrap_call(&call.name, &call.arguments) {
+                Some((meant, _)) => self.tools.find(&meant),
+                None => self.tools.find(&call.name),
+            };
+        let [Some(a), Some(b)] = calls.map(tool_of) else {
             return false;
         };
         a.is_parallel() && b.is_parallel() && (a.name() == SUBAGENT) == (b.name() == SUBAGENT)

@@ -10,6 +10,7 @@ use crate::config::Config;
 use crate::engine::model_selection::address_to_store;
 use crate::journal::{Choices, Header};
 use crate::mcp::ClientServer;
+use crate::model::providers::Models;
 use crate::protocol::Launch;
 use crate::tools::Tool;
 
@@ -63,7 +64,7 @@ impl SessionParams {
         launch.flags.insert("provider-url".into(), json!(address.url));
         launch.flags.entry("wire-api").or_insert(json!(address.wire));
         let mut restored = Config::load(&launch)?;
-        let now = address_to_store(&Arc::new(restored.clone()), model);
+        let now = address_to_store(&restored, &Models::new(Arc::new(restored.clone())), model);
         let url = &address.url;
         if now.is_some_and(|now| now.key_digest == address.key_digest) {
             restored.warn(format!("Using {url}, as this session did before."));

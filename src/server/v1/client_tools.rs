@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use async_trait::async_trait;
 use serde_json::Value;
 
 use super::Peer;
@@ -15,7 +14,7 @@ use crate::policy::Access;
 use crate::protocol::ClientTool;
 use crate::protocol::messages::CallTool;
 use crate::tool_registry;
-use crate::tools::{Call, Context, Output, Tool};
+use crate::tools::{Call, Context, Output, Tool, plain_call};
 
 pub fn served_by(peer: &Arc<Peer>, declared: &[ClientTool]) -> Result<Vec<Arc<dyn Tool>>> {
     let mut served: Vec<Arc<dyn Tool>> = Vec::new();
@@ -57,30 +56,11 @@ impl Tool for ServedTool {
     }
 
     fn call(&self, arguments: Value, _: &Context) -> Result<Box<dyn Call>> {
-        Ok(Box::new(ServedCall {
-            request: CallTool { name: self.tool.name.clone(), arguments },
-            peer: self.peer.clone(),
+        let (name, peer) = (self.tool.name.clone(), self.peer.clone());
+        let card = Card::new(Kind::Other, text::code_span(&name));
+        Ok(plain_call(card, Access::External, async move |_| {
+            let output = peer.request(CallTool { name, arguments }).await?;
+            Ok(Output { failed: output.failed, ..Output::text(output.text) })
         }))
-    }
-}
-
-struct ServedCall {
-    request: CallTool,
-    peer: Arc<Peer>,
-}
-
-#[async_trait]
-impl Call for ServedCall {
-    fn card(&self) -> Card {
-        Card::new(Kind::Other, text::code_span(&self.request.name))
-    }
-
-    fn accesses(&self) -> Vec<Access> {
-        vec![Access::External]
-    }
-
-    async fn run(self: Box<Self>, _: &Context) -> Result<Output> {
-        let output = self.peer.request(self.request).await?;
-        Ok(Output { failed: output.failed, ..Output::text(output.text) })
     }
 }

@@ -28,7 +28,7 @@ pub use update::update_catalogue;
 
 use super::provider::{Kind, Provider};
 use crate::base::Environment;
-use crate::config::Wire;
+use crate::config::{Wire, name_of};
 use crate::platform::files::read_exact_at;
 
 /// A copy of what `kit update-models` writes.
@@ -152,8 +152,7 @@ fn parse_wire(name: &str) -> Option<Wire> {
 }
 
 fn wire_name(wire: Option<Wire>) -> String {
-    let value = wire.and_then(|wire| wire.to_possible_value());
-    value.map(|value| value.get_name().into()).unwrap_or_default()
+    wire.map(name_of).unwrap_or_default()
 }
 
 fn first_field(line: &str) -> &str {
